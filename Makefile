@@ -1,0 +1,84 @@
+# Each target sets up what it needs. docs/setup.md lists the system packages.
+
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(PATH):$(BIN)
+
+# The machine's uv, or else a private copy.
+UV := $(if $(shell uv --version 2>/dev/null),uv,build/uv/bin/uv)
+INSTALL := $(UV) pip install --quiet --python .venv/bin/python
+MISSING_BUILD_TOOLS := $(foreach tool,cmake ninja,$(if $(shell command -v $(tool)),,$(tool)))
+
+CLANG_FORMAT ?= clang-format-19
+RUN_CLANG_TIDY ?= run-clang-tidy-19
+CXX_FILES = $(shell find src tests/unit tests/riscv -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
+CONFIGURE_TESTS = cmake -S . -G Ninja -DTTCPU_TESTS=ON --log-level=WARNING \
+	-DCMAKE_PREFIX_PATH="$(CURDIR)/.venv/lib/python3.12/site-packages/cmeel.prefix"
+CTEST := ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
+
+.PHONY: help setup build demo test test-sanitizers test-sweep bench lint lint-cpp lint-python
+.NOTPARALLEL:
+
+help: ## list the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
+
+setup: .venv/.dev build ## .venv with ttcpu, the kernel compiler, and all that tests and benchmarks need
+	.venv/bin/ttcpu setup
+
+build: .venv/.product ## rebuild and reinstall the library
+	@echo "Building the card"
+	@$(INSTALL) --no-build-isolation --no-deps --reinstall-package ttcpu --editable .
+
+demo: build ## stream text from distilgpt2; PROMPT="..." gives the start
+	@.venv/bin/ttcpu demo $${PROMPT:+-- "$$PROMPT"}
+
+test: setup ## C++ unit tests, Python unit tests, and end-to-end tests through ttnn
+	$(CONFIGURE_TESTS) -B build/tests
+	cmake --build build/tests
+	$(CTEST) --test-dir build/tests
+	.venv/bin/pytest
+
+test-sanitizers: .venv/.product ## the C++ tests under ASan and UBSan, and the scheduler's under TSan
+	$(CONFIGURE_TESTS) -B build/asan -DTTCPU_SANITIZE=address,undefined
+	cmake --build build/asan
+	$(CTEST) --test-dir build/asan
+	$(CONFIGURE_TESTS) -B build/tsan -DTTCPU_SANITIZE=thread
+	cmake --build build/tsan
+	$(CTEST) --test-dir build/tsan -R Scheduler
+
+test-sweep: setup ## every workload and the demo, in every mode
+	.venv/bin/pytest -m sweep tests/e2e
+
+bench: setup ## time the card, beside TTCPU_PEER if that is set; ONLY="matmul open" picks parts
+	.venv/bin/python bench/bench.py $(ONLY)
+
+lint: lint-python lint-cpp ## formatting, static analysis and types
+
+lint-python: .venv/.dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+lint-cpp: .venv/.product
+	@$(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES)
+	$(CONFIGURE_TESTS) -B build/tests
+	$(RUN_CLANG_TIDY) -quiet -p build/tests -warnings-as-errors='*'
+
+build/uv/bin/uv:
+	python3 -m pip install --quiet --target build/uv uv || \
+		{ python3 -m venv build/uv && build/uv/bin/pip install --quiet uv; }
+
+# uv takes an installed Python 3.12 or downloads one, but cannot see one that pyenv has and has not selected.
+.venv/bin/python: | $(filter build/%,$(UV))
+	python=$$(pyenv whence --path python3.12 2>/dev/null | tail -n 1); \
+		$(UV) venv --quiet --no-project --allow-existing --python "$${python:-3.12}" .venv
+
+.venv/.product: pyproject.toml | .venv/bin/python $(filter build/%,$(UV))
+	@echo "Installing ttnn and the build tools"
+	@$(INSTALL) --group build $(MISSING_BUILD_TOOLS)
+	@$(INSTALL) --no-build-isolation --requirements pyproject.toml
+	@touch $@
+
+.venv/.dev: .venv/.product
+	@echo "Installing torch, transformers and the test tools"
+	@$(INSTALL) --requirements pyproject.toml --no-build-isolation --group dev
+	@touch $@

@@ -1,0 +1,93 @@
+"""`ttcpu doctor`: check each thing that a run needs, and say what is wrong. Downloads nothing."""
+
+import ctypes
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+
+from ttcpu import _host
+from ttcpu._cache import cache_folder
+from ttcpu._environment import card_environment
+from ttcpu._errors import TtcpuError
+from ttcpu._settings import choose_settings
+from ttcpu._sfpi import find_sfpi
+
+OPEN_SECONDS = 300  # the first open compiles the dispatch kernels
+OPEN_DEVICE = """
+import ttnn
+device = ttnn.open_device(device_id=0)
+grid = device.compute_with_storage_grid_size()
+ttnn.close_device(device)
+print(f"opens, with {grid.x}x{grid.y} cores for kernels")
+"""
+
+
+def doctor() -> int:
+    checks: dict[str, Callable[[], str]] = {
+        "platform": _host.check_platform,
+        "python": lambda: f"{_host.check_python()} at {sys.executable}",
+        "ttnn": lambda: f"{_host.TTNN_VERSION} at {_host.find_ttnn()}",
+        "settings": lambda: " ".join(f"{name}={value}" for name, value in choose_settings().variables().items()),
+        "library": _library,
+        "cache": _cache,
+        "compiler": _compiler,
+        "real card": _real_card,
+    }
+    passed = [_report(name, check) for name, check in checks.items()]
+    return 0 if all(passed) and _report("device", _device) else 1
+
+
+def _report(name: str, check: Callable[[], str]) -> bool:
+    try:
+        passed, text = True, check()
+    except TtcpuError as error:
+        passed, text = False, str(error)
+    print(f"{'ok' if passed else 'FAIL':5} {name:10} {text}", flush=True)
+    return passed
+
+
+def _library() -> str:
+    path = _host.find_library()
+    try:
+        library = ctypes.CDLL(str(path))
+    except OSError as error:
+        raise TtcpuError(f"cannot load it: {error}") from error
+    if not hasattr(library, "ttcpu_simd_path"):
+        return f"{path}, which is not tt-cpu's"
+    library.ttcpu_simd_path.restype = ctypes.c_char_p
+    return f"{path}, using {library.ttcpu_simd_path().decode()}, with {len(os.sched_getaffinity(0))} cores to run on"
+
+
+def _cache() -> str:
+    folder = cache_folder()
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise TtcpuError(f"cannot write in {existing}; TTCPU_CACHE can name another folder")
+    return str(folder)
+
+
+def _compiler() -> str:
+    if sfpi := find_sfpi(_host.find_ttnn()):
+        return str(sfpi)
+    raise TtcpuError("no usable SFPI, the kernel compiler; run `ttcpu setup`")
+
+
+def _real_card() -> str:
+    if cards := _host.real_cards():
+        return f"{', '.join(map(str, cards))}: ttcpu.use() does nothing here, and `ttcpu run` still works"
+    return "none"
+
+
+def _device() -> str:
+    environment = os.environ | card_environment(choose_settings())
+    command = [sys.executable, "-c", OPEN_DEVICE]
+    try:
+        trial = subprocess.run(
+            command, env=environment, capture_output=True, text=True, timeout=OPEN_SECONDS, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise TtcpuError(f"did not open in {OPEN_SECONDS} s") from None
+    if trial.returncode:
+        raise TtcpuError(f"opening it ended with status {trial.returncode}:\n{trial.stdout}{trial.stderr}")
+    return next(line for line in trial.stdout.splitlines() if line.startswith("opens"))

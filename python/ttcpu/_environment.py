@@ -1,0 +1,55 @@
+"""The environment variables that put TT-Metal on the virtual card."""
+
+import os
+from pathlib import Path
+
+from ttcpu import _host
+from ttcpu._cache import cache_folder, folder_of_links
+from ttcpu._cards import Card
+from ttcpu._settings import Settings
+from ttcpu._sfpi import ensure_sfpi
+
+STARTUP_FOLDER = Path(__file__).with_name("_startup")
+
+
+def card_environment(settings: Settings) -> dict[str, str]:
+    """The variables to set. Does whatever set-up is still missing."""
+    _host.check_platform()
+    _host.check_python()
+    ttnn, library = _host.find_ttnn(), _host.find_library()
+    return {
+        **{name: os.environ.get(name, value) for name, value in _defaults().items()},
+        **settings.variables(),
+        "TT_METAL_RUNTIME_ROOT": str(_runtime_root(ttnn, ensure_sfpi(ttnn).folder)),
+        "TT_METAL_SIMULATOR": str(_simulator(library, ttnn, settings.card)),
+        "PYTHONPATH": first_in_search_path("PYTHONPATH", STARTUP_FOLDER),
+    }
+
+
+def first_in_search_path(variable: str, folder: Path) -> str:
+    others = os.environ[variable].split(os.pathsep) if os.environ.get(variable) else []
+    return os.pathsep.join(dict.fromkeys([str(folder), *others]))
+
+
+def _defaults() -> dict[str, str]:
+    """What the user's own environment may overrule."""
+    return {
+        # SFPLOADMACRO: the card lacks this instruction, so kernels are compiled without it.
+        "TT_METAL_DISABLE_SFPLOADMACRO": "1",
+        "TT_METAL_INSPECTOR_RPC": "0",  # else every process tries to listen on one port
+        "TT_METAL_LOGS_PATH": str(cache_folder() / "logs"),  # else `generated` appears in the working folder
+        "TT_LOGGER_LEVEL": "error",
+        "LOGURU_LEVEL": "INFO",  # hides ttnn's debug lines, and not the program's own loguru output
+    }
+
+
+def _runtime_root(ttnn: Path, sfpi: Path) -> Path:
+    """No variable names the compiler, so TT-Metal gets a root that has it and the wheel stays unchanged."""
+    links = {name: ttnn / name for name in ("tt_metal", "ttnn", "runtime/hw")}
+    return folder_of_links("runtime", {**links, "runtime/sfpi": sfpi})
+
+
+def _simulator(library: Path, ttnn: Path, card: Card) -> Path:
+    """UMD reads soc_descriptor.yaml beside the path that it is given, without following links."""
+    descriptor = ttnn / "tt_metal" / "soc_descriptors" / card.descriptor
+    return folder_of_links("card", {"libttcpu.so": library, "soc_descriptor.yaml": descriptor}) / "libttcpu.so"

@@ -1,0 +1,40 @@
+"""`ttcpu run`: become the user's program, so that signals and the exit status need no passing on."""
+
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from ttcpu._environment import card_environment, first_in_search_path
+from ttcpu._errors import TtcpuError, UsageError
+from ttcpu._settings import Settings
+
+
+def run(settings: Settings, command: list[str]) -> NoReturn:
+    if sys.prefix != sys.base_prefix:  # `python` and `pytest` mean this virtual environment's, activated or not
+        os.environ["PATH"] = first_in_search_path("PATH", Path(sys.executable).parent)
+    executable, arguments = _resolve(command)
+    os.environ.update(card_environment(settings))
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, which the program would inherit
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execv(executable, arguments)
+    except OSError as error:
+        raise TtcpuError(f"cannot run {executable}: {error.strerror}") from error
+
+
+def _resolve(command: list[str]) -> tuple[str, list[str]]:
+    if not command:
+        raise UsageError("nothing to run: give a script or a command, as in `ttcpu run model.py`")
+    program = command[0]
+    if program.endswith(".py"):
+        if not os.path.isfile(program):
+            raise UsageError(f"no such script: {program}")
+        return sys.executable, [sys.executable, "--", *command]
+    if executable := shutil.which(program):
+        return executable, command
+    if os.path.exists(program):
+        raise UsageError(f"{program} is neither a .py script nor a command; a program needs a path and `chmod +x`")
+    raise UsageError(f"no such command: {program}")

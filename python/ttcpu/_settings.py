@@ -1,0 +1,66 @@
+"""What the user chose, from arguments and the environment, checked before anything starts."""
+
+import os
+from typing import NamedTuple
+
+from ttcpu._cards import DEFAULT_CARD, Card, find_card
+from ttcpu._errors import UsageError
+
+MAX_THREADS = 256
+SIMD_PATHS = ("scalar", "sse", "avx2", "avx512")
+
+
+class Settings(NamedTuple):
+    card: Card
+    harvest: str | None  # None is the real card's
+    threads: int | None  # None is every usable core
+    simd: str | None  # None is the best that the processor has
+    slow_dispatch: bool
+
+    def variables(self) -> dict[str, str]:
+        """The settings as the library and TT-Metal read them."""
+        values = {
+            "TTCPU_CARD": self.card.name,
+            "TTCPU_HARVEST": self.harvest,
+            "TTCPU_THREADS": self.threads,
+            "TTCPU_SIMD": self.simd,
+            "TT_METAL_SLOW_DISPATCH_MODE": 1 if self.slow_dispatch else None,
+        }
+        return {name: str(value) for name, value in values.items() if value is not None}
+
+
+def choose_settings(
+    card: str | None = None,
+    harvest: str | None = None,
+    threads: int | str | None = None,
+    slow_dispatch: bool = False,
+) -> Settings:
+    """An argument wins over its environment variable."""
+    card = _argument_or_variable(card, "TTCPU_CARD")
+    return Settings(
+        card=DEFAULT_CARD if card is None else find_card(card),
+        harvest=_one_of(_argument_or_variable(harvest, "TTCPU_HARVEST"), ("none",), "harvest (TTCPU_HARVEST)"),
+        threads=_thread_count(_argument_or_variable(threads, "TTCPU_THREADS")),
+        simd=_one_of(_argument_or_variable(None, "TTCPU_SIMD"), SIMD_PATHS, "TTCPU_SIMD"),
+        slow_dispatch=slow_dispatch or "TT_METAL_SLOW_DISPATCH_MODE" in os.environ,
+    )
+
+
+def _argument_or_variable(argument: object, variable: str) -> str | None:
+    return os.environ.get(variable) or None if argument is None else str(argument)
+
+
+def _one_of(text: str | None, choices: tuple[str, ...], what: str) -> str | None:
+    if text is None:
+        return None
+    if text.lower() not in choices:
+        raise UsageError(f"{what} must be {' or '.join(map(repr, choices))}, or left out, not {text!r}")
+    return text.lower()
+
+
+def _thread_count(text: str | None) -> int | None:
+    if text is None:
+        return None
+    if not text.isdecimal() or not 1 <= int(text) <= MAX_THREADS:
+        raise UsageError(f"threads (TTCPU_THREADS) must be a whole number from 1 to {MAX_THREADS}, not {text!r}")
+    return int(text)
