@@ -43,6 +43,8 @@ def guard_interrupts() -> None:
         if signal.getsignal(PROBE) is answer:
             signal.signal(PROBE, signal.SIG_DFL)
             signal.set_wakeup_fd(-1)
+            if callable(handler := signal.getsignal(signal.SIGINT)):
+                signal.signal(signal.SIGINT, handler)  # for every use again
             os.close(descriptor)
 
     signal.signal(PROBE, answer)

@@ -1,0 +1,37 @@
+import importlib.metadata
+import platform
+from types import SimpleNamespace
+
+import pytest
+
+from ttcpu import _host
+from ttcpu._errors import TtcpuError
+
+
+@pytest.mark.parametrize("version", ["3.11.7", "3.13.0", "3.1.0"])
+def test_unsupported_python(monkeypatch, version):
+    monkeypatch.setattr(platform, "python_version", lambda: version)
+    with pytest.raises(TtcpuError, match=f"Python {version} is not supported: ttnn needs Python 3.10 or 3.12"):
+        _host.check_python()
+
+
+def test_unsupported_platform(monkeypatch):
+    monkeypatch.setattr(platform, "machine", lambda: "riscv64")
+    with pytest.raises(TtcpuError, match="Linux riscv64 is not supported"):
+        _host.check_platform()
+
+
+def test_unsupported_ttnn(monkeypatch):
+    monkeypatch.setattr(importlib.metadata, "distribution", lambda name: SimpleNamespace(version="0.75.0"))
+    with pytest.raises(TtcpuError, match=r"ttnn 0\.75\.0 is not supported; install ttnn==0\.81\.1"):
+        _host.find_ttnn()
+
+
+def test_missing_ttnn(monkeypatch):
+    monkeypatch.setattr("sys.path", [])
+    with pytest.raises(TtcpuError, match="ttnn is not installed"):
+        _host.find_ttnn()
+
+
+def test_the_package_depends_on_the_ttnn_that_it_accepts():
+    assert f"ttnn=={_host.TTNN_VERSION}" in importlib.metadata.requires("ttcpu")
