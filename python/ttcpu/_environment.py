@@ -6,6 +6,7 @@ from pathlib import Path
 from ttcpu import _host
 from ttcpu._cache import cache_folder, folder_of_links
 from ttcpu._cards import Card
+from ttcpu._plain_path import is_plain, plain_path
 from ttcpu._settings import Settings
 from ttcpu._sfpi import ensure_sfpi
 
@@ -20,6 +21,7 @@ def card_environment(settings: Settings) -> dict[str, str]:
     return {
         **{name: os.environ.get(name, value) for name, value in _defaults().items()},
         **settings.variables(),
+        **_kernel_cache(),
         "TT_METAL_RUNTIME_ROOT": str(_runtime_root(ttnn, ensure_sfpi(ttnn).folder)),
         "TT_METAL_SIMULATOR": str(_simulator(library, ttnn, settings.card)),
         "PYTHONPATH": first_in_search_path("PYTHONPATH", STARTUP_FOLDER),
@@ -43,10 +45,19 @@ def _defaults() -> dict[str, str]:
     }
 
 
+def _kernel_cache() -> dict[str, str]:
+    """TT-Metal's own choice stands, unless it is a path that TT-Metal cannot compile in."""
+    if chosen := os.environ.get("TT_METAL_CACHE"):
+        return {"TT_METAL_CACHE": str(plain_path(Path(chosen).absolute()))}
+    if is_plain(Path.home()):
+        return {}
+    return {"TT_METAL_CACHE": str(plain_path(cache_folder() / "kernels"))}
+
+
 def _runtime_root(ttnn: Path, sfpi: Path) -> Path:
     """No variable names the compiler, so TT-Metal gets a root that has it and the wheel stays unchanged."""
     links = {name: ttnn / name for name in ("tt_metal", "ttnn", "runtime/hw")}
-    return folder_of_links("runtime", {**links, "runtime/sfpi": sfpi})
+    return plain_path(folder_of_links("runtime", {**links, "runtime/sfpi": sfpi}))
 
 
 def _simulator(library: Path, ttnn: Path, card: Card) -> Path:
