@@ -1,0 +1,1 @@
+"""`ttcpu demo`: distilgpt2 on the virtual card."""
