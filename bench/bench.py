@@ -1,0 +1,153 @@
+"""Time the card, and beside it the simulator library that TTCPU_PEER names.
+
+Times are the best of --repeat warm runs, and include reading the result back. Exits with 1 if a result is inaccurate,
+or if two runs that must give the same bits do not.
+"""
+
+import argparse
+import json
+import os
+import platform
+import statistics
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from targets import MOCK, REAL_GRID, Record, ours, peer_modes
+
+RECORDED = Path(__file__).resolve().parents[1] / "tests" / "workloads" / "expected" / "large-p150.json"
+CASES = list(json.loads(RECORDED.read_text())["cases"])
+SECTIONS = ("cases", "token", "threads", "simd", "open")
+MEBIBYTE = 1 << 20
+
+
+class Bench:
+    def __init__(self, repeat: int, peer: str | None) -> None:
+        self.repeat, self.peer = repeat, peer
+        self.problems: list[str] = []
+
+    def beside_peer(self, title: str, *request: str) -> None:
+        request = (*request, f"--repeat={self.repeat}")
+        own = ours().measure(*request)
+        modes = {mode.label: mode.measure(*request) for mode in peer_modes(self.peer)} if self.peer else {}
+        rows, ratios = [], []
+        for name, record in own.items():
+            peers = {label: records[name] for label, records in modes.items()}
+            row = own_cells(name, record)
+            bits = self.judge(name, {"tt-cpu": record, **peers})
+            if peers:
+                label, peer = min(peers.items(), key=lambda item: item[1]["wall"])
+                ratios.append(peer["wall"] / record["wall"])
+                row |= {"peer wall s": f"{peer['wall']:.3f}", "peer CPU s": f"{peer['cpu']:.3f}"}
+                row |= {"dispatch": label.removeprefix("peer "), "ratio": f"{ratios[-1]:.1f}", "bits": bits}
+            rows.append(row)
+        first = next(iter(own.values()))
+        show(f"{title}, on {first['grid'][0]}x{first['grid'][1]} cores (SIMD: {first['simd']})", rows)
+        if len(ratios) > 1:
+            print(f"geometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios):.1f}")
+
+    def two_settings(self, variable: str, baseline: str, other: str) -> None:
+        request = ("cases", "matmul", f"--repeat={self.repeat}")
+        records = {value: ours(**{variable: value}).measure(*request)["matmul"] for value in (baseline, other)}
+        show(f"matmul, by {variable}", [own_cells(label, record) for label, record in records.items()])
+        baseline_wall, other_wall = (record["wall"] for record in records.values())
+        bits = self.judge("matmul", records)
+        print(f"{other} against {baseline}: {baseline_wall / other_wall:.2f} times the speed; bits: {bits}")
+
+    def opening(self) -> None:
+        card, mock = (
+            min((target.measure("open") for _ in range(1 + self.repeat)), key=lambda record: record["wall"])
+            for target in (REAL_GRID, MOCK)
+        )
+        added = {key: card[key] - mock[key] for key in ("wall", "resident")}
+        rows = [
+            {"": label, "wall s": f"{record['wall']:.3f}", "new resident MiB": f"{record['resident'] / MEBIBYTE:.0f}"}
+            for label, record in (("tt-cpu", card), ("mock cluster", mock), ("difference", added))
+        ]
+        show("Opening a p150", rows)
+        print("The difference is an upper bound: on its mock cluster TT-Metal also skips work of its own.")
+        if "card_nanoseconds" in card:
+            print(f"Inside the card, by its own counter: {card['card_nanoseconds'] / 1e9:.3f} s")
+
+    def judge(self, name: str, records: dict[str, Record]) -> str:
+        self.problems += [
+            f"{name} on {label}: {record['fault']}" for label, record in records.items() if record["fault"]
+        ]
+        if len({record["digest"] for record in records.values()}) == 1:
+            return "same"
+        digests = ", ".join(f"{label} {record['digest'][:12]}" for label, record in records.items())
+        self.problems.append(f"{name}: the digests differ: {digests}")
+        return "DIFFER"
+
+
+def own_cells(name: str, record: Record) -> dict[str, str]:
+    cells = {"": name, "wall s": f"{record['wall']:.3f}", "CPU s": f"{record['cpu']:.3f}"}
+    if "rounds" in record:
+        cells["rounds"] = f"{record['rounds']:,}"
+        cells["RISC-V M/s"] = f"{record['riscv_instructions'] / record['wall'] / 1e6:,.0f}"
+        cells["outside card"] = f"{1 - record['card_nanoseconds'] / 1e9 / record['wall']:.0%}"
+    return cells
+
+
+def show(title: str, rows: list[dict[str, str]]) -> None:
+    table = Table(*(Column(head, justify="right" if head else "left") for head in rows[0]), box=box.MARKDOWN)
+    for row in rows:
+        table.add_row(*row.values())
+    print(f"\n{title}", flush=True)
+    Console(width=200).print(table)  # wide, so that no figure is ever cut short
+
+
+def processor() -> dict[str, str]:
+    first = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
+    return {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in first.splitlines())}
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    known = f"a section ({', '.join(SECTIONS)}) or a case ({', '.join(CASES)})"
+    parser.add_argument("names", nargs="*", default=SECTIONS, metavar="NAME", help=f"{known}; default: all")
+    parser.add_argument("--repeat", type=int, default=2, metavar="N", help="timed runs on each card (default: 2)")
+    options = parser.parse_intermixed_args()
+    if unknown := [name for name in options.names if name not in (*SECTIONS, *CASES)]:
+        parser.error(f"{unknown[0]!r} is not {known}")
+    if options.repeat < 1:
+        parser.error("--repeat must be at least 1")
+    options.peer = os.environ.get("TTCPU_PEER") or None
+    if options.peer and not Path(options.peer).is_file():
+        parser.error(f"TTCPU_PEER names {options.peer}, which is not a file")
+    return options
+
+
+def run_sections(bench: Bench, names: Iterable[str]) -> None:
+    chosen = set(names)
+    if cases := [name for name in CASES if chosen & {name, "cases"}]:
+        bench.beside_peer("Large cases", "cases", *cases)
+    if "token" in chosen:
+        bench.beside_peer("One token", "token")
+    if "threads" in chosen:
+        bench.two_settings("TTCPU_THREADS", "1", "2")
+    if "simd" in chosen and "avx2" in processor()["flags"].split():
+        bench.two_settings("TTCPU_SIMD", "avx2", "sse")
+    elif "simd" in chosen:
+        print("\nThis processor lacks AVX2, so the SIMD paths are not compared.")
+    if "open" in chosen:
+        bench.opening()
+
+
+def main() -> int:
+    options = parse_options()
+    print(f"{processor()['model name']}, {len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}")
+    if not options.peer:
+        print("TTCPU_PEER is not set, so there is no comparison. It names ttsim's Blackhole library.")
+    bench = Bench(options.repeat, options.peer)
+    run_sections(bench, options.names)
+    for problem in bench.problems:
+        print(f"bench: {problem}", file=sys.stderr)
+    return 1 if bench.problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,121 @@
+"""Take one kind of measurement on whatever card the environment gives, and write it as JSON. bench.py starts this."""
+
+import argparse
+import ctypes
+import itertools
+import json
+import os
+import resource
+import sys
+import time
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import ttnn
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "workloads"))
+from run import compare, digest, on_host, one_device
+
+Record = dict[str, Any]
+
+COUNTERS = ("rounds", "riscv_instructions", "tensix_instructions", "card_nanoseconds")
+PROMPT = "The Eiffel Tower is in the city of"
+
+
+class Card:
+    """What tt-cpu's library tells of itself. Make it with a device open. Any other card tells nothing."""
+
+    def __init__(self) -> None:
+        path = os.environ.get("TT_METAL_SIMULATOR")
+        library = ctypes.CDLL(path, os.RTLD_NOLOAD) if path else None  # the very copy that UMD runs
+        self.library = library if hasattr(library, "ttcpu_counter") else None
+        if self.library:
+            self.library.ttcpu_counter.restype = ctypes.c_uint64
+            self.library.ttcpu_simd_path.restype = ctypes.c_char_p
+
+    def counters(self) -> Record:
+        return {name: self.library.ttcpu_counter(name.encode()) for name in COUNTERS} if self.library else {}
+
+    def simd(self) -> str | None:
+        return self.library.ttcpu_simd_path().decode() if self.library else None
+
+
+def best_run(device: ttnn.Device, operate: Callable[[], Any], reference: Any, pcc: float | None, repeat: int) -> Record:
+    """The fastest of `repeat` runs that follow a warm-up. Every run is judged."""
+    card = Card()
+
+    def readings() -> Record:
+        return {"wall": time.perf_counter(), "cpu": time.process_time(), **card.counters()}
+
+    runs, digests, faults = [], set(), []
+    for _ in range(1 + repeat):
+        before = readings()
+        outputs = on_host(operate())
+        runs.append({name: value - before[name] for name, value in readings().items()})
+        digests.add(digest(outputs))
+        faults += [compare(*pair, pcc)[1] for pair in zip(outputs, on_host(reference), strict=True)]
+    if len(digests) > 1:
+        faults.append("the bits vary from run to run")
+    grid = device.compute_with_storage_grid_size()
+    return min(runs[1:], key=lambda run: run["wall"]) | {
+        "digest": digests.pop(),
+        "fault": next(filter(None, faults), None),
+        "simd": card.simd(),
+        "grid": [grid.x, grid.y],
+    }
+
+
+def measure_cases(names: list[str], repeat: int) -> Record:
+    from large import CASES
+
+    records = {}
+    for opener, neighbours in itertools.groupby(names, lambda name: CASES[name].open_device or one_device()):
+        with opener() as device:
+            for name in neighbours:
+                trial = CASES[name].prepare(device, np.random.default_rng(zlib.crc32(name.encode())))
+                records[name] = best_run(device, *trial, CASES[name].pcc, repeat)
+    return records
+
+
+def measure_token(repeat: int) -> Record:
+    import torch
+    from gpt2 import LEAST_PCC, MODEL, Gpt2
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    ids = AutoTokenizer.from_pretrained(MODEL).encode(PROMPT)
+    model = AutoModelForCausalLM.from_pretrained(MODEL).eval()
+    with one_device()() as device, torch.no_grad():
+        reference, gpt2 = model(torch.tensor([ids])).logits[0, -1], Gpt2(model, device)
+        return {"distilgpt2": best_run(device, lambda: gpt2.logits(ids), reference, LEAST_PCC, repeat)}
+
+
+def resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+
+
+def measure_open() -> Record:
+    resident, start = resident_bytes(), time.perf_counter()
+    with one_device()():
+        return {"wall": time.perf_counter() - start, "resident": resident_bytes() - resident, **Card().counters()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=("cases", "token", "open"))
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--repeat", type=int, default=1)
+    parser.add_argument("--json", type=Path, required=True)
+    options = parser.parse_args()
+    measurements = {
+        "cases": lambda: measure_cases(options.names, options.repeat),
+        "token": lambda: measure_token(options.repeat),
+        "open": measure_open,
+    }
+    options.json.write_text(json.dumps(measurements[options.kind]()))
+
+
+if __name__ == "__main__":
+    main()
