@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.25)
+project(ttcpu LANGUAGES CXX)
+
+option(TTCPU_TESTS "Build the unit tests and the kernel benchmarks" OFF)
+set(TTCPU_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+find_package(Threads REQUIRED)
+find_path(FMT_INCLUDE_DIR fmt/format.h PATH_SUFFIXES cmeel.prefix/include REQUIRED)
+
+add_library(ttcpu_options INTERFACE)
+target_include_directories(ttcpu_options INTERFACE src)
+target_include_directories(ttcpu_options SYSTEM INTERFACE ${FMT_INCLUDE_DIR})
+# The card's arithmetic is exact only if the compiler fuses no multiply with an add.
+target_compile_options(ttcpu_options INTERFACE
+  -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -ffp-contract=off -fno-trapping-math -fno-math-errno)
+target_link_libraries(ttcpu_options INTERFACE Threads::Threads)
+if(TTCPU_SANITIZE)
+  target_compile_options(ttcpu_options INTERFACE -fsanitize=${TTCPU_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  target_link_options(ttcpu_options INTERFACE -fsanitize=${TTCPU_SANITIZE})
+endif()
+
+file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "abi/exports.cpp$")
+add_library(ttcpu_core OBJECT ${core_sources})
+target_link_libraries(ttcpu_core PUBLIC ttcpu_options)
+
+include(cmake/kernel_builds.cmake)
+
+# The plain objects come first, so that the linker keeps their copy of any inline function that the builds share.
+add_library(ttcpu_objects INTERFACE)
+target_link_libraries(ttcpu_objects INTERFACE ttcpu_options $<TARGET_OBJECTS:ttcpu_core> ${kernel_objects})
+add_dependencies(ttcpu_objects ttcpu_core ${kernel_targets})
+
+add_library(ttcpu SHARED src/abi/exports.cpp)
+target_link_libraries(ttcpu PRIVATE ttcpu_objects)
+target_link_options(ttcpu PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/abi/exports.map -Wl,-z,defs)
+install(TARGETS ttcpu LIBRARY DESTINATION ttcpu/lib)
+
+if(TTCPU_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,48 @@
+#include "abi/settings.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+
+namespace ttcpu {
+namespace {
+
+constexpr u32 kMostThreads = 256;
+
+/// In lower case and without spaces; empty if it is not set.
+std::string setting(const char* name) {
+    const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): read once, at start-up
+    std::string text = value != nullptr ? value : "";
+    std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
+    std::ranges::transform(text, text.begin(), [](unsigned char letter) { return char(std::tolower(letter)); });
+    return text;
+}
+
+u32 thread_count(const std::string& text) {
+    if (text.empty()) {
+        cpu_set_t usable;
+        return sched_getaffinity(0, sizeof usable, &usable) == 0 ? std::min(u32(CPU_COUNT(&usable)), kMostThreads)
+                                                                 : kMostThreads;
+    }
+    u32 threads = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), threads);
+    if (error != std::errc{} || end != text.data() + text.size() || threads < 1 || threads > kMostThreads)
+        fail(FaultKind::kBadSetting, "TTCPU_THREADS is '{}', but must be a number from 1 to {}.", text, kMostThreads);
+    return threads;
+}
+
+}  // namespace
+
+Settings settings_from_environment() {
+    const std::string card = setting("TTCPU_CARD"), riscv = setting("TTCPU_RISCV");
+    if (!riscv.empty() && riscv != "compile" && riscv != "interpret")
+        fail(FaultKind::kBadSetting, "TTCPU_RISCV is '{}', but must be 'compile' or 'interpret'.", riscv);
+    return {.card = choose_card(card.empty() ? "p150" : card, setting("TTCPU_HARVEST")),
+            .threads = thread_count(setting("TTCPU_THREADS")),
+            .simd = choose_simd_path(setting("TTCPU_SIMD")),
+            .compiles_riscv = riscv != "interpret"};
+}
+
+}  // namespace ttcpu

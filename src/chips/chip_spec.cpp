@@ -1,0 +1,162 @@
+#include "chips/chip_spec.h"
+
+namespace ttcpu {
+namespace {
+
+using Bank = std::array<Coordinate, 3>;
+
+constexpr u8 kBlackholeColumns[] = {1, 2, 3, 4, 5, 6, 7, 10, 11, 12, 13, 14, 15, 16};
+constexpr u8 kBlackholeRows[] = {2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
+constexpr u8 kBlackholeHarvestOrder[] = {1, 16, 2, 15, 3, 14, 4, 13, 5, 12, 6, 11, 7, 10};
+constexpr Coordinate kBlackholeEthernet[] = {{1, 1},  {16, 1}, {2, 1},  {15, 1}, {3, 1},  {14, 1}, {4, 1},
+                                             {13, 1}, {5, 1},  {12, 1}, {6, 1},  {11, 1}, {7, 1},  {10, 1}};
+constexpr Bank kBlackholeDram[] = {
+    {{{0, 0}, {0, 1}, {0, 11}}}, {{{0, 2}, {0, 10}, {0, 3}}}, {{{0, 9}, {0, 4}, {0, 8}}}, {{{0, 5}, {0, 7}, {0, 6}}},
+    {{{9, 0}, {9, 1}, {9, 11}}}, {{{9, 2}, {9, 10}, {9, 3}}}, {{{9, 9}, {9, 4}, {9, 8}}}, {{{9, 5}, {9, 7}, {9, 6}}},
+};
+constexpr TlbGroup kBlackholeTlbs[] = {{.bar = 0, .window_bits = 21, .count = 202},
+                                       {.bar = 4, .window_bits = 32, .count = 8}};
+
+constexpr u8 kWormholeColumns[] = {1, 2, 3, 4, 6, 7, 8, 9};
+constexpr u8 kWormholeRows[] = {1, 2, 3, 4, 5, 7, 8, 9, 10, 11};
+constexpr u8 kWormholeHarvestOrder[] = {11, 1, 10, 2, 9, 3, 8, 4, 7, 5};
+constexpr Coordinate kWormholeEthernet[] = {{9, 0}, {1, 0}, {8, 0}, {2, 0}, {7, 0}, {3, 0}, {6, 0}, {4, 0},
+                                            {9, 6}, {1, 6}, {8, 6}, {2, 6}, {7, 6}, {3, 6}, {6, 6}, {4, 6}};
+constexpr Bank kWormholeDram[] = {
+    {{{0, 0}, {0, 1}, {0, 11}}}, {{{0, 5}, {0, 6}, {0, 7}}}, {{{5, 0}, {5, 1}, {5, 11}}},
+    {{{5, 2}, {5, 9}, {5, 10}}}, {{{5, 3}, {5, 4}, {5, 8}}}, {{{5, 5}, {5, 6}, {5, 7}}},
+};
+constexpr TlbGroup kWormholeTlbs[] = {{.bar = 0, .window_bits = 20, .count = 156},
+                                      {.bar = 0, .window_bits = 21, .count = 10},
+                                      {.bar = 0, .window_bits = 24, .count = 20}};
+
+constexpr u32 kReturnInstruction = 0x8067;
+
+// From TT-Metal's eth_fw_api.h.
+constexpr EthernetSpec::Word kBlackholeIdlePort[] = {
+    {0x7'CC00, 0xC0DE'A000},  // start-up passed
+    {0x7'CC04, 2},            // the port is down
+    {0x7'CFBC, 0x01'0600},    // version 1.6.0; later ones owe the host more
+    {0x7'CF00, 0x7'1000},
+    {0x7'CF04, 0x7'1000},
+    {0x7'CF08, 0x7'1000},  // services, which have nothing to do
+    {0x7'1000, kReturnInstruction},
+};
+constexpr EthernetSpec::Word kWormholeIdlePort[] = {
+    {0x210, 6 << 16 | 14 << 12},  // version 6.14.0
+    {0x1104, 3},                  // not connected
+    {0x9020, 0x440},              // the routing service, which has nothing to do
+    {0x440, kReturnInstruction},
+};
+
+}  // namespace
+
+constexpr ChipSpec kBlackhole{
+    .name = "Blackhole",
+    .width = 17,
+    .height = 12,
+    .worker_columns = kBlackholeColumns,
+    .worker_rows = kBlackholeRows,
+    .harvest_order = kBlackholeHarvestOrder,
+    .ethernet = kBlackholeEthernet,
+    .dram = kBlackholeDram,
+    .arc = {8, 0},
+    .pcie = {2, 0},
+    .numbering = Numbering::kColumnsInPlace,
+    .worker_l1_bytes = 1536 * 1024,
+    .ethernet_l1_bytes = 512 * 1024,
+    .dram_bank_bytes = u64{4} << 30,
+    .mover_local_bytes = 8192,
+    .compute_local_bytes = 4096,
+    .ethernet_harts = 2,
+    .riscv_extensions = true,
+    .rounds_addresses = false,
+    .ncrisc_instruction_ram = false,
+    .clock_mhz = 1350,
+    .noc = {.initiator_stride = 0x800,
+            .data_register = 0x28,
+            .command_register = 0x40,
+            .node_id_register = 0x44,
+            .clear_outstanding_register = 0x60,
+            .logical_id_register = 0x148,
+            .max_packet_bytes = 16384,
+            .flit_bytes = 64,
+            .coordinates_in_own_register = true,
+            .stream_size_register = 10,
+            .stream_space_register = 297,
+            .stream_space_update_register = 270},
+    .host_link = {.device_id = 0xB140,
+                  .revision = 0,
+                  .tlbs = kBlackholeTlbs,
+                  .tlb_register_bytes = 12,
+                  .address_bits = 64,
+                  .outbound_regions = 0x1000,
+                  .bar4_bytes = u64{32} << 30,
+                  .bar4_mirrors_bar0 = false,
+                  .niu_in_bar0 = 0x1FD0'4000,
+                  .arc_in_bar0 = 0,
+                  .host_window = u64{4} << 58,
+                  .host_window_bytes = u64{1} << 58},
+    .management = {.bus_base = 0, .firmware_bundle = 0x1205'0000, .message_queues = true},
+    .idle_port = {.boot_results = kBlackholeIdlePort,
+                  .heartbeat_address = 0x7'CC70,
+                  .heartbeat_signature = 0,
+                  .has_reset_pcs = true},
+    .tensix = kBlackholeTensix,
+};
+
+constexpr ChipSpec kWormhole{
+    .name = "Wormhole",
+    .width = 10,
+    .height = 12,
+    .worker_columns = kWormholeColumns,
+    .worker_rows = kWormholeRows,
+    .harvest_order = kWormholeHarvestOrder,
+    .ethernet = kWormholeEthernet,
+    .dram = kWormholeDram,
+    .arc = {0, 10},
+    .pcie = {0, 3},
+    .numbering = Numbering::kRowsFromSixteen,
+    .worker_l1_bytes = 1464 * 1024,
+    .ethernet_l1_bytes = 256 * 1024,
+    .dram_bank_bytes = u64{2} << 30,
+    .mover_local_bytes = 4096,
+    .compute_local_bytes = 2048,
+    .ethernet_harts = 1,
+    .riscv_extensions = false,
+    .rounds_addresses = true,
+    .ncrisc_instruction_ram = true,
+    .clock_mhz = 1000,
+    .noc = {.initiator_stride = 0x400,
+            .data_register = 0x24,
+            .command_register = 0x28,
+            .node_id_register = 0x2C,
+            .clear_outstanding_register = 0x50,
+            .logical_id_register = 0x138,
+            .max_packet_bytes = 8192,
+            .flit_bytes = 32,
+            .coordinates_in_own_register = false,
+            .stream_size_register = 4,
+            .stream_space_register = 64,
+            .stream_space_update_register = 34},
+    .host_link = {.device_id = 0x401E,
+                  .revision = 1,
+                  .tlbs = kWormholeTlbs,
+                  .tlb_register_bytes = 8,
+                  .address_bits = 36,
+                  .outbound_regions = 0x1200,
+                  .bar4_bytes = 32 << 20,
+                  .bar4_mirrors_bar0 = true,
+                  .niu_in_bar0 = 0,
+                  .arc_in_bar0 = 0x1FE8'0000,
+                  .host_window = 0x8'0000'0000,
+                  .host_window_bytes = 0xFFFE'0000},
+    .management = {.bus_base = 0x8'0000'0000, .firmware_bundle = 0x1204'0000, .message_queues = false},
+    .idle_port = {.boot_results = kWormholeIdlePort,
+                  .heartbeat_address = 0x1C,
+                  .heartbeat_signature = 0xABCD'0000,
+                  .has_reset_pcs = false},
+    .tensix = kWormholeTensix,
+};
+
+}  // namespace ttcpu

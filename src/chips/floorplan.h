@@ -1,0 +1,85 @@
+// What lies at each place of a card's chip, and which place a NoC coordinate means.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "chips/card.h"
+
+namespace ttcpu {
+
+enum class NodeKind : u8 { kNothing, kWorker, kEthernet, kDram, kPcie, kArc };
+
+struct Node {
+    NodeKind kind = NodeKind::kNothing;
+    u8 index = 0;  // among the tiles that have harts; for DRAM, the bank
+    Coordinate place;
+
+    [[nodiscard]] bool has_harts() const { return kind == NodeKind::kWorker || kind == NodeKind::kEthernet; }
+    bool operator==(const Node&) const = default;
+};
+
+/// Coordinates as NoC registers hold them: six bits of X below six bits of Y.
+constexpr u32 packed(Coordinate at) { return at.x | u32(at.y) << 6; }
+constexpr Coordinate unpacked(u32 at) { return {u8(field(at, 0, 6)), u8(field(at, 6, 6))}; }
+
+class Floorplan {
+public:
+    explicit Floorplan(const Card& card);
+
+    [[nodiscard]] const Card& card() const { return card_; }
+    [[nodiscard]] const ChipSpec& spec() const { return *card_.chip; }
+
+    /// The tiles that have harts, in the order of their index.
+    [[nodiscard]] const std::vector<Node>& hart_tiles() const { return hart_tiles_; }
+
+    /// The node that software reaches with these packed coordinates on this NoC. It is a fault if there is none.
+    [[nodiscard]] Node find(u32 noc, u32 coordinates) const {
+        const Node node = translated_[noc][coordinates & 0xFFF];
+        if (node.kind == NodeKind::kNothing) [[unlikely]]
+            fail_to_find(coordinates);
+        return node;
+    }
+
+    /// The coordinates that software uses for a tile that has harts.
+    [[nodiscard]] Coordinate translated(Node node) const { return names_[node.index]; }
+
+    /// The place as the given NoC numbers it; NoC 1 is the mirror image of NoC 0.
+    [[nodiscard]] Coordinate as_seen_by(u32 noc, Coordinate place) const;
+
+    /// Where coordinates lead, as that NoC numbers places; (0,0) if nowhere.
+    [[nodiscard]] Coordinate raw(u32 noc, Coordinate coordinates) const;
+
+    /// Calls `visit` for each worker that a broadcast from `start` to `end` reaches. Spans wrap round the torus.
+    template <class Visit>
+    void for_each_worker(u32 noc, u32 start, u32 end, Visit visit) const {
+        const Coordinate from = corner(noc, noc == 0 ? start : end), to = corner(noc, noc == 0 ? end : start);
+        for (u8 y = from.y;; y = y + 1 == spec().height ? 0 : y + 1) {
+            for (u8 x = from.x;; x = x + 1 == spec().width ? 0 : x + 1) {
+                if (const Node node = nodes_[packed({x, y})]; node.kind == NodeKind::kWorker) visit(node);
+                if (x == to.x) break;
+            }
+            if (y == to.y) break;
+        }
+    }
+
+private:
+    static constexpr Coordinate kNowhere{63, 63};
+
+    void place_nodes();
+    void number_in_place();
+    void number_dram_banks();
+    void number_from_sixteen();
+    void name(Coordinate coordinates, Coordinate place);
+    [[nodiscard]] Node node_at(Coordinate place) const;
+    [[nodiscard]] Coordinate corner(u32 noc, u32 coordinates) const;
+    [[noreturn]] static void fail_to_find(u32 coordinates);
+
+    Card card_;
+    std::array<Node, 4096> nodes_{};
+    std::array<std::array<Node, 4096>, 2> translated_{};
+    std::vector<Node> hart_tiles_;
+    std::vector<Coordinate> names_;
+};
+
+}  // namespace ttcpu

@@ -1,0 +1,75 @@
+#include "machine/chip.h"
+
+#include "tiles/ethernet.h"
+#include "tiles/worker.h"
+
+namespace ttcpu {
+namespace {
+
+/// Where tiles without harts show their NoC interface's registers, if `address` is among them.
+std::optional<u32> niu_offset(const ChipSpec& spec, Node node, u64 address) {
+    if (node.kind == NodeKind::kDram) {
+        const bool in_controller = address - 0x1'0008'0000 < 0x3'0000 && address >= spec.dram_bank_bytes;
+        return in_controller ? std::optional(u32(address % 0x8000)) : std::nullopt;
+    }
+    const bool is_at_top = address >= 0xFFFF'FFFF'FF00'0000 || address - 0xF'FFB2'0000 < u64{2} * noc::Niu::kStride;
+    return is_at_top ? std::optional(u32(address % noc::Niu::kStride)) : std::nullopt;
+}
+
+}  // namespace
+
+Chip::Chip(const Card& card, HostMemory& host, const Kernels& simd, bool compiles_riscv)
+    : floorplan(card),
+      kernels(simd),
+      code(card.chip->riscv_extensions, compiles_riscv),
+      dram(*card.chip),
+      arc(floorplan),
+      pcie(floorplan, host),
+      tiles(floorplan.hart_tiles().size()) {}
+
+HartTile& Chip::build_tile(u32 index) {
+    const ChipCommons commons{floorplan, dram, code};
+    const Node node = floorplan.hart_tiles()[index];
+    if (node.kind == NodeKind::kWorker) {
+        tiles[index] = std::make_unique<Worker>(commons, node, kernels);
+    } else {
+        tiles[index] = std::make_unique<Ethernet>(commons, node);
+    }
+    tiles[index]->observe(observer);
+    return *tiles[index];
+}
+
+void Chip::read(u32 noc, Node node, u64 address, void* data, u32 bytes) {
+    if (node.has_harts()) return tile(node.index).read(address, data, bytes);
+    if (const auto offset = niu_offset(floorplan.spec(), node, address); offset && bytes == 4)
+        return write_as(data, noc::read_identity(floorplan, noc, node.place, *offset));
+    if (node.kind == NodeKind::kPcie) return pcie.read(address, data, bytes);
+    if (node.kind == NodeKind::kArc) return arc.read(address, data, bytes);
+    std::memcpy(data, dram.for_reading(node.index, address, bytes), bytes);
+}
+
+void Chip::write(Node node, u64 address, const void* data, u32 bytes) {
+    if (node.has_harts()) return tile(node.index).write(address, data, bytes);
+    if (node.kind == NodeKind::kPcie) return pcie.write(address, data, bytes);
+    if (node.kind == NodeKind::kArc) return arc.write(address, data, bytes);
+    dram.write(node.index, address, data, bytes);
+}
+
+void Chip::observe(Observer* tool) {
+    observer = tool;
+    for (const auto& built : tiles)
+        if (built) built->observe(tool);
+}
+
+void Chip::transfer(Archive& archive) {
+    dram.transfer(archive);
+    arc.transfer(archive);
+    pcie.transfer(archive);
+    for (u32 index = 0; index < tiles.size(); ++index) {
+        bool is_built = tiles[index] != nullptr;
+        archive.plain(is_built);
+        is_built ? tile(index).transfer(archive) : tiles[index].reset();
+    }
+}
+
+}  // namespace ttcpu

@@ -1,0 +1,36 @@
+// The tiles of one chip, and access to any of them between rounds.
+#pragma once
+
+#include "numerics/kernels.h"
+#include "tiles/arc.h"
+#include "tiles/hart_tile.h"
+#include "tiles/pcie.h"
+
+namespace ttcpu {
+
+struct Chip {
+    Chip(const Card& card, HostMemory& host, const Kernels& simd, bool compiles_riscv);
+
+    /// A tile is built when it is first needed, since a host that only looks for cards touches none.
+    HartTile& tile(u32 index) { return tiles[index] ? *tiles[index] : build_tile(index); }
+
+    void read(u32 noc, Node node, u64 address, void* data, u32 bytes);
+    void write(Node node, u64 address, const void* data, u32 bytes);
+
+    void observe(Observer* tool);
+    void transfer(Archive& archive);
+
+    const Floorplan floorplan;
+    const Kernels& kernels;
+    riscv::CodeCache code;
+    Dram dram;
+    Arc arc;
+    Pcie pcie;
+    Observer* observer = nullptr;
+    std::vector<std::unique_ptr<HartTile>> tiles;
+
+private:
+    HartTile& build_tile(u32 index);
+};
+
+}  // namespace ttcpu

@@ -1,0 +1,54 @@
+// A whole card. The host is its only input, and enters here, between rounds: the same calls give the same run.
+#pragma once
+
+#include "machine/scheduler.h"
+
+namespace ttcpu {
+
+struct Settings {
+    Card card;
+    u32 threads = 1;
+    SimdPath simd = SimdPath::kScalar;
+    bool compiles_riscv = true;
+};
+
+struct Counters {
+    u64 rounds, riscv_instructions, tensix_instructions;
+};
+
+/// Any call may throw a Fault. The machine cannot run on after one.
+class Machine {
+public:
+    Machine(const Settings& settings, HostMemory& host,
+            std::unique_ptr<Delivery> delivery = std::make_unique<EagerDelivery>());
+
+    // The host's side of PCI Express.
+    [[nodiscard]] u32 read_configuration(u32 offset) const { return chip_.pcie.read_configuration(offset); }
+    void read(u64 host_address, void* data, u32 bytes);
+    void write(u64 host_address, const void* data, u32 bytes);
+
+    /// Runs for a short while. Returns whether the card is quiet, as it then stays until the host writes.
+    bool clock();
+
+    // For tools, by the coordinates that software uses on NoC 0.
+    void peek(Coordinate tile, u64 address, void* data, u32 bytes);
+    void poke(Coordinate tile, u64 address, const void* data, u32 bytes);
+
+    /// Null turns observation off.
+    void observe(Observer* observer) { chip_.observe(observer); }
+
+    [[nodiscard]] Snapshot save();
+    void restore(const Snapshot& snapshot);
+
+    [[nodiscard]] Counters counters();
+    [[nodiscard]] const ChipSpec& spec() const { return chip_.floorplan.spec(); }
+
+private:
+    void write_to(Node node, u64 address, const void* data, u32 bytes);
+    void transfer(Archive archive);
+
+    Chip chip_;
+    Scheduler scheduler_;
+};
+
+}  // namespace ttcpu

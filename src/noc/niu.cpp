@@ -1,0 +1,210 @@
+#include "noc/niu.h"
+
+#include <bit>
+
+namespace ttcpu::noc {
+namespace {
+
+constexpr u32 kConfig = 0x100, kTranslationOn = 1 << 14, kTranslationTables = 6;
+constexpr u32 kTarget = 0, kReturn = 3, kTag = 6, kControl = 7, kLength = 8, kLengthHigh = 9, kExclusion = 11;
+
+// Manual: NoC/Counters.md.
+enum Counter : u8 {
+    kAtomicResponses,
+    kWriteAcks,
+    kReadResponses,
+    kReadFlits,
+    kAccepted,
+    kReadsSent,
+    kAtomicsSent,
+    kPostedAtomicsSent,
+    kWriteFlits,
+    kPostedWriteFlits,
+    kWritesSent,
+    kPostedWritesSent,
+    kWritesStarted,
+    kPostedWritesStarted,
+    kReadsStarted,
+    kAtomicsStarted,
+    kOutstanding,
+};
+
+struct Endpoint {
+    u32 coordinates;
+    u64 address;
+};
+
+Endpoint endpoint(const NocSpec& spec, const u32* registers) {
+    const u64 address = u64(registers[1]) << 32 | registers[0];
+    if (spec.coordinates_in_own_register) return {registers[2], address};
+    return {u32(address >> 36), address & ((u64{1} << 36) - 1)};
+}
+
+/// Longer requests are split into packets, and each is counted.
+u32 pieces(u32 bytes, u32 size) { return (bytes + size - 1) >> std::countr_zero(size); }
+
+void describe_masked_write(const NocSpec& spec, Request& request, u64 enables) {
+    request.header.kind = PacketKind::kMaskedWrite;
+    request.header.detail = enables;
+    request.header.bytes = spec.flit_bytes;
+    request.header.address &= ~u64{15};
+    request.local_address &= ~15U;
+}
+
+void describe_inline_write(const NocSpec& spec, Request& request, u32 enables) {
+    constexpr u64 kFirstRegister = 0xFF00'0000;
+    request.is_inline = true;
+    request.header.bytes = 4;
+    if (request.header.address >= kFirstRegister) return;
+    describe_masked_write(spec, request, u16(enables | enables >> 16));
+    request.header.bytes = 16;
+}
+
+[[noreturn]] void fail_register(u32 offset) {
+    fail_at(FaultKind::kWildAddress, Niu::kBase + offset, "The NoC interface has no such register.");
+}
+
+}  // namespace
+
+u32 node_id(const Floorplan& floorplan, u32 noc, Coordinate place) {
+    const ChipSpec& spec = floorplan.spec();
+    return packed(floorplan.as_seen_by(noc, place)) | u32(spec.width) << 12 | u32(spec.height) << 19 |
+           u32(noc == 0) << 28;
+}
+
+u32 read_identity(const Floorplan& floorplan, u32 noc, Coordinate place, u32 offset) {
+    if (offset == floorplan.spec().noc.node_id_register) return node_id(floorplan, noc, place);
+    if (offset != kConfig) fail_register(offset);
+    return kTranslationOn;
+}
+
+void Niu::power_on(const Floorplan& floorplan, Node node, u32 noc) {
+    const ChipSpec& spec = floorplan.spec();
+    noc_ = noc;
+    node_id_ = node_id(floorplan, noc, node.place);
+    config_[0] = kTranslationOn;
+    config_[(spec.noc.logical_id_register - kConfig) / 4] = packed(floorplan.translated(node));
+    if (spec.numbering != Numbering::kRowsFromSixteen) return;
+    for (u8 n = 0; n < 32; ++n) {
+        const Coordinate to =
+            n < 16 ? Coordinate{n, n} : Coordinate{floorplan.raw(noc, {n, 16}).x, floorplan.raw(noc, {16, n}).y};
+        config_[kTranslationTables + n / 8] |= u32(to.x) << 4 * (n % 8);
+        config_[kTranslationTables + 4 + n / 8] |= u32(to.y) << 4 * (n % 8);
+    }
+}
+
+u32 Niu::read(const NocSpec& spec, u32 offset) const {
+    if (offset - kCounters < kCounterBytes) return counters_[(offset - kCounters) / 4];
+    const u32 initiator = offset >> std::countr_zero(spec.initiator_stride),
+              place = offset & (spec.initiator_stride - 1);
+    if (initiator >= kInitiators) fail_register(offset);
+    if (place == spec.command_register) return 0;  // a request is always taken at once
+    if (place == spec.node_id_register) return node_id_;
+    if (place / 4 < initiators_[0].size()) return initiators_[initiator][place / 4];
+    if (spec.coordinates_in_own_register && place == spec.clear_outstanding_register + 4)
+        return 0x1010'1010;  // all slots free
+    if ((offset - kConfig) / 4 >= config_.size()) fail_register(offset);
+    return config_[(offset - kConfig) / 4];
+}
+
+bool Niu::write(const NocSpec& spec, u32 offset, u32 value) {
+    const u32 initiator = offset >> std::countr_zero(spec.initiator_stride),
+              place = offset & (spec.initiator_stride - 1);
+    if (initiator >= kInitiators) fail_register(offset);
+    if (place == spec.command_register) return flag(value, 0);
+    if (place / 4 < initiators_[0].size()) {
+        initiators_[initiator][place / 4] = value;
+    } else if (offset == spec.clear_outstanding_register) {
+        for (u32 transaction = 0; transaction < 16; ++transaction)
+            if (flag(value, transaction)) counters_[kOutstanding + transaction] = 0;
+    } else {
+        if ((offset - kConfig) / 4 >= config_.size()) fail_register(offset);
+        config_[(offset - kConfig) / 4] = value;
+    }
+    return false;
+}
+
+Request Niu::request(const Floorplan& floorplan, u32 offset) const {
+    const NocSpec& spec = floorplan.spec().noc;
+    const auto& registers = initiators_[offset >> std::countr_zero(spec.initiator_stride)];
+    const u32 control = registers[kControl], type = field(control, 0, 2), length = registers[kLength];
+    const bool is_write = type == 2, is_inline = is_write && flag(control, 3);
+    const Endpoint target = endpoint(spec, &registers[kTarget]), back = endpoint(spec, &registers[kReturn]);
+    const Endpoint remote = is_write && !is_inline ? back : target;
+    if (type == 3 || (type == 0 && flag(control, 5)))
+        fail(FaultKind::kBadNocRequest, "NOC_CTRL {:#x} describes no request.", control);
+    refuse_if(flag(control, 31), "accumulation by the NoC, which a hardware bug makes unsafe");
+
+    Request request{.header = {.kind = PacketKind::kWrite,
+                               .noc = u8(noc_),
+                               .transaction = u8(field(registers[kTag], 10, 4)),
+                               .is_broadcast = flag(control, 5),
+                               .wants_response = type == 0 || flag(control, 4),
+                               .rectangle = remote.coordinates,
+                               .bytes = length,
+                               .operand = registers[spec.data_register / 4],
+                               .reply_address = u32(back.address),
+                               .address = remote.address},
+                    .local_address = u32(is_write ? target.address : back.address),
+                    .includes_sender = flag(control, 17)};
+    Packet& header = request.header;
+    if (!header.is_broadcast) header.to = floorplan.find(noc_, remote.coordinates);
+    refuse_if(header.is_broadcast && spec.coordinates_in_own_register && flag(registers[kExclusion], 22),
+              "broadcasts that exclude a corner");
+    if (!is_write && header.wants_response) {
+        header.reply_to = floorplan.find(noc_, back.coordinates);
+        if (!header.reply_to.has_harts())
+            fail(FaultKind::kBadNocRequest, "A request's answer is aimed at a tile that has no L1.");
+    }
+    if (type == 1) {
+        header.kind = PacketKind::kAtomic;
+        header.detail = length;
+        header.bytes = 4;
+    } else if (is_inline) {
+        describe_inline_write(spec, request, length);
+    } else if (is_write && flag(control, 2)) {
+        describe_masked_write(spec, request,
+                              (spec.coordinates_in_own_register ? u64(registers[kLengthHigh]) << 32 : 0) | length);
+    } else {
+        if (!is_write) header.kind = PacketKind::kRead;
+        if (length == 0 || length > kLongestRequest)
+            fail_at(FaultKind::kBadNocRequest, remote.address, "A NoC request is {} bytes long.", length);
+    }
+    return request;
+}
+
+void Niu::count_sent(const NocSpec& spec, const Packet& packet, u32 receivers) {
+    const u32 packets = pieces(packet.bytes, spec.max_packet_bytes), posted = u32(!packet.wants_response);
+    u32& outstanding = counters_[kOutstanding + packet.transaction];
+    counters_[kAccepted] += packets;
+    if (packet.kind == PacketKind::kRead) {
+        counters_[kReadsStarted] += packets;
+        counters_[kReadsSent] += packets;
+        outstanding = u8(outstanding + packets);
+    } else if (packet.kind == PacketKind::kAtomic) {
+        ++counters_[kAtomicsSent + posted];
+        counters_[kAtomicsStarted] += 1 - posted;
+        outstanding = u8(outstanding + 1 - posted);
+    } else {
+        counters_[kWritesStarted + posted] += packets;
+        counters_[kWritesSent + posted] += packets;
+        counters_[kWriteFlits + posted] += pieces(packet.bytes, spec.flit_bytes);
+        if (posted != 0) return;
+        counters_[kWriteAcks] += packets * receivers;
+        outstanding = u8(outstanding + packets - packets * receivers);  // each acknowledgement takes one off
+    }
+}
+
+void Niu::count_answered(const NocSpec& spec, const Packet& response) {
+    const u32 packets = pieces(response.bytes, spec.max_packet_bytes);
+    u32& outstanding = counters_[kOutstanding + response.transaction];
+    outstanding = u8(outstanding - packets);
+    if (response.kind == PacketKind::kAtomic || response.kind == PacketKind::kAtomicResponse) {
+        ++counters_[kAtomicResponses];
+    } else {
+        counters_[kReadResponses] += packets;
+        counters_[kReadFlits] += pieces(response.bytes, spec.flit_bytes);
+    }
+}
+
+}  // namespace ttcpu::noc

@@ -1,0 +1,48 @@
+// A tile's interface to one NoC: its registers, and the requests that they describe. Manual: NoC/MemoryMap.md.
+#pragma once
+
+#include "noc/packet.h"
+
+namespace ttcpu::noc {
+
+/// A packet to send, and where its payload comes from.
+struct Request {
+    Packet header;
+    u32 local_address;
+    bool is_inline, includes_sender;
+};
+
+class Niu {
+public:
+    static constexpr u32 kBase = 0xFFB2'0000, kStride = 0x1'0000, kCounters = 0x200, kCounterBytes = 0x100;
+
+    void power_on(const Floorplan& floorplan, Node node, u32 noc);
+
+    [[nodiscard]] u32 read(const NocSpec& spec, u32 offset) const;
+
+    /// True if the write starts a request.
+    bool write(const NocSpec& spec, u32 offset, u32 value);
+
+    /// The request of the initiator that holds `offset`. It is a fault if the hardware could not carry it out.
+    [[nodiscard]] Request request(const Floorplan& floorplan, u32 offset) const;
+
+    /// Writes count as acknowledged, by each of their `receivers`, as soon as they are sent.
+    void count_sent(const NocSpec& spec, const Packet& packet, u32 receivers);
+    void count_answered(const NocSpec& spec, const Packet& response);
+
+private:
+    static constexpr u32 kInitiators = 4;
+
+    std::array<std::array<u32, 12>, kInitiators> initiators_;
+    std::array<u32, kCounterBytes / 4> counters_;
+    std::array<u32, 32> config_;
+    u32 node_id_, noc_;
+};
+
+/// What any tile's NOC_NODE_ID register reads.
+u32 node_id(const Floorplan& floorplan, u32 noc, Coordinate place);
+
+/// The registers that the interfaces of tiles without harts show.
+u32 read_identity(const Floorplan& floorplan, u32 noc, Coordinate place, u32 offset);
+
+}  // namespace ttcpu::noc

@@ -1,0 +1,79 @@
+// What travels between tiles.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/mapping.h"
+#include "chips/floorplan.h"
+#include "events/observer.h"
+
+namespace ttcpu::noc {
+
+enum class PacketKind : u8 { kWrite, kMaskedWrite, kRead, kAtomic, kReadResponse, kAtomicResponse };
+
+/// No L1 holds more.
+constexpr u32 kLongestRequest = 1536 * 1024;
+
+/// The payload follows the header in memory.
+struct alignas(64) Packet {
+    PacketKind kind;
+    u8 noc, transaction;
+    bool is_broadcast, wants_response;
+    Node to, reply_to;
+    u32 rectangle;  // of a broadcast: the end's coordinates, then the start's
+    u32 bytes;
+    u32 operand;
+    u32 reply_address;
+    u64 address;
+    u64 detail;  // a masked write's byte enables, or an atomic's operation
+    u64 cycle;
+    Origin origin;
+
+    [[nodiscard]] u32 payload_bytes() const {
+        return kind == PacketKind::kRead || kind == PacketKind::kAtomic ? 0 : bytes;
+    }
+    [[nodiscard]] u8* payload() { return reinterpret_cast<u8*>(this + 1); }
+    [[nodiscard]] const u8* payload() const { return reinterpret_cast<const u8*>(this + 1); }
+};
+static_assert(sizeof(Packet) == 64);
+
+using Packets = std::vector<const Packet*>;
+
+/// Calls `write(address, data, bytes)` for each run of bytes that a write packet carries.
+template <class Write>
+void for_each_run(const Packet& packet, Write write) {
+    if (packet.kind != PacketKind::kMaskedWrite) return write(packet.address, packet.payload(), packet.bytes);
+    for (u32 start = 0, end = 0; start < packet.bytes; start = end + 1) {
+        for (end = start; end < packet.bytes && (packet.detail >> end & 1) != 0;) ++end;
+        if (end != start) write(packet.address + start, packet.payload() + start, end - start);
+    }
+}
+
+/// Room for packets, all of which are freed at once.
+class PacketStore {
+public:
+    /// The caller fills the payload.
+    Packet& add(const Packet& header) {
+        const size_t units = 1 + (header.payload_bytes() + sizeof(Packet) - 1) / sizeof(Packet);
+        if (used_ + units > kChunkUnits) next_chunk();
+        Packet& packet = reinterpret_cast<Packet*>(chunks_[chunks_in_use_ - 1]->data())[used_];
+        used_ += units;
+        return packet = header;
+    }
+
+    void clear() {
+        chunks_in_use_ = 0;
+        used_ = kChunkUnits;
+    }
+
+private:
+    static constexpr size_t kChunkUnits = (2 << 20) / sizeof(Packet);
+
+    void next_chunk();
+
+    std::vector<std::unique_ptr<Mapping>> chunks_;
+    size_t chunks_in_use_ = 0, used_ = kChunkUnits;
+};
+
+}  // namespace ttcpu::noc

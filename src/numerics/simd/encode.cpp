@@ -1,0 +1,161 @@
+// The packers' conversions. Manual: Packers/FormatConversion.md, ReLU.md and ExponentThresholding.md.
+#include "numerics/simd/build.h"
+
+namespace ttcpu::TTCPU_BUILD {
+namespace {
+
+constexpr u32 kNarrowRebias = kFp16Rebias << 23, kLeastNarrowNormal = kNarrowRebias + kHiddenBit;
+
+constexpr u32 least(u32 a, u32 b) { return a < b ? a : b; }
+
+/// The stages of a packer, over the datums of a few rows. Their number is fixed, so that no loop needs a tail.
+template <u32 kCount>
+class Pipeline {
+public:
+    explicit Pipeline(const PackConversion& conversion) : how_(conversion) {}
+
+    void run(const void* dst, u8* data, u8* exponents) {
+        read(dst);
+        if (how_.relu_mode != 0) rectify();
+        if (const u32 floor = how_.least_magnitude; floor != 0)
+            change([&](u32 word) { return (word & ~kSignBit) < floor ? 0 : word; });
+        write(data, exponents);
+    }
+
+private:
+    template <class Change>
+    void change(Change changed) {
+        for (u32& word : words_) word = changed(word);
+    }
+
+    template <class Datum, class Convert>
+    void take(const void* dst, Convert convert) {
+        const auto* __restrict datums = static_cast<const Datum*>(dst);
+        for (u32 n = 0; n < kCount; ++n) words_[n] = convert(u32(datums[n]));
+    }
+
+    template <class Convert>
+    void take_words(const void* dst, Convert convert) {
+        if (how_.from_words) return take<u32>(dst, convert);
+        take<u16>(dst, [&](u32 cell) { return convert(cell << 16); });
+    }
+
+    template <class Datum, class Convert>
+    void give(u8* __restrict data, Convert convert) {
+        for (u32 n = 0; n < kCount; ++n) write_as(data + n * sizeof(Datum), Datum(convert(words_[n])));
+    }
+
+    void read_floats(const void* dst) {
+        const u32 kept = how_.kept_bits, half = (0 - kept) / 2;
+        if (!how_.rounds) return take_words(dst, [&](u32 word) { return word & kept; });
+        const auto rounded = [&](u32 word) {
+            return (word & kSignBit) | ((least(word & ~kSignBit, kExponentMask) + half) & kept);
+        };
+        if (how_.from_words) return take<u32>(dst, [&](u32 word) { return flush_to_plus_zero(rounded(word)); });
+        take<u16>(dst, [&](u32 cell) { return rounded(flush_to_plus_zero(cell << 16)); });
+    }
+
+    void read_halves(const void* dst) {
+        const u32 kept = how_.kept_bits, half = how_.rounds ? (0 - kept) / 2 : 0;
+        const u32 floor = how_.rounds ? kHiddenBit : 0;
+        take<u16>(dst, [&](u32 cell) {
+            const u32 word = src_from_fp16(fp16_from_cell(cell));
+            const u32 magnitude = least((word & ~kSignBit) + half, 0x0FFF'FFFF) & kept;
+            return magnitude < floor ? 0 : (word & kSignBit) | (magnitude != 0 ? magnitude + kNarrowRebias : 0);
+        });
+    }
+
+    void read(const void* dst) {
+        const u32 shift = how_.integer_shift;
+        const auto descaled = [&](u32 word) { return ((word & ~kSignBit) + (1U << shift >> 1)) >> shift; };
+        switch (how_.reading) {
+            case Reading::kWideExponent: return read_floats(dst);
+            case Reading::kNarrowExponent: return read_halves(dst);
+            case Reading::kInt16: return take_words(dst, [](u32 word) { return raw_from_cell(word >> 16); });
+            case Reading::kInt8:
+                return take_words(dst, [&](u32 word) { return (word >> 24 & 0x80) | least(descaled(word), 127); });
+            case Reading::kUint8:
+                return take_words(dst, [&](u32 word) { return i32(word) < 0 ? 0 : least(descaled(word), 255); });
+            case Reading::kRawInt8:
+                return take_words(dst, [](u32 word) { return (word >> 24 & 0x80) | (word & 0x7F); });
+            case Reading::kRawUint8: return take_words(dst, [](u32 word) { return word & 0xFF; });
+        }
+    }
+
+    void rectify() {
+        const u32 threshold = how_.relu_threshold;
+        if (how_.reading == Reading::kInt8 || how_.reading == Reading::kRawInt8)
+            return change([](u32 byte) { return byte >= 0x80 ? 0 : byte; });
+        change([floor = how_.relu_mode == 2 ? threshold : 0](u32 word) { return i32(word) <= i32(floor) ? 0 : word; });
+        if (how_.relu_mode == 3) change([&](u32 word) { return word >> 13 > threshold >> 13 ? threshold : word; });
+    }
+
+    void write_blocks(u8* __restrict data, u8* __restrict exponents) {
+        const u32 bits = how_.datum_bits;
+        for (u32 row = 0; row < kCount / kRowDatums; ++row) {
+            u32* const words = &words_[row * kRowDatums];
+            u32 top = 0;
+#pragma GCC unroll 1
+            for (u32 j = 0; j < kRowDatums; ++j) top = exponent_of(words[j]) > top ? exponent_of(words[j]) : top;
+            exponents[row] = u8(top);
+#pragma GCC unroll 1
+            for (u32 j = 0; j < kRowDatums; ++j) {
+                const u32 exponent = exponent_of(words[j]),
+                          significand = field(words[j], 16, 7) | (exponent != 0 ? 128 : 0);
+                const u32 magnitude = least(((significand >> least(top - exponent, 8)) + 1) >> 1, 127) >> (8 - bits);
+                words[j] = magnitude != 0 ? magnitude | words[j] >> 31 << (bits - 1) : 0;  // -0 would mean -infinity
+            }
+        }
+        if (bits == 8) return give<u8>(data, [](u32 word) { return word; });
+        const u32* const codes = words_.data();
+        for (size_t n = 0; n < kCount / 2 && bits == 4; ++n) data[n] = u8(codes[2 * n] | codes[2 * n + 1] << 4);
+        for (size_t n = 0; n < kCount / 4 && bits == 2; ++n)
+            data[n] = u8(codes[4 * n] | codes[4 * n + 1] << 2 | codes[4 * n + 2] << 4 | codes[4 * n + 3] << 6);
+    }
+
+    static constexpr u32 to_e4m3(u32 word) {
+        const u32 half = fp16_from_fp32(word), magnitude = (half & 0x7FFF) >> 7;
+        return (half >> 8 & 0x80) | (magnitude < 9 << 3 ? 0 : least(magnitude - (8 << 3), 0x7F));
+    }
+
+    void write(u8* data, u8* exponents) {
+        if (how_.flushes_late) {
+            const u32 floor = how_.reading == Reading::kNarrowExponent ? kLeastNarrowNormal : kHiddenBit;
+            change([&](u32 word) { return (word & ~kSignBit) < floor ? 0 : word; });
+        }
+        const auto same = [](u32 word) { return word; };
+        switch (how_.encoding) {
+            case Encoding::kWords: return give<u32>(data, same);
+            case Encoding::kHalves: return give<u16>(data, same);
+            case Encoding::kBytes: return give<u8>(data, same);
+            case Encoding::kBf16: return give<u16>(data, [](u32 word) { return word >> 16; });
+            case Encoding::kFp16: return give<u16>(data, [](u32 word) { return fp16_from_fp32(word); });
+            case Encoding::kE5M2: return give<u8>(data, [](u32 word) { return fp16_from_fp32(word) >> 8; });
+            case Encoding::kE4M3: return give<u8>(data, [](u32 word) { return to_e4m3(word); });
+            case Encoding::kNarrowBlock:
+                change([](u32 word) { return flush_to_plus_zero(src_from_fp16(fp16_from_fp32(word))); });
+                [[fallthrough]];
+            case Encoding::kBlock: return write_blocks(data, exponents);
+        }
+    }
+
+    const PackConversion how_;
+    alignas(64) std::array<u32, kCount> words_;
+};
+
+void encode(const PackConversion& conversion, const void* dst, u32 rows, u8* data, u8* exponents) {
+    const size_t in_bytes = conversion.from_words ? 64 : 32, out_bytes = size_t{2} * conversion.datum_bits;
+    const auto* const from = static_cast<const u8*>(dst);
+    u32 row = 0;
+    for (; row + kMostPackedRows <= rows; row += kMostPackedRows)
+        Pipeline<kMostPackedRows * kRowDatums>(conversion)
+            .run(from + row * in_bytes, data + row * out_bytes, exponents + row);
+    for (; row < rows; ++row)
+        Pipeline<kRowDatums>(conversion).run(from + row * in_bytes, data + row * out_bytes, exponents + row);
+}
+
+}  // namespace
+
+void add_encode_kernels(Kernels& kernels) { kernels.encode = encode; }
+
+}  // namespace ttcpu::TTCPU_BUILD

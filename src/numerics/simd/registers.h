@@ -1,0 +1,98 @@
+// The host's vector registers, and the few operations that the compiler's vector extensions lack.
+#pragma once
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#else
+#include <arm_neon.h>
+#endif
+
+#include "base/types.h"
+
+namespace ttcpu::TTCPU_BUILD {
+
+constexpr u32 kWidth = TTCPU_WIDTH;
+
+using Ints = i32 __attribute__((vector_size(4 * kWidth)));
+using Words = u32 __attribute__((vector_size(4 * kWidth)));
+using Floats = float __attribute__((vector_size(4 * kWidth)));
+using Shorts = i16 __attribute__((vector_size(4 * kWidth)));  // two to a lane
+using Cells = u16 __attribute__((vector_size(2 * kWidth)));   // one for each lane
+
+template <class Vector>
+[[gnu::always_inline]] inline Vector get(const void* from) {
+    Vector value;
+    __builtin_memcpy(&value, from, sizeof value);
+    return value;
+}
+
+template <class Vector>
+[[gnu::always_inline]] inline void put(void* to, Vector value) {
+    __builtin_memcpy(to, &value, sizeof value);
+}
+
+template <class Vector>
+[[gnu::always_inline]] inline Vector larger(Vector a, Vector b) {
+    return a > b ? a : b;
+}
+
+template <class Vector>
+[[gnu::always_inline]] inline Vector smaller(Vector a, Vector b) {
+    return a < b ? a : b;
+}
+
+inline Ints ints(i32 value) { return Ints{} + value; }
+inline Words words(u32 value) { return Words{} + value; }
+inline Floats floats(float value) { return value - Floats{}; }  // unlike adding zero, this compiles to nothing
+inline Floats to_floats(Ints value) { return __builtin_convertvector(value, Floats); }
+inline Ints truncated(Floats value) { return __builtin_convertvector(value, Ints); }
+inline Ints exponents_of(Words value) { return Ints(value >> 23 & 0xFF); }
+inline Ints magnitude_of(Ints value) { return value < 0 ? -value : value; }
+
+#if TTCPU_WIDTH == 16
+constexpr bool kHasFusedMultiply = true;
+inline Floats times_plus(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+inline Ints shift_right(Ints value, Ints by) { return Ints(_mm512_srav_epi32(__m512i(value), __m512i(by))); }
+inline bool any(Ints mask) { return _mm512_test_epi32_mask(__m512i(mask), __m512i(mask)) != 0; }
+inline Words widened(const u16* cells) { return Words(_mm512_cvtepu16_epi32(get<__m256i>(cells))); }
+inline Cells narrowed(Words value) { return Cells(_mm512_cvtepi32_epi16(__m512i(value))); }
+#elif TTCPU_WIDTH == 8
+constexpr bool kHasFusedMultiply = true;
+inline Floats times_plus(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+inline Ints shift_right(Ints value, Ints by) { return Ints(_mm256_srav_epi32(__m256i(value), __m256i(by))); }
+inline bool any(Ints mask) { return _mm256_testz_si256(__m256i(mask), __m256i(mask)) == 0; }
+inline Words widened(const u16* cells) { return Words(_mm256_cvtepu16_epi32(get<__m128i>(cells))); }
+inline Cells narrowed(Words value) {
+    return Cells(_mm_packus_epi32(_mm256_castsi256_si128(__m256i(value)), _mm256_extracti128_si256(__m256i(value), 1)));
+}
+#elif defined(__x86_64__)
+constexpr bool kHasFusedMultiply = false;
+inline Floats times_plus(Floats a, Floats b, Floats c) { return a * b + c; }
+// SSE cannot shift lanes by different amounts. Scaling is exact, as callers have at most 24 significant bits.
+inline Ints shift_right(Ints value, Ints by) {
+    return truncated(_mm_floor_ps(to_floats(value) * Floats((127 - smaller(by, ints(31))) << 23)));
+}
+inline bool any(Ints mask) { return _mm_testz_si128(__m128i(mask), __m128i(mask)) == 0; }
+inline Words widened(const u16* cells) { return Words(_mm_cvtepu16_epi32(_mm_cvtsi64_si128(get<i64>(cells)))); }
+inline Cells narrowed(Words value) {
+    return Cells(_mm_cvtsi128_si64(_mm_packus_epi32(__m128i(value), __m128i(value))));
+}
+#else
+constexpr bool kHasFusedMultiply = true;
+inline Floats times_plus(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
+inline Ints shift_right(Ints value, Ints by) { return value >> smaller(by, ints(31)); }
+inline bool any(Ints mask) { return vmaxvq_u32(Words(mask)) != 0; }
+inline Words widened(const u16* cells) { return vmovl_u16(vld1_u16(cells)); }
+inline Cells narrowed(Words value) { return vmovn_u32(value); }
+#endif
+
+/// a * b + c with one rounding, for results that a double holds exactly.
+inline Floats fused_times_plus(Floats a, Floats b, Floats c) {
+    if constexpr (kHasFusedMultiply) return times_plus(a, b, c);
+    using Doubles = double __attribute__((vector_size(8 * kWidth)));
+    return __builtin_convertvector(
+        __builtin_convertvector(a, Doubles) * __builtin_convertvector(b, Doubles) + __builtin_convertvector(c, Doubles),
+        Floats);
+}
+
+}  // namespace ttcpu::TTCPU_BUILD

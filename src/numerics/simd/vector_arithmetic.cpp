@@ -1,0 +1,226 @@
+// The vector instructions that multiply, look up or round. Each bears the name of its page in the manual.
+#include <bit>
+#include <cmath>
+
+#include "numerics/simd/multiply_add.h"
+
+namespace ttcpu::TTCPU_BUILD {
+namespace {
+
+constexpr u32 kZeroLReg = 9, kOneLReg = 10, kIndexLReg = 7, kLookupLReg = 3;
+constexpr u32 kIndirectSourceBit = 2, kIndirectResultBit = 3;
+
+constexpr u32 sign_if(bool negated) { return negated ? kSignBit : 0; }
+
+[[gnu::noinline]] void scatter(VectorRegisters& r, const Lanes& result) {
+    for (u32 n = 0; n < kLanes; ++n)
+        if (const u32 lreg = r.lreg[kIndexLReg][n] & 15; r.enabled[n] != 0 && is_writable(lreg))
+            r.lreg[lreg][n] = result[n];
+}
+
+[[gnu::noinline]] Lanes gather(const VectorRegisters& r) {
+    Lanes gathered;
+    for (u32 n = 0; n < kLanes; ++n) gathered[n] = r.lreg[r.lreg[kIndexLReg][n] & 15][n];
+    return gathered;
+}
+
+[[gnu::always_inline]] inline void deliver(VectorRegisters& r, VectorOp op, const Lanes& result) {
+    if (flag(op.mode, kIndirectResultBit) && op.vd != kMacroLReg) return scatter(r, result);
+    set_lreg(r, op.vd, [&](u32 n) { return result[n]; });
+}
+
+void multiply_add_to(VectorRegisters& r, VectorOp op, const Lanes& x, u32 x_sign, const Lanes& y, const Lanes& z,
+                     u32 z_sign) {
+    Lanes result;
+    multiply_add_lanes(x, x_sign, y, z, z_sign, r.errata, result);
+    deliver(r, op, result);
+}
+
+void sfpmad(VectorRegisters& r, VectorOp op) {
+    const u32 product_sign = sign_if(flag(op.mode, 0)), addend_sign = sign_if(flag(op.mode, 1));
+    if (flag(op.mode, kIndirectSourceBit)) [[unlikely]]
+        return multiply_add_to(r, op, gather(r), product_sign, r.lreg[op.vb], r.lreg[op.vc], addend_sign);
+    multiply_add_to(r, op, r.lreg[op.va], product_sign, r.lreg[op.vb], r.lreg[op.vc], addend_sign);
+}
+
+Lanes bf16_immediate(VectorOp op) {
+    return lanes_of([&](u32) { return u32(op.immediate) << 16; });
+}
+
+void sfpmuli(VectorRegisters& r, VectorOp op) {
+    multiply_add_to(r, op, bf16_immediate(op), sign_if(flag(op.mode, 1)), r.lreg[op.vc], r.lreg[kZeroLReg], 0);
+}
+
+void sfpaddi(VectorRegisters& r, VectorOp op) {
+    multiply_add_to(r, op, bf16_immediate(op), 0, r.lreg[kOneLReg], r.lreg[op.vc], sign_if(flag(op.mode, 1)));
+}
+
+/// Which of three LRegs, from `first`, serves the input's range: below 1, below 2, or the rest.
+Lanes table_entries(const VectorRegisters& r, u32 first) {
+    return lanes_of([&](u32 n) {
+        const u32 size = r.lreg[kLookupLReg][n] & ~kSignBit;
+        const u32 upper = merge_bits(mask_if(size < 0x4000'0000), r.lreg[first + 1][n], r.lreg[first + 2][n]);
+        return merge_bits(mask_if(size < 0x3F80'0000), r.lreg[first][n], upper);
+    });
+}
+
+void evaluate_line(VectorRegisters& r, VectorOp op, const Lanes& slope, const Lanes& intercept) {
+    const Lanes& input = r.lreg[kLookupLReg];
+    Lanes result;
+    multiply_add_lanes(slope, 0, lanes_of([&](u32 n) { return input[n] & ~kSignBit; }), intercept, 0, r.errata, result);
+    const u32 kept_sign = sign_if(flag(op.mode, 2));
+    deliver(r, op, lanes_of([&](u32 n) { return merge_bits(kept_sign, input[n], result[n]); }));
+}
+
+void sfplut(VectorRegisters& r, VectorOp op) {
+    const Lanes entries = table_entries(r, 0);
+    const auto coefficients = [&](u32 shift) {
+        return lanes_of([&](u32 n) {
+            const u32 code = field(entries[n], shift, 8);
+            return code == 0xFF ? 0 : code >> 7 << 31 | (127 - field(code, 4, 3)) << 23 | (code & 15) << 19;
+        });
+    };
+    evaluate_line(r, op, coefficients(8), coefficients(0));
+}
+
+constexpr u32 table_half(u32 code) {
+    const u32 word = src_from_fp16(code);
+    return exponent_of(word) == 31 ? word & ~kExponentMask : word + (kFp16Rebias << 23);
+}
+
+void sfplutfp32(VectorRegisters& r, VectorOp op) {
+    const Lanes first = table_entries(r, 0), second = table_entries(r, 4);
+    if (!flag(op.mode, 1)) return evaluate_line(r, op, first, second);
+    if (flag(op.mode, 3))
+        return evaluate_line(r, op, lanes_of([&](u32 n) { return table_half(first[n] >> 16); }),
+                             lanes_of([&](u32 n) { return table_half(first[n]); }));
+    const u32 last_cut = flag(op.mode, 0) ? 0x4080'0000 : 0x4040'0000;
+    const auto halves = [&](const Lanes& entries) {
+        return lanes_of([&](u32 n) {
+            const u32 size = r.lreg[kLookupLReg][n] & ~kSignBit,
+                      upper_cut = size < 0x4000'0000 ? 0x3FC0'0000 : last_cut;
+            const u32 cut = size < 0x3F80'0000 ? 0x3F00'0000 : upper_cut;
+            return table_half(merge_bits(mask_if(size < cut), entries[n], entries[n] >> 16));
+        });
+    };
+    evaluate_line(r, op, halves(first), halves(second));
+}
+
+/// The multiplier's adder is still in the path, and mangles the product unless the addend is zero.
+u32 add_to_product(u32 product, u32 addend) {
+    const u32 exponent = exponent_of(addend), common = exponent > 129 ? exponent : 129,
+              shift = (common - exponent) & 31;
+    const u32 whole = ((addend & kMantissaMask) | kHiddenBit) << 3, kept = whole >> shift;
+    const u32 aligned = product >> ((common - 129) & 31);
+    const u32 sum = (aligned + kept + ((kept << shift ^ whole) > 0xFFFF ? 0x1'0000 : 0)) & kMantissaMask;
+    return merge_bits(mask_if(exponent == 0), product, kept != 0 ? sum : aligned);
+}
+
+void sfpmul24(VectorRegisters& r, VectorOp op) {
+    const Lanes a = flag(op.mode, kIndirectSourceBit) ? gather(r) : r.lreg[op.va];
+    const u32 shift = flag(op.mode, 0) ? 23 : 0;
+    deliver(r, op, lanes_of([&](u32 n) {
+                const u64 product = u64(a[n] & kMantissaMask) * (r.lreg[op.vb][n] & kMantissaMask);
+                return add_to_product(u32(product >> shift) & kMantissaMask, r.lreg[op.vc][n]);
+            }));
+}
+
+/// The hardware's table is the reciprocal of the middle of each of 128 intervals, rounded.
+inline u32 approximate_reciprocal(u32 size) {
+    const auto mantissa = u32(i32(65536.0F / float(i32(257 + 2 * field(size, 16, 7))) - 127.5F));
+    const u32 finite = ((253 - exponent_of(size)) << 23 | mantissa << 16) & mask_if(size < 0x7E80'0000);
+    return merge_bits(mask_if(size < kHiddenBit), kExponentMask, finite);
+}
+
+/// Its table is the exponential of the top 16 bits, truncated. The low 16 bits pass through.
+u32 approximate_exponential(u32 size) {
+    if (size < kHiddenBit) return 0x3F80'0000;
+    if (size < 0x3C80'0000) return merge_bits(kBf16Mask, 0x3F81'0000, size);
+    if (size >= 0x4000'0000) return merge_bits(kBf16Mask, 0x4080'0000, size);
+    return merge_bits(kBf16Mask, std::bit_cast<u32>(float(std::exp(double(std::bit_cast<float>(size & kBf16Mask))))),
+                      size);
+}
+
+void sfparecip(VectorRegisters& r, VectorOp op) {
+    const Lanes &b = r.lreg[op.vb], &c = r.lreg[op.vc];
+    if (op.mode == 0)
+        return set_lreg(r, op.vd, [&](u32 n) { return (c[n] & kSignBit) | approximate_reciprocal(c[n] & ~kSignBit); });
+    if (op.mode == 1)
+        return set_lreg(r, op.vd, [&](u32 n) {
+            return merge_bits(mask_if(i32(b[n]) < 0), approximate_reciprocal(c[n] & ~kSignBit), c[n]);
+        });
+    set_lreg(r, op.vd, [&](u32 n) { return (c[n] & kSignBit) | approximate_exponential(c[n] & ~kSignBit); });
+}
+
+constexpr u32 saturated(u32 sign, u32 magnitude, u32 most) {
+    return magnitude == 0 ? 0 : sign | (magnitude < most ? magnitude : most);
+}
+
+void sfpstochrnd(VectorRegisters& r, VectorOp op) {
+    // A 23-bit fraction rounds up when it reaches its lane's threshold.
+    const Lanes random = draw_random(r);
+    const u32 random_bits = op.rounding % 2 == 1 ? kMantissaMask : 0,
+              fixed = op.rounding == 2 ? kMantissaMask : 1 << 22;
+    const auto threshold = [&](u32 n) { return merge_bits(random_bits, random[n], fixed); };
+    const Lanes &b = r.lreg[op.vb], &c = r.lreg[op.vc];
+    const u32 kind = op.mode & 7, sign = sign_if(flag(kind, 0)), most = low_mask((kind >= 6 ? 16 : 8) - (kind & 1));
+    if (kind < 2) {
+        const u32 dropped = kind == 0 ? 13 : 16, low = low_mask(dropped);
+        set_lreg(r, op.vd, [&](u32 n) {
+            const u32 rounded = (c[n] & ~low) + (mask_if((c[n] & low) >= threshold(n) >> (23 - dropped)) & (low + 1));
+            return merge_bits(mask_if(exponent_of(c[n]) == 255), c[n] & ~kMantissaMask, rounded) &
+                   mask_if(exponent_of(c[n]) != 0);
+        });
+    } else if (kind == 4 || kind == 5) {
+        set_lreg(r, op.vd, [&](u32 n) {
+            const u64 scaled = u64(c[n] & ~kSignBit) << 23 >> ((flag(op.mode, 3) ? op.immediate : b[n]) & 31);
+            return saturated(c[n] & sign, u32(scaled >> 23) + u32((scaled & kMantissaMask) >= threshold(n)), most);
+        });
+    } else {
+        set_lreg(r, op.vd, [&](u32 n) {
+            const u32 exponent = exponent_of(c[n]), significand = (c[n] & kMantissaMask) | kHiddenBit;
+            const u32 up = (exponent - 126) & 31;  // 0 for a half
+            const u32 whole = significand >> ((24 - up) & 31), fraction = significand << up >> 1 & kMantissaMask;
+            const u32 magnitude = (whole + u32(fraction >= threshold(n))) | mask_if(exponent > 142);
+            return saturated(c[n] & sign, magnitude & mask_if(exponent >= 126), most);
+        });
+    }
+}
+
+void sfpcast(VectorRegisters& r, VectorOp op) {
+    const Lanes& c = r.lreg[op.vc];
+    switch (op.mode & 3) {
+        case 0:
+            return set_lreg(
+                r, op.vd, [&](u32 n) { return (c[n] & kSignBit) | std::bit_cast<u32>(float(i32(c[n] & ~kSignBit))); });
+        case 1: {
+            const Lanes random = draw_random(r);
+            return set_lreg(r, op.vd, [&](u32 n) {
+                const u32 magnitude = c[n] & ~kSignBit, zeros = u32(std::countl_zero(magnitude | 1)),
+                          normal = magnitude << zeros;
+                const u32 rounded =
+                    ((157 - zeros) << 23) + (normal >> 8) + u32((normal & 0xFE) > (random[n] >> 9 & 0xFE));
+                return (c[n] & kSignBit) | (magnitude != 0 ? rounded : 0);
+            });
+        }
+        case 2: return set_lreg(r, op.vd, [&](u32 n) { return i32(c[n]) < 0 ? 0 - c[n] : c[n]; });
+        default: return set_lreg(r, op.vd, [&](u32 n) { return to_sign_magnitude(c[n]); });
+    }
+}
+
+}  // namespace
+
+void add_vector_arithmetic_kernels(Kernels& kernels) {
+    for (const auto opcode : {VectorOpcode::kMad, VectorOpcode::kAdd, VectorOpcode::kMul})
+        define(kernels, opcode, sfpmad);
+    define(kernels, VectorOpcode::kMulI, sfpmuli);
+    define(kernels, VectorOpcode::kAddI, sfpaddi);
+    define(kernels, VectorOpcode::kLut, sfplut);
+    define(kernels, VectorOpcode::kLutFp32, sfplutfp32);
+    define(kernels, VectorOpcode::kMul24, sfpmul24);
+    define(kernels, VectorOpcode::kARecip, sfparecip);
+    define(kernels, VectorOpcode::kStochRnd, sfpstochrnd);
+    define(kernels, VectorOpcode::kCast, sfpcast);
+}
+
+}  // namespace ttcpu::TTCPU_BUILD

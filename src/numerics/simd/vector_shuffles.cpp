@@ -1,0 +1,87 @@
+// The vector instructions that exchange registers or lanes. Each bears the name of its page in the manual.
+#include "base/fault.h"
+#include "numerics/simd/lanes.h"
+
+namespace ttcpu::TTCPU_BUILD {
+namespace {
+
+constexpr u32 kRowLanes = 8;
+
+/// Registers from `limit` up are read but not written.
+void exchange(VectorRegisters& r, u32 first, u32 second, u32 limit, const Lanes& where) {
+    const Lanes a = r.lreg[first], b = r.lreg[second];
+    if (first < limit) set_where(r.lreg[first], where, [&](u32 n) { return b[n]; });
+    if (second < limit) set_where(r.lreg[second], where, [&](u32 n) { return a[n]; });
+}
+
+void sfpswap(VectorRegisters& r, VectorOp op) {
+    // For each mode, the rows of lanes in which VD gets the minimum.
+    constexpr u8 kMinimumRows[16] = {0, 0b1111, 0b0011, 0b0101, 0b1001, 0b0001, 0b0010, 0b0100, 0b1000};
+    const u32 rows = kMinimumRows[op.mode], always = mask_if(op.mode == 0);
+    const Lanes &c = r.lreg[op.vc], &d = r.lreg[op.vb];
+    const Lanes swaps = lanes_of([&](u32 n) {
+        const u32 wants_minimum =
+            mask_if(flag(rows, n / kRowLanes)) ^ mask_if((r.config[n] & lane_config::kInvertSwap) != 0);
+        return r.enabled[n] & (always | (wants_minimum ^ mask_if(total_order(c[n]) >= total_order(d[n]))));
+    });
+    if (op.vd == kMacroLReg) {
+        set_where(r.lreg[op.vd], r.enabled, [&](u32 n) { return merge_bits(swaps[n], c[n], d[n]); });
+        if (op.vc < kWritableLRegs) set_where(r.lreg[op.vc], swaps, [&](u32 n) { return d[n]; });
+        return;
+    }
+    if ((r.any_config & lane_config::kDstIndex) == 0) return exchange(r, op.vc, op.vd, kWritableLRegs, swaps);
+    const Lanes indexed =
+        lanes_of([&](u32 n) { return swaps[n] & mask_if((r.config[n] & lane_config::kDstIndex) != 0); });
+    exchange(r, op.vc, op.vd, kWritableLRegs, lanes_of([&](u32 n) { return swaps[n] & ~indexed[n]; }));
+    exchange(r, op.vc, op.vd, 4, indexed);
+    exchange(r, 4 + op.vc % 4, 4 + op.vd % 4, kWritableLRegs, indexed);
+}
+
+void sfptransp(VectorRegisters& r, VectorOp /*op*/) {
+    std::array<Lanes, kWritableLRegs> moved;
+    for (u32 lreg = 0; lreg < kWritableLRegs; ++lreg)
+        for (u32 row = 0; row < 4; ++row)
+            std::memcpy(&moved[lreg][row * kRowLanes], &r.lreg[(lreg & 4) + row][lreg % 4 * kRowLanes], 4 * kRowLanes);
+    for (u32 lreg = 0; lreg < kWritableLRegs; ++lreg) set_lreg(r, lreg, [&](u32 n) { return moved[lreg][n]; });
+}
+
+Lanes rotated_in_rows(const Lanes& lanes) {
+    Lanes moved;
+    for (u32 n = 0; n < kLanes; ++n) moved[n] = lanes[n % kRowLanes != 0 ? n - 1 : n + kRowLanes - 1];
+    return moved;
+}
+
+void shift_registers(VectorRegisters& r, const Lanes& last) {
+    for (u32 lreg = 0; lreg < 3; ++lreg) set_lreg(r, lreg, [&](u32 n) { return r.lreg[lreg + 1][n]; });
+    set_lreg(r, 3, [&](u32 n) { return last[n]; });
+}
+
+void sfpshft2(VectorRegisters& r, VectorOp op) {
+    const Lanes &b = r.lreg[op.vb], &c = r.lreg[op.vc];
+    const auto shifted = [](u32 value, u32 by) { return i32(by) < 0 ? value >> ((0 - by) & 31) : value << (by & 31); };
+    Lanes moved{};
+    switch (op.mode) {
+        case 1: std::memcpy(moved.data(), &r.lreg[0][kRowLanes], 4 * (kLanes - kRowLanes)); [[fallthrough]];
+        case 0: return shift_registers(r, moved);
+        case 2: return shift_registers(r, rotated_in_rows(c));
+        case 3:
+        case 4:
+            moved = rotated_in_rows(c);
+            // Wormhole shifts in what an earlier rotation left; software must treat that lane as undefined.
+            for (u32 n = 0; n < kLanes && op.mode == 4; n += kRowLanes) moved[n] = 0;
+            return set_lreg(r, op.vd, [&](u32 n) { return moved[n]; });
+        case 5: return set_lreg(r, op.vd, [&](u32 n) { return shifted(b[n], c[n]); });
+        case 6: return set_lreg(r, op.vd, [&](u32 n) { return shifted(b[n], u32(sign_extend(op.immediate, 12))); });
+        default: require_defined(false, "SFPSHFT2 has no such mode.");
+    }
+}
+
+}  // namespace
+
+void add_vector_shuffle_kernels(Kernels& kernels) {
+    define(kernels, VectorOpcode::kSwap, sfpswap);
+    define(kernels, VectorOpcode::kTransp, sfptransp);
+    define(kernels, VectorOpcode::kShft2, sfpshft2);
+}
+
+}  // namespace ttcpu::TTCPU_BUILD

@@ -1,0 +1,50 @@
+#include "riscv/code_cache.h"
+
+#include <mutex>
+
+namespace ttcpu::riscv {
+
+CodeCache::CodeCache(bool extensions, bool compile) : extensions_(extensions) {
+    if (!compile || !NativeCompiler::kAvailable) return;
+    compiler_ = std::make_unique<NativeCompiler>();
+    native_entry_ = compiler_->entry();
+}
+
+const Region* CodeCache::known_region(std::span<const u32> memory, u32 entry, u64 signature) const {
+    for (auto [candidate, end] = by_signature_.equal_range(signature); candidate != end; ++candidate) {
+        const Region& region = *candidate->second;
+        if (region.entry <= entry && entry - region.entry + region.words.size() <= memory.size() &&
+            std::memcmp(&memory[entry - region.entry], region.words.data(), 4 * region.words.size()) == 0)
+            return &region;
+    }
+    return nullptr;
+}
+
+const Region& CodeCache::region_at(std::span<const u32> memory, u32 entry) {
+    const u64 signature = entry_signature(memory, entry);
+    {
+        const std::shared_lock lock(mutex_);
+        if (const Region* region = known_region(memory, entry, signature)) return *region;
+    }
+    const std::unique_lock lock(mutex_);
+    if (const Region* region = known_region(memory, entry, signature)) return *region;
+    Region& region = regions_.emplace_back(discover_region(memory, entry, extensions_));
+    if (compiler_) compiler_->compile(region);
+    by_signature_.emplace(signature, &region);
+    words_ += region.words.size();
+    return region;
+}
+
+bool CodeCache::is_crowded() const {
+    constexpr size_t kMostWords = 2 << 20;
+    return words_ > kMostWords;
+}
+
+void CodeCache::clear() {
+    by_signature_.clear();
+    regions_.clear();
+    words_ = 0;
+    if (compiler_) compiler_->clear();
+}
+
+}  // namespace ttcpu::riscv

@@ -1,0 +1,59 @@
+// Where a tile holds which regions. All of it is derived from memory, and dropped when that is written.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "events/watched_memory.h"
+#include "riscv/code_cache.h"
+
+namespace ttcpu::riscv {
+
+class CodeView {
+public:
+    static constexpr u32 kEntries = 512;
+    static constexpr u8 kCodeMark = 0x80;  // on the lines of L1 that regions came from
+
+    struct alignas(32) Entry {
+        u32 pc = 1;  // no jump can reach an odd address
+        u32 region_start = 0;
+        const u8* native = nullptr;
+        const Instruction* decoded = nullptr;
+    };
+
+    CodeView(CodeCache& cache, WatchedMemory& l1) : cache_(cache), l1_(l1) {}
+
+    /// Lets harts also run from `words`, which appear at `base`. Their writer calls `forget`.
+    void add_instruction_ram(u32 base, std::span<const u32> words);
+
+    const Entry& find(u32 pc) {
+        const Entry& entry = entries_[pc / 4 % kEntries];
+        return entry.pc == pc ? entry : fill(pc);
+    }
+
+    /// Drops the regions that hold any of these bytes.
+    void forget(u32 address, u32 bytes);
+    void forget_all();
+
+    [[nodiscard]] const Entry* entries() const { return entries_.data(); }
+    [[nodiscard]] NativeEntry native_entry() const { return cache_.native_entry(); }
+
+private:
+    struct Placed {
+        u32 start, end;
+        const Region* region;
+    };
+
+    const Entry& fill(u32 pc);
+    Placed place(u32 pc);
+    void mark_lines(u32 start, u32 end);
+
+    CodeCache& cache_;
+    WatchedMemory& l1_;
+    u32 ram_base_ = 0;
+    std::span<const u32> ram_;
+    std::vector<Placed> placed_;
+    std::array<Entry, kEntries> entries_;
+};
+
+}  // namespace ttcpu::riscv

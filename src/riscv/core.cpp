@@ -1,0 +1,92 @@
+#include "riscv/core.h"
+
+#include "riscv/execute.h"
+
+namespace ttcpu::riscv {
+namespace {
+
+template <bool kObserved>
+Flow execute_one(Core& core, const Instruction& instruction) {
+    if constexpr (kObserved) {
+        const Origin origin = core.origin();
+        const bool atomic = instruction.op == Op::kAtomic;
+        const u32 address = core.hart->x[instruction.rs1] + (atomic ? 0 : u32(instruction.imm));
+        const u32 bytes = atomic ? 4 : access_bytes(instruction.op);
+        const Flow flow = execute(core, instruction);
+        if (flow == Flow::kStalled) return flow;
+        if (atomic || is_load(instruction.op)) core.observer->on_hart_access(origin, Access::kLoad, address, bytes);
+        if (atomic || is_store(instruction.op)) core.observer->on_hart_access(origin, Access::kStore, address, bytes);
+        return flow;
+    } else {
+        return execute(core, instruction);
+    }
+}
+
+template <bool kObserved>
+Stop interpret(Core& core) {
+    Hart& hart = *core.hart;
+    for (const Instruction* next = core.code->find(hart.pc).decoded;;) {
+        const Instruction& instruction = *next++;
+        if (instruction.op == Op::kLeaveRegion) return Stop::kNeedsCode;
+        const u32 pc = hart.pc;
+        const Flow flow = execute_one<kObserved>(core, instruction);
+        if (flow == Flow::kStalled) return Stop::kStalled;
+        if (flow == Flow::kPaused) return Stop::kPaused;
+        core.fuel -= 4;
+        if (flow == Flow::kNext) continue;
+        if (instruction.closes_poll) return Stop::kPollLoop;
+        if (core.fuel <= 0 && (hart.pc <= pc || instruction.op == Op::kJalr)) return Stop::kOutOfFuel;
+        next = core.code->find(hart.pc).decoded;
+    }
+}
+
+Stop run_natively(Core& core) {
+    std::exception_ptr thrown;
+    core.thrown = &thrown;
+    core.code->find(core.hart->pc);
+    const auto stop = Stop(core.code->native_entry()(&core));
+    core.thrown = nullptr;
+    if (stop == Stop::kFaulted) std::rethrow_exception(thrown);
+    return stop;
+}
+
+}  // namespace
+
+Core::Core(Hart& state, WatchedMemory& memory, CodeView& view, Bus& devices, CoreOptions options)
+    : hart(&state),
+      l1_data(memory.data()),
+      entries(view.entries()),
+      l1_units{memory.size(), memory.size() / 2, memory.size() / 4},
+      local_units{options.local_bytes, options.local_bytes / 2, options.local_bytes / 4},
+      bus(&devices),
+      l1(&memory),
+      code(&view),
+      tile(options.tile),
+      rounds_addresses(options.rounds_addresses) {}
+
+Stop Core::run(u32 instructions) {
+    fuel = granted_fuel = i32(4 * instructions);
+    Stop stop = Stop::kNeedsCode;
+    while (stop == Stop::kNeedsCode) {
+        if (observer != nullptr) {
+            stop = interpret<true>(*this);
+        } else {
+            stop = code->native_entry() != nullptr ? run_natively(*this) : interpret<false>(*this);
+        }
+    }
+    hart->retired += u64(i64(granted_fuel) - fuel) / 4;
+    granted_fuel = fuel;
+    return stop;
+}
+
+Stop Core::step() {
+    const Instruction& instruction = *code->find(hart->pc).decoded;
+    const Flow flow =
+        observer != nullptr ? execute_one<true>(*this, instruction) : execute_one<false>(*this, instruction);
+    if (flow == Flow::kStalled) return Stop::kStalled;
+    if (flow == Flow::kPaused) return Stop::kPaused;
+    ++hart->retired;
+    return Stop::kNone;
+}
+
+}  // namespace ttcpu::riscv

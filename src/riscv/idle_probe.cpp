@@ -1,0 +1,145 @@
+#include "riscv/idle_probe.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "riscv/execute.h"
+
+namespace ttcpu::riscv {
+namespace {
+
+/// A set of registers (bits 0 to 32) and of the words that the loop stores to (the bits above).
+using Places = u64;
+constexpr u32 kFirstStoredPlace = 33, kMostStoredWords = 31;
+constexpr Places kSinkPlace = Places{1} << kSink;
+
+class Probe {
+public:
+    Probe(Core& core, u32 limit, WatchList& watched)
+        : core_(core), hart_(*core.hart), left_(limit), watched_(watched) {}
+
+    Verdict run() {
+        for (;;) {
+            if (const auto verdict = judge_loop()) return *verdict;
+            // That was a counted loop, perhaps inside an idle one. Try the next loop that comes round.
+            const u32 head = hart_.pc;
+            for (u32 from = head; hart_.pc > from || hart_.pc == head || from == head;) {
+                from = hart_.pc;
+                if (!step()) return ending_;
+            }
+        }
+    }
+
+private:
+    /// Nothing if a counter steers the loop at the pc.
+    std::optional<Verdict> judge_loop() {
+        counting_ = timed_ = 0;
+        stored_count_ = 0;
+        for (;;) {
+            const Places counting_before = counting_, timed_before = timed_;
+            const auto registers = hart_.x;
+            const u32 head = hart_.pc;
+            steered_by_counter_ = steered_by_time_ = false;
+            changed_ = 0;
+            watched_.size = 0;
+            do {
+                if (!step()) return ending_;
+            } while (hart_.pc != head);
+            if (steered_by_counter_) return std::nullopt;
+            for (Places left = written_ & (kSinkPlace - 1); left != 0; left &= left - 1)
+                if (const int n = std::countr_zero(left); hart_.x[n] != registers[n]) changed_ |= Places{1} << n;
+            timed_ = (timed_ | timed_before) & ~kSinkPlace;
+            counting_ = (counting_ | counting_before | (changed_ & ~timed_)) & ~kSinkPlace;
+            if (counting_ == counting_before && timed_ == timed_before)
+                return steered_by_time_ ? Verdict::kWaitsForTime : Verdict::kIdle;
+        }
+    }
+
+    bool watch(u32 address) {
+        if (std::ranges::count(watched_.all(), address & ~3U) != 0) return true;
+        if (watched_.size == WatchList::kCapacity) return false;
+        watched_.words[watched_.size++] = address & ~3U;
+        return true;
+    }
+
+    [[nodiscard]] Places stored_place(u32 address) const {
+        for (u32 n = 0; n < stored_count_; ++n)
+            if (stored_[n] == (address & ~3U)) return Places{1} << (kFirstStoredPlace + n);
+        return 0;
+    }
+
+    [[nodiscard]] bool is_local(u32 address) const { return address - kLocalBase < core_.local_units[0]; }
+    [[nodiscard]] bool is_memory(u32 address) const { return address < core_.l1_units[0] || is_local(address); }
+
+    void steer(Places by) {
+        steered_by_counter_ |= (counting_ & by) != 0;
+        steered_by_time_ |= (timed_ & by) != 0;
+    }
+
+    void flow(Places from, Places to, bool reads_time) {
+        counting_ = (counting_ & from) != 0 ? counting_ | to : counting_ & ~to;
+        timed_ = reads_time || (timed_ & from) != 0 ? timed_ | to : timed_ & ~to;
+        written_ |= to;
+    }
+
+    bool follow_store(u32 address, u32 bytes, u8 source) {
+        if (!is_memory(address)) return false;
+        if (stored_place(address) == 0) {
+            if (stored_count_ == kMostStoredWords) return false;
+            stored_[stored_count_++] = address & ~3U;
+        }
+        const Places place = stored_place(address);
+        if (load(core_, address, bytes).value != (hart_.x[source] & low_mask(8 * bytes))) changed_ |= place;
+        flow(Places{1} << source | (bytes < 4 ? place : 0), place, false);
+        return true;
+    }
+
+    /// False if the instruction has an effect that waiting cannot stand for.
+    bool follow(const Instruction& instruction) {
+        const Op op = instruction.op;
+        const Places first = Places{1} << instruction.rs1, sources = first | Places{1} << instruction.rs2;
+        const Places result = Places{1} << instruction.rd;
+        const u32 address = hart_.x[instruction.rs1] + u32(instruction.imm);
+        if (is_load(op)) {
+            const Polling polling = is_memory(address) ? Polling::kHarmless : core_.bus->polling(address);
+            steer(first);
+            flow(stored_place(address), result, polling == Polling::kReadsTime);
+            return polling != Polling::kHasEffect && (is_local(address) || watch(address));
+        }
+        if (is_store(op)) {
+            steer(first);
+            return follow_store(address, access_bytes(op), instruction.rs2);
+        }
+        if (op == Op::kCsr) {
+            const Polling polling = csr_polling(u32(instruction.imm));
+            flow(0, result, polling == Polling::kReadsTime);
+            return polling != Polling::kHasEffect && (!reads_status_csr(u32(instruction.imm)) || watch(kStatusAddress));
+        }
+        if (is_branch(op) || op == Op::kJalr) steer(sources);
+        flow(op == Op::kJalr ? 0 : sources, result, false);
+        return op >= Op::kJal && op <= Op::kPack;
+    }
+
+    bool step() {
+        if (left_-- == 0 || !follow(*core_.code->find(hart_.pc).decoded)) return false;
+        const Stop stop = core_.step();
+        if (stop != Stop::kNone) ending_ = stop == Stop::kStalled ? Verdict::kStalled : Verdict::kPaused;
+        return stop == Stop::kNone;
+    }
+
+    Core& core_;
+    Hart& hart_;
+    u32 left_;
+    WatchList& watched_;
+    Verdict ending_ = Verdict::kBusy;
+    Places counting_ = 0, timed_ = 0, changed_ = 0, written_ = 0;
+    bool steered_by_counter_ = false, steered_by_time_ = false;
+    u32 stored_count_ = 0;
+    std::array<u32, kMostStoredWords> stored_{};
+};
+
+}  // namespace
+
+Verdict probe_for_idleness(Core& core, u32 limit, WatchList& watched) { return Probe(core, limit, watched).run(); }
+
+}  // namespace ttcpu::riscv

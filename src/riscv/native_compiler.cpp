@@ -1,0 +1,432 @@
+// Guest registers stay in memory, so any instruction can be entered and helpers need no spills. Host registers:
+//   rbx the hart (biased, so that each guest register has a short offset)   rbp the core   r12 L1
+//   r13 the helpers   r15 the guest address of the region   r14 the fuel, plus the offset of the pc in the region.
+// Straight-line code therefore does no accounting at all.
+#include "riscv/native_compiler.h"
+
+#include <bit>
+#include <functional>
+
+#include "riscv/execute.h"
+#include "riscv/x86_assembler.h"
+
+namespace ttcpu::riscv {
+namespace {
+
+using namespace x86;  // NOLINT(google-build-using-namespace): register names
+
+constexpr size_t kCodeBytes = size_t{1} << 30;
+constexpr i32 kHartBias = 64;
+
+Operand in_hart(size_t offset) { return {rbx, i32(offset) - kHartBias}; }
+Operand in_core(size_t offset) { return {rbp, i32(offset)}; }
+Operand guest(u32 reg) { return in_hart(offsetof(Hart, x) + size_t{4} * reg); }
+
+// Helpers return a Stop, which is kNone to go on.
+template <class Action>
+u32 guarded(Core& core, Action action) noexcept {
+    try {
+        return u32(action());
+    } catch (...) {
+        *core.thrown = std::current_exception();
+        return u32(Stop::kFaulted);
+    }
+}
+
+u32 help_execute(Core& core, const Instruction& instruction) {
+    return guarded(core, [&] {
+        const Flow flow = execute(core, instruction);
+        if (flow == Flow::kPaused) return Stop::kPaused;
+        return flow == Flow::kStalled ? Stop::kStalled : Stop::kNone;
+    });
+}
+
+u32 help_push(Core& core, u32 word) {
+    return guarded(core, [&] { return core.bus->push_instruction(core, word) ? Stop::kNone : Stop::kStalled; });
+}
+
+constexpr bool is_register_word(u32 address) { return address >= kLocalBase + kMostLocalBytes && address % 4 == 0; }
+
+u32 help_load_word(Core& core, u32 address, u32 rd) {
+    return guarded(core, [&] {
+        const Loaded loaded = is_register_word(address) ? core.bus->load(core, address, 4) : load(core, address, 4);
+        if (!loaded.done) return Stop::kStalled;
+        core.hart->x[rd] = loaded.value;
+        return Stop::kNone;
+    });
+}
+
+u32 help_store_word(Core& core, u32 address, u32 value) {
+    return guarded(core, [&] {
+        const bool done =
+            is_register_word(address) ? core.bus->store(core, address, 4, value) : store(core, address, 4, value);
+        return done ? Stop::kNone : Stop::kStalled;
+    });
+}
+
+enum class Helper : u8 { kExecute, kPush, kLoadWord, kStoreWord };
+
+constexpr Reg kSaved[] = {rbx, rbp, r12, r13, r14, r15, rcx};  // an odd number keeps the stack aligned
+
+NativeCompiler::Stubs emit_stubs(Assembler& as) {
+    NativeCompiler::Stubs stubs{};
+    const Label lookup = as.new_label(), leave = as.new_label(), missing = as.new_label(), empty = as.new_label();
+    stubs.helpers = as.here();
+    for (const u64 helper : {std::bit_cast<u64>(&help_execute), std::bit_cast<u64>(&help_push),
+                             std::bit_cast<u64>(&help_load_word), std::bit_cast<u64>(&help_store_word)}) {
+        as.word(u32(helper));
+        as.word(u32(helper >> 32));
+    }
+    stubs.enter = as.here();
+    for (const Reg reg : kSaved) as.push(reg);
+    as.load(rbp, rdi, Width::k64);
+    as.load(rbx, in_core(offsetof(Core, hart)), Width::k64);
+    as.alu_constant(Alu::kAdd, rbx, kHartBias, Width::k64);
+    as.load(r12, in_core(offsetof(Core, l1_data)), Width::k64);
+    as.set_pointer(r13, std::bit_cast<u64>(stubs.helpers));
+    as.load(r14, in_core(offsetof(Core, fuel)));
+    as.load(rax, in_hart(offsetof(Hart, pc)));
+    as.jump(lookup);
+
+    stubs.check_fuel_and_continue = as.here();
+    as.test(r14);
+    as.jump_if(Condition::kNotGreater, empty);
+    stubs.continue_at = as.here();
+    as.bind(lookup);
+    as.load(rcx, rax);
+    as.alu_constant(Alu::kAnd, rcx, 4 * (CodeView::kEntries - 1));
+    as.shift(Shift::kShl, rcx, u8(std::countr_zero(sizeof(CodeView::Entry) / 4)));
+    as.alu(Alu::kAdd, rcx, in_core(offsetof(Core, entries)), Width::k64);
+    as.alu(Alu::kCmp, rax, {rcx, offsetof(CodeView::Entry, pc)});
+    as.jump_if(Condition::kNotEqual, missing);
+    as.load(r15, {rcx, offsetof(CodeView::Entry, region_start)});
+    as.alu(Alu::kSub, rax, r15);
+    as.alu(Alu::kAdd, r14, rax);
+    as.jump_through({rcx, offsetof(CodeView::Entry, native)});
+
+    as.bind(missing);
+    as.set(rdx, u32(Stop::kNeedsCode));
+    as.jump(leave);
+    as.bind(empty);
+    as.set(rdx, u32(Stop::kOutOfFuel));
+    stubs.leave = as.here();
+    as.bind(leave);
+    as.store(in_hart(offsetof(Hart, pc)), rax);
+    as.store(in_core(offsetof(Core, fuel)), r14);
+    as.load(rax, rdx);
+    stubs.leave_in_place = as.here();
+    for (size_t n = std::size(kSaved); n-- > 0;) as.pop(kSaved[n]);
+    as.ret();
+    return stubs;
+}
+
+class RegionCompiler {
+public:
+    RegionCompiler(Assembler& assembler, const NativeCompiler::Stubs& stubs, Region& region)
+        : as_(assembler),
+          region_(region),
+          check_fuel_(as_.label_at(stubs.check_fuel_and_continue)),
+          continue_(as_.label_at(stubs.continue_at)),
+          leave_(as_.label_at(stubs.leave)),
+          leave_in_place_(as_.label_at(stubs.leave_in_place)) {}
+
+    void compile() {
+        for (size_t n = 0; n < region_.instructions.size(); ++n) starts_.push_back(as_.new_label());
+        for (const Instruction& instruction : region_.instructions) {
+            as_.bind(starts_[region_.native_offsets.size()]);
+            const i32 at = 4 * i32(region_.native_offsets.size());
+            region_.native_offsets.push_back(as_.size());
+            emit(instruction, at);
+        }
+        for (size_t n = 0; n < cold_.size(); ++n) {  // NOLINT(modernize-loop-convert): cold code adds cold code
+            const Cold cold = std::move(cold_[n]);
+            as_.bind(cold.label);
+            cold.emit();
+        }
+    }
+
+private:
+    struct Cold {
+        Label label;
+        std::function<void()> emit;
+    };
+
+    Label cold(std::function<void()> emit) {
+        cold_.push_back({as_.new_label(), std::move(emit)});
+        return cold_.back().label;
+    }
+
+    [[nodiscard]] Label start_of(i32 at) const { return starts_[size_t(at) / 4]; }
+
+    void emit(const Instruction& instruction, i32 at) {
+        const Op op = instruction.op;
+        if (is_branch(op)) return emit_branch(instruction, at);
+        if (is_load(op) || is_store(op)) return emit_access(instruction, at);
+        if (is_arithmetic(op) && (instruction.rd == kSink || emit_arithmetic(instruction))) return;
+        switch (op) {
+            case Op::kFence: return;
+            case Op::kAuipc: return set_to_address(instruction.rd, i32(u32(at) + u32(instruction.imm)));
+            case Op::kJal: set_to_address(instruction.rd, at + 4); return emit_jump(instruction, at);
+            case Op::kJalr:
+                add_to(rax, instruction.rs1, instruction.imm);
+                as_.alu_constant(Alu::kAnd, rax, -2);
+                set_to_address(instruction.rd, at + 4);
+                as_.alu_constant(Alu::kSub, r14, at + 4);
+                return as_.jump(check_fuel_);
+            case Op::kLeaveRegion: return exit_to(at, at, continue_);
+            case Op::kTensix: as_.set(rsi, u32(instruction.imm)); return call(Helper::kPush, at);
+            default: return interpret(instruction, at);
+        }
+    }
+
+    void set_to_address(u8 rd, i32 offset) {
+        if (rd == kSink) return;
+        as_.lea(rcx, {r15, offset});
+        as_.store(guest(rd), rcx);
+    }
+
+    void add_to(Reg to, u8 rs, i32 constant) {
+        as_.load(to, guest(rs));
+        if (constant != 0) as_.alu_constant(Alu::kAdd, to, constant);
+    }
+
+    void exit_to(i32 target, i32 fuel_offset, Label stub) {
+        as_.lea(rax, {r15, target});
+        as_.alu_constant(Alu::kSub, r14, fuel_offset);
+        as_.jump(stub);
+    }
+
+    void call(Helper helper, i32 at) {
+        as_.lea(rax, {r15, at});
+        as_.store(in_hart(offsetof(Hart, pc)), rax);
+        as_.lea(rax, {r14, -at});
+        as_.store(in_core(offsetof(Core, fuel)), rax);
+        as_.load(rdi, rbp, Width::k64);
+        as_.call_through({r13, 8 * i32(helper)});
+        as_.test(rax);
+        as_.jump_if(Condition::kNotEqual, leave_in_place_);
+    }
+
+    void interpret(const Instruction& instruction, i32 at) {
+        as_.set_pointer(rsi, std::bit_cast<u64>(&instruction));
+        call(Helper::kExecute, at);
+    }
+
+    void emit_jump(const Instruction& instruction, i32 at) {
+        const i32 target = at + instruction.imm;
+        if (instruction.closes_poll) {
+            as_.set(rdx, u32(Stop::kPollLoop));
+            return exit_to(target, at + 4, leave_);
+        }
+        if (target < 0 || target >= i32(4 * region_.words.size()) || target % 4 != 0)
+            return exit_to(target, at + 4, target <= at ? check_fuel_ : continue_);
+        as_.alu_constant(Alu::kAdd, r14, instruction.imm - 4);
+        if (target > at) return as_.jump(start_of(target));
+        as_.alu_constant(Alu::kCmp, r14, target);
+        as_.jump_if(Condition::kGreater, start_of(target));
+        exit_to(target, target, check_fuel_);
+    }
+
+    void emit_branch(const Instruction& instruction, i32 at) {
+        constexpr Condition kTakenIf[] = {Condition::kEqual,   Condition::kNotEqual, Condition::kLess,
+                                          Condition::kNotLess, Condition::kBelow,    Condition::kNotBelow};
+        as_.load(rax, guest(instruction.rs1));
+        combine(Alu::kCmp, instruction.rs2, 0);
+        as_.jump_if(opposite(kTakenIf[u8(instruction.op) - u8(Op::kBeq)]), start_of(at + 4));
+        emit_jump(instruction, at);
+    }
+
+    // Rotating the address turns a misaligned one into a huge index, so one comparison checks both.
+    void try_memory(const Instruction& instruction, bool local, Label otherwise) {
+        const u8 scale = u8(std::countr_zero(access_bytes(instruction.op)));
+        add_to(rax, instruction.rs1, i32(u32(instruction.imm) - (local ? kLocalBase : 0)));
+        as_.shift(Shift::kRor, rax, scale);
+        const size_t limits = local ? offsetof(Core, local_units) : offsetof(Core, l1_units);
+        as_.alu(Alu::kCmp, rax, in_core(limits + size_t{4} * scale));
+        as_.jump_if(Condition::kNotBelow, otherwise);
+        const Operand memory =
+            local ? Operand(rbx, i32(offsetof(Hart, local)) - kHartBias, rax, scale) : Operand(r12, 0, rax, scale);
+        if (is_load(instruction.op)) return emit_load(instruction, memory);
+        if (!local) {
+            as_.load(rcx, rax);
+            as_.shift(Shift::kShr, rcx, u8(WatchedMemory::kLineShift - scale));
+            as_.encode({0x80}, u8(Alu::kCmp), {r12, -i32(WatchedMemory::kMarkBytes), rcx});
+            as_.byte(0);
+            as_.jump_if(Condition::kNotEqual, otherwise);
+        }
+        as_.load(rcx, guest(instruction.rs2));
+        if (scale == 1) as_.byte(0x66);
+        as_.encode({u8(scale == 0 ? 0x88 : 0x89)}, rcx, memory);
+    }
+
+    void emit_load(const Instruction& instruction, const Operand& memory) {
+        constexpr u8 kExtendingMoves[] = {0xBE, 0xB6, 0xBF, 0xB7};
+        if (instruction.op == Op::kLw) {
+            as_.load(rax, memory);
+        } else {
+            as_.encode({0x0F, kExtendingMoves[u8(instruction.op) - u8(Op::kLb)]}, rax, memory);
+        }
+        as_.store(guest(instruction.rd), rax);
+    }
+
+    void emit_bus_access(const Instruction& instruction, i32 at) {
+        if (access_bytes(instruction.op) != 4) return interpret(instruction, at);
+        add_to(rsi, instruction.rs1, instruction.imm);
+        if (is_load(instruction.op)) {
+            as_.set(rdx, instruction.rd);
+            return call(Helper::kLoadWord, at);
+        }
+        as_.load(rdx, guest(instruction.rs2));
+        call(Helper::kStoreWord, at);
+    }
+
+    void emit_access(const Instruction& instruction, i32 at) {
+        constexpr u8 kStackPointer = 2, kGlobalPointer = 3;
+        const bool local_first = instruction.rs1 == kStackPointer || instruction.rs1 == kGlobalPointer;
+        try_memory(instruction, local_first, cold([=, this, &instruction] {
+                       const Label bus = as_.new_label();
+                       try_memory(instruction, !local_first, bus);
+                       as_.jump(start_of(at + 4));
+                       as_.bind(bus);
+                       emit_bus_access(instruction, at);
+                       as_.jump(start_of(at + 4));
+                   }));
+    }
+
+    void combine(Alu op, u8 rs2, i32 constant) {
+        if (rs2 != 0) return as_.alu(op, rax, guest(rs2));
+        if (constant != 0 || op != Alu::kAdd) as_.alu_constant(op, rax, constant);
+    }
+
+    void shift(Shift op, const Instruction& instruction) {
+        if (instruction.rs2 == 0) return as_.shift(op, rax, u8(instruction.imm));
+        as_.load(rcx, guest(instruction.rs2));
+        as_.shift_by_cl(op, rax);
+    }
+
+    void set_if(Condition condition, const Instruction& instruction) {
+        combine(Alu::kCmp, instruction.rs2, instruction.imm);
+        as_.encode({0x0F, u8(0x90 | u8(condition))}, 0, rax);
+        as_.encode({0x0F, 0xB6}, rax, rax);
+    }
+
+    void take_second_if(Condition condition, const Operand& second) {
+        as_.alu(Alu::kCmp, rax, second);
+        as_.encode({0x0F, u8(0x40 | u8(condition))}, rax, second);
+    }
+
+    void with_inverted(Alu op, const Operand& second) {
+        as_.load(rcx, second);
+        as_.invert(rcx);
+        as_.alu(op, rax, rcx);
+    }
+
+    void multiply_high(bool first_signed, bool second_signed, const Operand& second) {
+        if (first_signed) as_.encode({0x63}, rax, rax, Width::k64);
+        second_signed ? as_.encode({0x63}, rcx, second, Width::k64) : as_.load(rcx, second);
+        as_.encode({0x0F, 0xAF}, rax, rcx, Width::k64);
+        as_.shift(Shift::kShr, rax, 32, Width::k64);
+    }
+
+    void divide_unsigned(bool remainder, const Operand& second) {
+        const Label done = as_.new_label(), divide = as_.new_label();
+        as_.load(rcx, second);
+        as_.test(rcx);
+        as_.jump_if(Condition::kNotEqual, divide);
+        if (!remainder) as_.set(rax, ~0U);
+        as_.jump(done);
+        as_.bind(divide);
+        as_.alu(Alu::kXor, rdx, rdx);
+        as_.encode({0xF7}, 6, rcx);
+        if (remainder) as_.load(rax, rdx);
+        as_.bind(done);
+    }
+
+    /// False for the rare instructions that are left to the interpreter.
+    bool emit_arithmetic(const Instruction& instruction) {
+        const Op op = instruction.op;
+        if (op == Op::kAdd && instruction.rs1 == 0 && instruction.rs2 == 0) {
+            as_.set(guest(instruction.rd), u32(instruction.imm));
+            return true;
+        }
+        const Operand second = guest(instruction.rs2);
+        as_.load(rax, guest(instruction.rs1));
+        switch (op) {
+            case Op::kAdd: combine(Alu::kAdd, instruction.rs2, instruction.imm); break;
+            case Op::kSub: combine(Alu::kSub, instruction.rs2, instruction.imm); break;
+            case Op::kAnd: combine(Alu::kAnd, instruction.rs2, instruction.imm); break;
+            case Op::kOr: combine(Alu::kOr, instruction.rs2, instruction.imm); break;
+            case Op::kXor: combine(Alu::kXor, instruction.rs2, instruction.imm); break;
+            case Op::kSll: shift(Shift::kShl, instruction); break;
+            case Op::kSrl: shift(Shift::kShr, instruction); break;
+            case Op::kSra: shift(Shift::kSar, instruction); break;
+            case Op::kRol: shift(Shift::kRol, instruction); break;
+            case Op::kRor: shift(Shift::kRor, instruction); break;
+            case Op::kSlt: set_if(Condition::kLess, instruction); break;
+            case Op::kSltu: set_if(Condition::kBelow, instruction); break;
+            case Op::kMul: as_.encode({0x0F, 0xAF}, rax, second); break;
+            case Op::kMulh: multiply_high(true, true, second); break;
+            case Op::kMulhsu: multiply_high(true, false, second); break;
+            case Op::kMulhu: multiply_high(false, false, second); break;
+            case Op::kDivu: divide_unsigned(false, second); break;
+            case Op::kRemu: divide_unsigned(true, second); break;
+            case Op::kSh1add:
+            case Op::kSh2add:
+            case Op::kSh3add:
+                as_.shift(Shift::kShl, rax, u8(u8(op) - u8(Op::kSh1add) + 1));
+                as_.alu(Alu::kAdd, rax, second);
+                break;
+            case Op::kAndn: with_inverted(Alu::kAnd, second); break;
+            case Op::kOrn: with_inverted(Alu::kOr, second); break;
+            case Op::kXnor: with_inverted(Alu::kXor, second); break;
+            case Op::kMin: take_second_if(Condition::kGreater, second); break;
+            case Op::kMinu: take_second_if(Condition::kAbove, second); break;
+            case Op::kMax: take_second_if(Condition::kLess, second); break;
+            case Op::kMaxu: take_second_if(Condition::kBelow, second); break;
+            case Op::kSextB: as_.encode({0x0F, 0xBE}, rax, rax); break;
+            case Op::kSextH: as_.encode({0x0F, 0xBF}, rax, rax); break;
+            case Op::kPack:
+                as_.encode({0x0F, 0xB7}, rax, rax);
+                if (instruction.rs2 == 0) break;
+                as_.load(rcx, second);
+                as_.shift(Shift::kShl, rcx, 16);
+                as_.alu(Alu::kOr, rax, rcx);
+                break;
+            default: return false;
+        }
+        as_.store(guest(instruction.rd), rax);
+        return true;
+    }
+
+    Assembler& as_;
+    Region& region_;
+    Label check_fuel_, continue_, leave_, leave_in_place_;
+    std::vector<Label> starts_;
+    std::vector<Cold> cold_;
+};
+
+}  // namespace
+
+NativeCompiler::NativeCompiler() : code_(kCodeBytes, Mapping::Use::kCode) {
+    Assembler assembler(code_.data());
+    stubs_ = emit_stubs(assembler);
+    append(assembler.finish());
+    stub_bytes_ = used_;
+}
+
+NativeEntry NativeCompiler::entry() const { return std::bit_cast<NativeEntry>(stubs_.enter); }
+
+void NativeCompiler::append(const std::vector<u8>& code) {
+    if (used_ + code.size() > code_.size()) fail(FaultKind::kHostResource, "compiled RISC-V code outgrew 1 GiB.");
+    std::memcpy(code_.data() + used_, code.data(), code.size());
+    used_ += round_up(u32(code.size()), 64);
+}
+
+void NativeCompiler::compile(Region& region) {
+    region.native = code_.data() + used_;
+    Assembler assembler(region.native);
+    RegionCompiler(assembler, stubs_, region).compile();
+    append(assembler.finish());
+}
+
+}  // namespace ttcpu::riscv

@@ -1,0 +1,82 @@
+#include "riscv/region.h"
+
+#include <algorithm>
+#include <deque>
+
+namespace ttcpu::riscv {
+namespace {
+
+constexpr i64 kReachWords = 4096;  // how far from its entry a region grows
+constexpr i64 kLongestPollWords = 24;
+
+bool is_local_jump(const Instruction& instruction) {
+    return (is_branch(instruction.op) || (instruction.op == Op::kJal && instruction.rd == kSink)) &&
+           instruction.imm % 4 == 0;
+}
+
+bool falls_through(const Instruction& instruction) {
+    if (instruction.op == Op::kJal || instruction.op == Op::kJalr) return instruction.rd != kSink;
+    return instruction.op != Op::kIllegal;
+}
+
+/// Whether one pass of the loop hands nothing on to the next, so that only a change in memory can end it.
+bool only_polls(std::span<const Instruction> loop) {
+    u64 written = 0, read_first = 0;
+    for (const Instruction& instruction : loop) {
+        const Op op = instruction.op;
+        if (!is_load(op) && !is_arithmetic(op) && !is_local_jump(instruction) && op != Op::kFence && op != Op::kCsr)
+            return false;
+        read_first |= (u64{1} << instruction.rs1 | u64{1} << instruction.rs2) & ~written;
+        written |= u64{1} << instruction.rd;
+    }
+    return (read_first & written) == 0;
+}
+
+void mark_polls(std::span<Instruction> code) {
+    for (size_t n = 0; n < code.size(); ++n) {
+        const i64 back = -i64(code[n].imm) / 4;
+        if (is_local_jump(code[n]) && back >= 0 && back <= std::min(kLongestPollWords, i64(n)))
+            code[n].closes_poll = u8(only_polls(code.subspan(n - size_t(back), size_t(back) + 1)));
+    }
+}
+
+}  // namespace
+
+Region discover_region(std::span<const u32> memory, u32 entry, bool extensions) {
+    const i64 size = i64(memory.size());
+    std::deque<Instruction> code;
+    i64 first = entry, end = entry, wanted_first = entry, wanted_end = i64(entry) + 1;
+    const auto want = [&](i64 word, bool however_far) {
+        if (word < 0 || word >= size || (!however_far && std::abs(word - entry) > kReachWords)) return;
+        wanted_first = std::min(wanted_first, word);
+        wanted_end = std::max(wanted_end, word + 1);
+    };
+    while (end < wanted_end || first > wanted_first) {
+        const bool forwards = end < wanted_end;
+        const i64 at = forwards ? end++ : --first;
+        const Instruction instruction = decode(memory[size_t(at)], extensions);
+        code.insert(forwards ? code.end() : code.begin(), instruction);
+        if (falls_through(instruction)) want(at + 1, false);
+        // A short loop is always held whole, so that it is judged a poll or not in every region alike.
+        if (const i64 step = instruction.imm / 4; is_local_jump(instruction))
+            want(at + step, step <= 0 && step >= -kLongestPollWords);
+    }
+    Region region;
+    region.words.assign(memory.begin() + first, memory.begin() + end);
+    region.instructions.assign(code.begin(), code.end());
+    mark_polls(region.instructions);
+    region.instructions.push_back({.op = Op::kLeaveRegion});
+    region.entry = u32(entry - first);
+    return region;
+}
+
+u64 entry_signature(std::span<const u32> memory, u32 entry) {
+    u64 hash = 0;
+    for (const u32 word : memory.subspan(entry, std::min<size_t>(12, memory.size() - entry))) {
+        hash = (hash + word) * 0x9E37'79B9'7F4A'7C15;
+        if ((word & 0xFF7) == 0x067) break;  // a jump that does not link may end the region
+    }
+    return hash;
+}
+
+}  // namespace ttcpu::riscv

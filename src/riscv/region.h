@@ -1,0 +1,25 @@
+// A stretch of code, about one function, decoded once. It does not depend on where it lies.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "riscv/instruction.h"
+
+namespace ttcpu::riscv {
+
+struct Region {
+    std::vector<u32> words;
+    std::vector<Instruction> instructions;  // one for each word, then kLeaveRegion
+    u32 entry = 0;                          // the word from which it was discovered
+    const u8* native = nullptr;
+    std::vector<u32> native_offsets;  // any instruction can be entered
+};
+
+/// Follows branches from word `entry` of `memory`. The result depends only on the words that it holds.
+Region discover_region(std::span<const u32> memory, u32 entry, bool extensions);
+
+/// A hash of words that any region discovered from `entry` holds.
+u64 entry_signature(std::span<const u32> memory, u32 entry);
+
+}  // namespace ttcpu::riscv

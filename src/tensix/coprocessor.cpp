@@ -1,0 +1,52 @@
+#include "tensix/coprocessor.h"
+
+#include "tensix/units.h"
+
+namespace ttcpu::tensix {
+namespace {
+
+void power_on(VectorRegisters& vector, bool errata) {
+    constexpr u32 kConstants[] = {0x3F56'594B, 0, 0x3F80'0000, 0xBF80'0000, 0x3B00'0000, 0xBF2C'C4C7, 0xBEB0'8FF9};
+    for (u32 n = 0; n < std::size(kConstants); ++n) vector.lreg[kWritableLRegs + n].fill(kConstants[n]);
+    for (u32 lane = 0; lane < kLanes; ++lane) vector.lreg[15][lane] = 2 * lane;
+    for (Lanes* lanes : {&vector.flags.value, &vector.flags.in_use, &vector.enabled, &vector.unmasked})
+        lanes->fill(~0U);
+    vector.errata = errata;
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the derived data is written before it is read
+Coprocessor::Coprocessor(const TensixSpec& chip, const Kernels& simd, WatchedMemory& memory, Surroundings& tile_around,
+                         u16 tile_index)
+    : State{},
+      spec(chip),
+      kernels(simd),
+      isa(instruction_table(chip)),
+      l1(memory),
+      surroundings(tile_around),
+      tile(tile_index) {
+    for (u32 n = 0; n < kThreads; ++n) {
+        threads[n].index = n;
+        decode_settings(spec, threads[n]);
+    }
+    power_on(vector, spec.first_generation_errata);
+}
+
+void Coprocessor::transfer(Archive& archive) {
+    archive.plain(static_cast<State&>(*this));
+    derived.planned_packers = derived.a.ready = derived.b.ready = 0;
+}
+
+bool Coprocessor::issue_slowly(Thread& thread, u32 word) {
+    const InstructionRow& row = isa[word >> 24];
+    const bool times_macros = macros.active && row.unit != Unit::kVector;
+    if (!row.execute(*this, thread, word)) return false;
+    if (times_macros && macros.active) row.unit == Unit::kSync ? finish_macros(*this) : pass_macro_cycle(*this);
+    if (observer != nullptr) observer->on_tensix_instruction(origin_of(thread), thread.index, word);
+    ++thread.cycle;
+    ++executed;
+    return true;
+}
+
+}  // namespace ttcpu::tensix

@@ -1,0 +1,148 @@
+// The Tensix coprocessor of one tile. An instruction runs when it is pushed, unless it has to wait.
+#pragma once
+
+#include "base/archive.h"
+#include "chips/tensix_spec.h"
+#include "events/observer.h"
+#include "events/watched_memory.h"
+#include "numerics/kernels.h"
+#include "tensix/isa.h"
+#include "tensix/state.h"
+
+namespace ttcpu::tensix {
+
+/// The rest of the tile, as the coprocessor reaches it.
+class Surroundings {
+public:
+    virtual u32 read_register(u32 address) = 0;
+    virtual void write_register(u32 address, u32 value) = 0;
+    virtual void move(u32 to, u32 from, u32 bytes, u32 direction) = 0;
+
+protected:
+    ~Surroundings() = default;
+};
+
+/// A packer's configuration, resolved.
+struct PackPlan {
+    PackConversion conversion;
+    Accumulation accumulation;
+    u32 registers, limit_registers;  // where its configuration starts
+    std::array<u32, 4> input_strides;
+    u32 input_base, input_shift;
+    u32 rows_per_plane;
+    u32 masked_datum;  // as Dst would hold it
+    u16 downsampling;
+    bool masks_edges, is_block, has_exponent_section;
+};
+
+/// What can be worked out from the state, kept because it is needed often.
+struct Derived {
+    template <class Operand, size_t kCount>
+    struct Operands {
+        u32 ready = 0, mask = 0;
+        std::array<Operand, 2 * kCount> prepared;  // for the high digits and the low
+    };
+
+    u32 planned_packers = 0;
+    std::array<PackPlan, 8> pack_plans;  // for each bank of configuration
+    Dst::Group scratch;
+    Operands<PreparedA, 4> a;
+    Operands<PreparedB, 8> b;
+};
+
+/// The units' handlers work on this directly; the tile uses only the functions.
+struct Coprocessor : State {
+    /// Bits of `changes` above those for the semaphores: a thread has worked off some of its backlog.
+    static constexpr u32 kProgressShift = kSemaphores;
+
+    Coprocessor(const TensixSpec& chip, const Kernels& simd, WatchedMemory& memory, Surroundings& tile, u16 tile_index);
+
+    /// False if the thread's queue is full.
+    bool push(u32 thread_index, const Pushed& pushed) {
+        Thread& thread = threads[thread_index];
+        const InstructionRow& row = isa[pushed.word >> 24];
+        if (flag(backlog, thread_index) || row.is_expanded || thread.frontend.recording_left != 0)
+            return enqueue(thread, pushed);
+        thread.frontend.current = pushed;
+        if (!issue(thread, pushed.word)) return enqueue(thread, pushed);
+        if (may_resume) resume();
+        return true;
+    }
+
+    /// Runs what was waiting and now can.
+    void resume();
+
+    [[nodiscard]] bool is_idle(u32 thread) const {
+        return !flag(backlog, thread) && threads[thread].wait.blocked_units == 0;
+    }
+    [[nodiscard]] bool is_expanding_mop(u32 thread) const;
+
+    /// The kinds of instruction that the thread has queued, laid out as in the status CSRs.
+    [[nodiscard]] u32 queue_status(u32 thread) const;
+
+    void write_config(u32 bank, u32 index, u32 value);
+    void change_semaphores(u32 mask, int by);
+    void transfer(Archive& archive);
+
+    // For the handlers.
+
+    [[nodiscard]] Config& config_of(const Thread& thread) { return config[thread.settings.bank]; }
+    [[nodiscard]] Origin origin_of(const Thread& thread) const {
+        return {thread.frontend.current.pc, tile, thread.frontend.current.hart};
+    }
+
+    const u8* read_l1(const Thread& thread, u64 address, u32 bytes) const {
+        const u8* const data = l1.for_reading(address, bytes);
+        if (observer != nullptr) observer->on_tensix_access(origin_of(thread), Access::kLoad, u32(address), bytes);
+        return data;
+    }
+
+    u8* write_l1(const Thread& thread, u64 address, u32 bytes) {
+        u8* const data = l1.for_writing(address, bytes);
+        if (observer != nullptr) observer->on_tensix_access(origin_of(thread), Access::kStore, u32(address), bytes);
+        return data;
+    }
+
+    /// Rows of SrcA (0) or SrcB (1), for writing.
+    WordRow* write_src(u32 file, u32 bank, u32 row) {
+        if (bank == src[file].matrix_bank) forget_prepared(file);
+        return &src[file].banks[bank][row];
+    }
+
+    void forget_prepared(u32 file) { (file == 0 ? derived.a.ready : derived.b.ready) = 0; }
+
+    /// Call after changing a semaphore, a mutex or who holds a Src bank.
+    void conditions_changed();
+    [[nodiscard]] bool must_wait(const Wait& wait) const;
+
+    bool issue(Thread& thread, u32 word) {
+        const InstructionRow& row = isa[word >> 24];
+        if ((thread.wait.blocked_units & row.blocked_by) != 0) return false;
+        if (macros.active || observer != nullptr) [[unlikely]]
+            return issue_slowly(thread, word);
+        if (!row.execute(*this, thread, word)) return false;
+        ++thread.cycle;
+        ++executed;
+        return true;
+    }
+
+    const TensixSpec spec;
+    const Kernels& kernels;
+    const InstructionTable& isa;
+    WatchedMemory& l1;
+    Surroundings& surroundings;
+    Observer* observer = nullptr;
+    u16 tile;
+    bool may_resume = false;
+    u32 changes = 0;  // what harts may be waiting for; the tile reads and clears it
+    Derived derived;
+
+private:
+    bool enqueue(Thread& thread, const Pushed& pushed);
+    bool issue_slowly(Thread& thread, u32 word);
+};
+
+/// Lets as many cycles pass as what SFPLOADMACRO has scheduled still needs.
+void finish_macros(Coprocessor& tensix);
+
+}  // namespace ttcpu::tensix

@@ -1,0 +1,312 @@
+// The packers, from Dst to L1. Manual: PACR.md and Packers/.
+#include <algorithm>
+#include <bit>
+
+#include "tensix/pack_plan.h"
+#include "tensix/units.h"
+
+namespace ttcpu::tensix {
+namespace {
+
+using namespace pack_registers;  // NOLINT(google-build-using-namespace)
+
+constexpr u32 kWholeRow = 0xFFFF, kMostRowsAtOnce = 16;
+
+const PackPlan& plan_of(Coprocessor& tensix, const Thread& thread, u32 context) {
+    Derived& derived = tensix.derived;
+    const u32 slot = 4 * thread.settings.bank + context;
+    if (!flag(derived.planned_packers, slot)) {
+        derived.pack_plans[slot] = plan_pack(tensix.spec, tensix.config_of(thread), context);
+        derived.planned_packers |= 1U << slot;
+    }
+    return derived.pack_plans[slot];
+}
+
+/// One packer's share of a PACR.
+class Pack {
+public:
+    Pack(Coprocessor& tensix, const Thread& thread, Thread& counter_owner, u32 context, Packer& packer, u32 word)
+        : tensix_(tensix),
+          thread_(thread),
+          config_(tensix.config_of(thread)),
+          plan_(plan_of(tensix, thread, context)),
+          counters_(counter_owner.address_counters[kPackerCounters]),
+          packer_(packer),
+          context_(context),
+          word_(word) {}
+
+    /// Wormhole: a run of datums that may span rows.
+    void run_of_datums() {
+        u32 address = first_datum();
+        for (u32 left = datum_count(); left != 0;) {
+            const u32 row = address / kRowDatums, column = address % kRowDatums;
+            u32 taken = std::min(left, kRowDatums - column);
+            if (taken == kRowDatums && is_plain() && !plan_.masks_edges) {
+                const DstRows first{row, 1, plan_.conversion.from_words};
+                taken *= std::min(left / kRowDatums, (first.wide ? 8 : 16) - first.place());
+                emit_rows(read({row, taken / kRowDatums, first.wide}), taken / kRowDatums);
+            } else {
+                pack_part_of_row(row, column, taken, edge_mask(packer_.y));
+            }
+            advance_by_datums(taken);
+            address += taken;
+            left -= taken;
+        }
+    }
+
+    /// Blackhole: the same columns of up to four rows.
+    void rows_by_port() {
+        const u32 count = datum_count(), address = first_datum(), first = address / kRowDatums,
+                  column = address % kRowDatums;
+        if (count == 0) return;
+        const u32 ports = field(word_, 8, 4) != 0 ? field(word_, 8, 4) : 15;
+        const u32 wide_stride = flag(config_[tensix_.spec.config.dst_access], 1) ? 16 : 8,
+                  stride = flag(word_, 17) ? wide_stride : 1;
+        const bool whole_rows = count == kRowDatums && column == 0 && is_plain();
+        refuse_if(column + count > kRowDatums, "a PACR that reads more than one row through a port");
+        u32 rows = 0;
+        if (whole_rows && stride == 1 && ports == 15 && first % 4 == 0 && !plan_.masks_edges) {
+            rows = 4;
+            emit_rows(read({first, rows, plan_.conversion.from_words}), rows);
+        } else {
+            alignas(64) std::array<u8, kMostPackedRows * sizeof(WordRow)> gathered;
+            const u32 y = plan_.masks_edges ? packer_.y + first_tile_row() : 0;
+            for (u32 port = 0; port < 4; ++port) {
+                if (!flag(ports, port)) continue;
+                const u32 row = first + port * stride, mask = edge_mask(y + rows);
+                whole_rows ? gather_row(row, mask, &gathered[rows * row_bytes()])
+                           : pack_part_of_row(row, column, count, mask);
+                if (pads() && !flag(word_, 20)) stage_zeros(kRowDatums - count);
+                ++rows;
+            }
+            if (whole_rows) emit_rows(gathered.data(), rows);
+        }
+        if (pads() && flag(word_, 20)) stage_zeros((0 - packer_.datums_since_padding) % kRowDatums);
+        packer_.y = (packer_.y + rows) % 256;
+        if (packer_.y != plan_.rows_per_plane) return;
+        packer_.y = 0;
+        ++packer_.z;
+    }
+
+    void open() {
+        if (packer_.open) return;
+        const ConfigLayout& layout = tensix_.spec.config;
+        const auto line_of = [&](u32 registers) {
+            return config_[registers + 1] + u32(!flag(config_[registers + 2], 15));
+        };
+        u32 line = line_of(plan_.registers);
+        // Wormhole's other packers can count from the first one's address.
+        if (const u32 first = line_of(layout.thcon + 4); tensix_.spec.packers > 1 && context_ != 0 && flag(first, 31))
+            line += first;
+        const auto strides = strides_of(layout, &config_[layout.packer + kOutputStrides]);
+        u32 offset = field(config_[layout.packer + kOutputBase], 0, layout.base_bits);
+        for (const u32 dimension : {kY, kZ, kW}) offset += counters_[1][dimension].value * strides[dimension];
+        line += tensix_.spec.second_generation ? offset / 16 : offset & ~15U;
+        if (line > 2 * field(config_[plan_.limit_registers], 0, 17) + 1)
+            line -= 2 * field(config_[plan_.limit_registers + 1], 0, 17);
+        packer_.exponent_address = 16 * field(line, 0, 17);
+        packer_.data_address =
+            16 * field(line + (plan_.has_exponent_section ? config_[plan_.registers] >> 16 : 0), 0, 17);
+        packer_.open = true;
+    }
+
+    void finish() {
+        const bool closes = flag(word_, 0) || flag(word_, 1);
+        if (packer_.staged_count != 0 && (closes || !plan_.is_block)) emit_staged();
+        if (!closes) return;
+        constexpr std::array<u8, 16> kZeros{};
+        if (const u32 gap = (0 - packer_.data_address) % 16; gap != 0) write_data(kZeros.data(), gap);
+        if (const u32 gap = (0 - packer_.exponent_address) % 16; gap != 0)
+            std::memset(tensix_.write_l1(thread_, packer_.exponent_address, gap), 0, gap);
+        packer_.open = false;
+        packer_.x = packer_.y = packer_.z = 0;
+    }
+
+private:
+    [[nodiscard]] u32 dst_offsets() const { return config_[tensix_.spec.config.first_global + context_]; }
+    [[nodiscard]] size_t row_bytes() const { return plan_.conversion.from_words ? sizeof(WordRow) : sizeof(CellRow); }
+    [[nodiscard]] bool is_plain() const { return packer_.staged_count == 0 && plan_.downsampling == kWholeRow; }
+
+    [[nodiscard]] bool pads() const {
+        const u32 when = field(word_, 18, 2);
+        return when == 1 || (when != 0 && flag(word_, 0)) || (when == 2 && field(word_, 4, 3) == 0);
+    }
+
+    [[nodiscard]] u32 datum_count() const {
+        const u32 start = counters_[0][kX].value, end = counters_[1][kX].value + 1;
+        require_defined(start <= end, "A packer's X counters are in the wrong order.");
+        return flag(word_, 1) ? 0 : end - start;
+    }
+
+    [[nodiscard]] u32 first_datum() const {
+        u32 bytes = plan_.input_base;
+        for (u32 dimension = 0; dimension < 4; ++dimension)
+            bytes += counters_[0][dimension].value * plan_.input_strides[dimension];
+        const u32 within_line = (kRowDatums >> plan_.input_shift) - 1;
+        return (merge_bits(within_line, counters_[0][kX].value, bytes >> plan_.input_shift) +
+                kRowDatums * dst_offsets()) %
+               (Dst::kRows * kRowDatums);
+    }
+
+    [[nodiscard]] u32 first_tile_row() const {
+        const u32 formats = config_[plan_.registers + 2];
+        if (flag(formats, context_ % 2 == 0 ? 23 : 18)) return 0;
+        const u32 stride_rows = plan_.input_strides[kY] >> (4 + plan_.input_shift);
+        const u32 section_formats = config_[plan_.registers + 2 - (context_ % 2 == 0 ? 0 : 28)];
+        return field(field(dst_offsets(), 0, 12), stride_rows != 0 ? u32(std::countr_zero(stride_rows)) : 0, 2) << 2 |
+               field(section_formats, 17, 4);
+    }
+
+    [[nodiscard]] u32 edge_mask(u32 y) const {
+        if (!plan_.masks_edges) return kWholeRow;
+        const u32* const shared = &config_[tensix_.spec.config.packer];
+        u32 row_set = field(shared[kEdgeMasks], 17 + 2 * context_, 2);
+        if (flag(shared[kFaceSelect], 8))
+            row_set = field(shared[kFaceSets + field(shared[kFaceSelect], 2 * context_, 2)],
+                            2 * (((dst_offsets() >> 12) + packer_.z) % 16), 2);
+        return shared[kEdgeMasks + field(shared[kRowSets + row_set], 2 * (y % 16), 2)] & kWholeRow;
+    }
+
+    void advance_by_datums(u32 datums) {
+        const bool transposed = flag(config_[tensix_.spec.config.packer + kCounters + context_], 23);
+        u32 &inner = transposed ? packer_.z : packer_.y, &outer = transposed ? packer_.y : packer_.z;
+        for (packer_.x += datums; packer_.x >= kRowDatums; packer_.x -= kRowDatums) {
+            if (++inner != plan_.rows_per_plane) continue;
+            inner = 0;
+            ++outer;
+        }
+    }
+
+    const u8* read(DstRows rows) {
+        Dst::Group& scratch = tensix_.derived.scratch;
+        if (!flag(word_, 12)) return tensix_.dst.for_reading(rows, scratch);
+        scratch.fill(0);
+        return scratch.data();
+    }
+
+    template <class Datum>
+    void copy_row(const u8* from, u32 mask, u8* to) const {
+        auto datums = read_as<std::array<Datum, kRowDatums>>(from);
+        for (u32 left = ~mask & kWholeRow; left != 0; left &= left - 1)
+            datums[std::countr_zero(left)] = Datum(plan_.masked_datum);
+        write_as(to, datums);
+    }
+
+    void gather_row(u32 row, u32 mask, u8* to) {
+        const u8* const from = read({row, 1, plan_.conversion.from_words});
+        plan_.conversion.from_words ? copy_row<u32>(from, mask, to) : copy_row<u16>(from, mask, to);
+    }
+
+    void pack_part_of_row(u32 row, u32 first, u32 count, u32 mask) {
+        std::array<u8, sizeof(WordRow)> datums{};
+        gather_row(row, mask, datums.data());
+        for (size_t column = first; column < first + count; ++column)
+            if (flag(plan_.downsampling, u32(column)))
+                stage(plan_.conversion.from_words ? read_as<u32>(&datums[4 * column])
+                                                  : read_as<u16>(&datums[2 * column]));
+    }
+
+    void stage(u32 datum) {
+        packer_.staged[packer_.staged_count++] = datum;
+        ++packer_.datums_since_padding;
+        if (packer_.staged_count == kRowDatums) emit_staged();
+    }
+
+    void stage_zeros(u32 count) {
+        for (u32 n = 0; n < count; ++n) stage(0);
+    }
+
+    void emit_staged() {
+        CellRow cells{};
+        std::fill(packer_.staged.begin() + packer_.staged_count, packer_.staged.end(), 0);
+        std::ranges::copy(packer_.staged, cells.begin());
+        const u32 bytes = (packer_.staged_count * plan_.conversion.datum_bits + 7) / 8;
+        emit(plan_.conversion.from_words ? static_cast<const void*>(packer_.staged.data()) : cells.data(), 1, bytes);
+        packer_.staged_count = 0;
+    }
+
+    void emit_rows(const u8* dst, u32 rows) { emit(dst, rows, rows * 2 * plan_.conversion.datum_bits); }
+
+    void emit(const void* dst, u32 rows, u32 bytes) {
+        std::array<u8, kMostRowsAtOnce> unused{};
+        u8* exponents = unused.data();
+        if (plan_.is_block) {
+            exponents = tensix_.write_l1(thread_, packer_.exponent_address, rows);
+            packer_.exponent_address += rows;
+        }
+        if (plan_.accumulation == Accumulation::kNone && bytes == rows * 2 * plan_.conversion.datum_bits)
+            return tensix_.kernels.encode(plan_.conversion, dst, rows, take_output(bytes), exponents);
+        alignas(64) std::array<u8, kMostRowsAtOnce * sizeof(WordRow)> encoded;
+        tensix_.kernels.encode(plan_.conversion, dst, rows, encoded.data(), exponents);
+        write_data(encoded.data(), bytes);
+    }
+
+    u8* take_output(u32 bytes) {
+        packer_.data_address += bytes;
+        return tensix_.write_l1(thread_, packer_.data_address - bytes, bytes);
+    }
+
+    void write_data(const u8* data, u32 bytes) {
+        tensix_.kernels.accumulate(plan_.accumulation, data, bytes, take_output(bytes));
+    }
+
+    Coprocessor& tensix_;
+    const Thread& thread_;
+    const Config& config_;
+    const PackPlan& plan_;
+    const std::array<AddressCounters, 2>& counters_;
+    Packer& packer_;
+    u32 context_, word_;
+};
+
+void step_counters(Thread& owner, u32 mode) {
+    for (u32 channel = 0; channel < 2; ++channel) {
+        AddressCounters& counters = owner.address_counters[kPackerCounters][channel];
+        const u32 y = mode >> 6 * channel, z = mode >> (12 + 2 * channel);
+        flag(y, 5) ? counters[kY].set(0) : counters[kY].step(field(y, 0, 4), flag(y, 4), kAddressCounterMasks[kY]);
+        flag(z, 1) ? counters[kZ].set(0) : counters[kZ].step(field(z, 0, 1), false, kAddressCounterMasks[kZ]);
+    }
+}
+
+/// Both return a bit for each thread whose counters were used.
+u32 pack_with_ports(Coprocessor& tensix, Thread& thread, u32 word) {
+    const u32 owner = flag(word, 7) ? field(word, 13, 2) % kThreads : thread.index, control = field(word, 2, 2);
+    u8& counter = tensix.pack_context[thread.settings.bank];
+    if (control != 2) {
+        Pack pack(tensix, thread, tensix.threads[owner], flag(control, 0) ? counter : field(word, 21, 2),
+                  tensix.packers[0], word);
+        pack.open();
+        pack.rows_by_port();
+        pack.finish();
+    }
+    counter = u8(flag(control, 0) ? (counter + field(word, 0, 1)) % 4 : 0);
+    return 1U << owner;
+}
+
+u32 pack_with_packers(Coprocessor& tensix, Thread& thread, u32 word) {
+    u32 owners = 0;
+    for (u32 n = 0; n < tensix.spec.packers; ++n) {
+        if (!flag(std::max(field(word, 8, 4), 1U), n)) continue;
+        const u32 owner =
+            flag(word, 7) ? field(tensix.config_of(thread)[plan_of(tensix, thread, n).registers + 2], 2, 2) % kThreads
+                          : thread.index;
+        Pack pack(tensix, thread, tensix.threads[owner], n, tensix.packers[n], word);
+        pack.open();
+        pack.run_of_datums();
+        pack.finish();
+        owners |= 1U << owner;
+    }
+    return owners;
+}
+
+}  // namespace
+
+bool pacr(Coprocessor& tensix, Thread& thread, u32 word) {
+    const u32 mode = thread.config[tensix.spec.thread_config.pack_modes + field(word, 15, 2)];
+    u32 owners =
+        tensix.spec.packers == 1 ? pack_with_ports(tensix, thread, word) : pack_with_packers(tensix, thread, word);
+    for (; owners != 0; owners &= owners - 1) step_counters(tensix.threads[std::countr_zero(owners)], mode);
+    return true;
+}
+
+}  // namespace ttcpu::tensix

@@ -1,0 +1,144 @@
+// All that the Tensix coprocessor remembers: plain data.
+#pragma once
+
+#include "numerics/vector_registers.h"
+#include "tensix/dst.h"
+
+namespace ttcpu::tensix {
+
+constexpr u32 kThreads = 3, kSrcRows = 64, kSemaphores = 8;
+constexpr u32 kMostConfigWords = 224, kMostThreadConfigWords = 68;
+
+using Config = std::array<u32, kMostConfigWords>;
+
+/// A counter with the value that a carriage return goes back to.
+struct Counter {
+    u32 value, carriage;
+
+    void set(u32 to) { value = carriage = to; }
+    void step(u32 by, bool from_carriage, u32 mask) {
+        from_carriage ? set((carriage + by) & mask) : void(value = (value + by) & mask);
+    }
+};
+
+/// One channel of an unpacker's or the packers' address counters: X, Y, Z and W.
+using AddressCounters = std::array<Counter, 4>;
+constexpr u32 kX = 0, kY = 1, kZ = 2, kW = 3, kPackerCounters = 2;
+constexpr std::array<u32, 4> kAddressCounterMasks{0x3'FFFF, 0x1FFF, 0xFF, 0xFF};
+
+struct Pushed {
+    u32 word, pc;
+    u16 hart;
+    bool skips_mop;
+};
+
+struct Frontend {
+    static constexpr u32 kDepth = 32, kReplayDepth = 32;
+
+    std::array<Pushed, kDepth> queue;
+    u32 head, size, queued_mops;
+    Pushed current;  // where the instruction now running came from
+
+    std::array<u32, 9> mop_config;
+    u32 mop_mask_high, mop_mask;
+    u32 mop_passes_left, mop_position, mop_inner_count;
+    bool mop_is_nested_loop;
+
+    std::array<u32, kReplayDepth> replay;
+    u32 replay_index, playing_left, recording_left;
+    bool runs_while_recording;
+};
+
+/// What STALLWAIT or SEMWAIT left in the wait gate. It holds back some units until its conditions are met.
+struct Wait {
+    u16 blocked_units;  // none when nothing is awaited
+    u8 src_conditions, empty_semaphores, full_semaphores;
+};
+
+/// The thread's configuration registers that most instructions need, decoded.
+struct ThreadSettings {
+    struct AddressMode {
+        u16 src, dst, bias;
+    };
+    std::array<AddressMode, 8> address_modes;
+    u32 dst_offset;
+    u8 bank, fidelity_base, keep_valid, address_mode_base;
+    std::array<bool, 2> implied_format;
+    bool force_fp16;
+};
+
+struct Thread {
+    u32 index;
+    Wait wait;
+    ThreadSettings settings;
+    std::array<Counter, 2> src_row;
+    Counter dst_row;
+    u32 fidelity, extra_address_mode, stack_row;
+    u64 cycle;  // virtual time: one for each instruction
+    Frontend frontend;
+    std::array<u16, kMostThreadConfigWords> config;
+    std::array<u32, 64> gprs;
+    std::array<std::array<AddressCounters, 2>, 3> address_counters;  // two unpackers, then the packers
+    std::array<u8, 2> unpack_row, unpack_context;
+};
+
+/// SrcA or SrcB: two banks, which the unpacker and the matrix unit hand back and forth.
+struct SrcFile {
+    alignas(64) std::array<std::array<WordRow, kSrcRows>, 2> banks;
+    std::array<bool, 2> filled;
+    std::array<Format, 2> format;
+    u8 unpack_bank, matrix_bank;
+
+    [[nodiscard]] bool can_read() const { return filled[matrix_bank]; }
+    [[nodiscard]] bool can_fill() const { return !filled[unpack_bank]; }
+    [[nodiscard]] const WordRow* rows(u32 first) const { return &banks[matrix_bank][first]; }
+};
+
+struct Packer {
+    bool open;  // a tile is under way, so the addresses below hold
+    u32 data_address, exponent_address;
+    u32 x, y, z;  // position in the tile, for edge masks
+    u32 staged_count, datums_since_padding;
+    WordRow staged;  // datums that do not fill a row yet
+};
+
+struct Semaphore {
+    u8 value, most;
+};
+
+/// What SFPLOADMACRO has scheduled.
+struct MacroSchedule {
+    static constexpr u32 kSubUnits = 4, kSlots = 8;
+    struct Entry {
+        VectorOp op;
+        VectorOpcode opcode;
+    };
+    struct LateWrite {
+        Lanes value, lanes;
+    };
+
+    LateWrite product;                                         // the multiplier's result takes one more cycle
+    std::array<std::array<Entry, kSlots>, kSubUnits> entries;  // rings that start at `now`
+    u64 occupied;                                              // a byte for each sub-unit, a bit for each delay
+    u32 now;
+    u8 product_lreg;
+    bool has_product, active;
+};
+
+struct State {
+    std::array<Thread, kThreads> threads;
+    std::array<Config, 2> config;
+    std::array<Semaphore, kSemaphores> semaphores;
+    std::array<u8, 8> mutex_holder;  // a thread's index plus one
+    u32 backlog;                     // a bit for each thread with instructions that wait
+    bool polls_memory;               // one of those waits for L1 to change
+    u64 executed;
+    std::array<Packer, 4> packers;
+    std::array<u8, 2> pack_context;
+    MacroSchedule macros;
+    VectorRegisters vector;
+    std::array<SrcFile, 2> src;
+    Dst dst;
+};
+
+}  // namespace ttcpu::tensix

@@ -1,0 +1,98 @@
+// The units' instructions, under the manual's names, and what the units share.
+#pragma once
+
+#include "tensix/coprocessor.h"
+
+namespace ttcpu::tensix {
+
+using Instruction = bool(Coprocessor& tensix, Thread& thread, u32 word);
+
+Instruction stallwait, semwait, seminit, sempost, semget, atgetm, atrelm;
+Instruction wrcfg, rdcfg, setc16, rmwcib, cfgshiftmask, streamwrcfg;
+Instruction setdmareg, dmareg_arithmetic, reg2flop, loadind, storeind, loadreg, storereg, xmov;
+Instruction atincget, atincgetptr, atswap, atcas;
+Instruction setadc, setadcxx, setadc_pair, incadc_pair, addrcr_pair, setrwc, incrwc;
+Instruction unpacr, unpacr_nop, setdvalid, pacr;
+Instruction mvmul, dotpv, gapool, gmpool, elementwise;
+Instruction mova2d, movdbga2d, movb2d, movb2a, movd2src, trnspsrcb, shiftxb, zeroacc, zerosrc, cleardvalid;
+Instruction sfpload, sfpstore, sfploadmacro;
+
+/// The handler of a vector instruction that does not touch Dst.
+Handler vector_handler(VectorOpcode opcode, bool second_generation);
+
+void decode_settings(const TensixSpec& spec, Thread& thread);
+
+/// One cycle in which no vector instruction is issued.
+void pass_macro_cycle(Coprocessor& tensix);
+
+/// The configuration that both chips keep in their first words.
+struct AluConfig {
+    const Config& words;
+
+    [[nodiscard]] Format src_format(u32 file) const {
+        return Format(flag(words[0], 4 + 5 * file) ? field(words[0], 5 * file, 4) : field(words[1], 17 + 4 * file, 4));
+    }
+    [[nodiscard]] Format pack_format() const {
+        return Format(flag(words[0], 14) ? field(words[0], 10, 4) : field(words[1], 25, 4));
+    }
+    [[nodiscard]] bool is_unsigned(u32 file) const { return flag(words[1], 15 + file); }
+    [[nodiscard]] bool fp32_dst() const { return flag(words[1], 29); }
+    [[nodiscard]] bool fp32_vector() const { return flag(words[1], 30); }
+    [[nodiscard]] bool integer_math() const { return flag(words[1], 31); }
+    [[nodiscard]] bool flushes_src() const { return !flag(words[2], 0); }
+    [[nodiscard]] u32 relu_mode() const { return field(words[2], 2, 2); }
+    [[nodiscard]] u32 relu_threshold() const { return field(words[2], 6, 16); }
+    [[nodiscard]] u32 dst_base() const { return words[6]; }
+};
+
+/// Moves the thread's row counters as address mode `mode` says. Manual: RWCs.md.
+inline void apply_address_mode(Thread& thread, u32 mode, bool moves_fidelity) {
+    const auto& [src, dst, bias] =
+        thread.settings.address_modes[mode | (thread.settings.address_mode_base | thread.extra_address_mode) << 2];
+    if (src != 0) {
+        for (u32 file = 0; file < 2; ++file) {
+            const u32 how = u32(src) >> 8 * file;
+            flag(how, 7) ? thread.src_row[file].set(0)
+                         : thread.src_row[file].step(field(how, 0, 6), flag(how, 6), kSrcRows - 1);
+        }
+    }
+    if (flag(dst, 11)) {
+        thread.dst_row.set(0);
+    } else if (flag(dst, 12)) {
+        thread.dst_row.set((thread.dst_row.value + dst) % Dst::kRows);
+    } else {
+        thread.dst_row.step(dst, flag(dst, 10), Dst::kRows - 1);
+    }
+    if (moves_fidelity) thread.fidelity = flag(dst, 15) ? 0 : (thread.fidelity + field(dst, 13, 2)) & 3;
+    if (bias != 0) thread.extra_address_mode = flag(bias, 4) ? 0 : thread.extra_address_mode ^ u32((bias & 3) != 0);
+}
+
+/// A matrix instruction's address mode ends at bit 16.
+inline void apply_matrix_address_mode(const Coprocessor& tensix, Thread& thread, u32 word) {
+    apply_address_mode(thread, field(word, 0, 17) >> (17 - tensix.spec.address_mode_bits), true);
+}
+
+inline u32 dst_row_of(Coprocessor& tensix, const Thread& thread, u32 word) {
+    return (word + thread.settings.dst_offset + thread.dst_row.value + AluConfig{tensix.config_of(thread)}.dst_base()) %
+           Dst::kRows;
+}
+
+/// The format in which the matrix unit reads SrcA (0) or SrcB (1). Blackhole's banks remember their own.
+inline Format src_format_of(Coprocessor& tensix, const Thread& thread, u32 file) {
+    if (thread.settings.force_fp16) return Format::kFp16;
+    const SrcFile& src = tensix.src[file];
+    return thread.settings.implied_format[file] ? src.format[src.matrix_bank]
+                                                : AluConfig{tensix.config_of(thread)}.src_format(file);
+}
+
+void fill_bank(Coprocessor& tensix, u32 file, u32 bank, u32 value);
+
+/// The matrix unit moves on to the other bank of the files in `files`, and gives those in `released` back.
+void flip_src_banks(Coprocessor& tensix, u32 files, u32 released);
+
+inline void finish_with_src(Coprocessor& tensix, const Thread& thread, u32 word) {
+    if (const u32 files = field(word, 22, 2); files != 0)
+        flip_src_banks(tensix, files, files & ~thread.settings.keep_valid);
+}
+
+}  // namespace ttcpu::tensix

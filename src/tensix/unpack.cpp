@@ -1,0 +1,373 @@
+// The two unpackers, from L1 to SrcA, SrcB or Dst. Manual: UNPACR_Regular.md and UNPACR_NOP*.md.
+#include <algorithm>
+
+#include "tensix/units.h"
+
+namespace ttcpu::tensix {
+namespace {
+
+constexpr u32 kSkippedRows = 4;  // unpacker 0's addresses start this far below SrcA and Dst
+constexpr u32 kBatchRows = 16;
+
+/// An unpacker's configuration registers, as one of its contexts sees them.
+struct Registers {
+    const u32* words;
+    u32 unpacker, context;
+    bool has_contexts;
+
+    [[nodiscard]] bool per_context(u32 shift) const { return flag(words[9], shift + context % 4 + context / 4 * 16); }
+    [[nodiscard]] u32 half(u32 index) const { return field(words[index + context % 4 / 2], 16 * (context % 2), 16); }
+    [[nodiscard]] Format format(u32 word, u32 shift) const {
+        if (!has_contexts || !flag(words[8], 14)) return Format(field(words[word], 0, 4));
+        return Format(field(words[28 + context % 4], shift + 8 * (context / 4), 4));
+    }
+
+    [[nodiscard]] Format in_format() const { return format(0, 16); }
+    [[nodiscard]] Format out_format() const { return format(8, 20); }
+    [[nodiscard]] bool is_uncompressed() const { return has_contexts ? per_context(0) : flag(words[0], 4); }
+    [[nodiscard]] bool lacks_exponent_section() const { return flag(words[0], 5); }
+    [[nodiscard]] u32 blobs() const { return field(words[0], 8, 3); }
+    [[nodiscard]] u32 x_size() const { return has_contexts && unpacker == 0 ? half(22) : words[0] >> 16; }
+    [[nodiscard]] u32 y_size() const { return field(words[1], 0, 8); }
+    [[nodiscard]] u32 z_size() const { return std::max(field(words[1], 16, 8), 1U); }
+    [[nodiscard]] u32 w_size() const { return std::max(field(words[2], 0, 8), 1U); }
+    [[nodiscard]] u32 tile_address() const {
+        return 16 * (words[12 + context] + field(words[28 + context % 4], 0, 16) + 1 + (words[3] >> 24));
+    }
+    [[nodiscard]] bool reads_e4m3() const { return flag(words[7], 22); }
+    [[nodiscard]] u32 contexts() const {
+        return flag(words[9], 12) ? field(words[9], 9, 3) + 1 : 1U << field(words[8], 6, 2);
+    }
+    [[nodiscard]] bool transposes() const { return unpacker == 0 && flag(words[8], 8); }
+    [[nodiscard]] bool tileizes() const { return flag(words[8], 9); }
+    [[nodiscard]] bool moves_row_base() const { return flag(words[8], 10); }
+    [[nodiscard]] bool writes_dst() const {
+        return unpacker == 0 && (has_contexts ? per_context(4) : flag(words[8], 11));
+    }
+    [[nodiscard]] u32 upsampling() const { return field(words[8], 12, 2); }
+    [[nodiscard]] bool interleaves() const { return flag(words[8], 15); }
+    [[nodiscard]] u32 row_pitch() const { return 16 * field(words[8], 16, 12); }
+    [[nodiscard]] u32 column_shift() const {
+        return unpacker == 1 || tileizes() ? 0 : field(words[8], 16 + 4 * (context % 4), 4);
+    }
+    [[nodiscard]] bool forces_exponent() const { return flag(words[9], 8); }
+    [[nodiscard]] u32 wrapped(u32 address) const {
+        return address > 16 * field(words[10], 0, 17) ? address - fifo_bytes() : address;
+    }
+    [[nodiscard]] u32 fifo_bytes() const { return 16 * field(words[11], 0, 17); }
+    [[nodiscard]] u32 destination() const { return half(20); }
+};
+
+Registers registers_of(Coprocessor& tensix, const Thread& thread, u32 unpacker) {
+    const ConfigLayout& layout = tensix.spec.config;
+    return {&tensix.config_of(thread)[layout.thcon + unpacker * layout.thcon_section_words], unpacker, 0, false};
+}
+
+Decoding decoding_from_fp32(Format out, bool to_dst) {
+    if (out == Format::kBf16) return Decoding::kFp32ToBf16;
+    if (out == Format::kFp16) return Decoding::kFp32ToFp16;
+    require_defined(out == Format::kTf32 || out == Format::kFp32, "An unpacker cannot convert FP32 to that format.");
+    return to_dst ? Decoding::kWords : Decoding::kFp32ToTf32;
+}
+
+Decoding choose_decoding(Coprocessor& tensix, const Thread& thread, const Registers& registers) {
+    const Format in = registers.in_format();
+    if (in == Format::kFp32) return decoding_from_fp32(registers.out_format(), registers.writes_dst());
+    require_defined(in == registers.out_format(), "An unpacker's input and output formats differ.");
+    const bool newer = tensix.spec.second_generation;
+    switch (in) {
+        case Format::kBf16: return Decoding::kBf16;
+        case Format::kBfp8: return Decoding::kBfp8;
+        case Format::kBfp4: return Decoding::kBfp4;
+        case Format::kBfp2: return Decoding::kBfp2;
+        case Format::kBfp8a: return Decoding::kBfp8a;
+        case Format::kBfp4a: return Decoding::kBfp4a;
+        case Format::kBfp2a: return Decoding::kBfp2a;
+        case Format::kFp16: return Decoding::kFp16;
+        case Format::kInt16: return Decoding::kInt16;
+        case Format::kInt8:
+            return AluConfig{tensix.config_of(thread)}.is_unsigned(registers.unpacker) ? Decoding::kUint8
+                                                                                       : Decoding::kInt8;
+        case Format::kFp8:
+            if (!newer) return Decoding::kE5M2;
+            return registers.reads_e4m3() ? Decoding::kE4M3 : Decoding::kE5M2Saturating;
+        default:
+            require_defined(datum_bits(in) == 32, "An unpacker is set to a format that does not exist.");
+            require_defined(registers.writes_dst(), "An unpacker sends 32-bit data to SrcA or SrcB.");
+            return Decoding::kWords;
+    }
+}
+
+class Unpack {
+public:
+    Unpack(Coprocessor& tensix, Thread& thread, const Registers& registers, u32 word, const Thread& counter_owner)
+        : tensix_(tensix),
+          thread_(thread),
+          registers_(registers),
+          decode_(tensix.kernels.decode[size_t(choose_decoding(tensix, thread, registers))]),
+          bits_(datum_bits(registers.in_format())),
+          is_block_(is_block_float(registers.in_format())),
+          writes_zeros_(flag(word, 4)),
+          absolute_rows_(flag(thread.config[tensix.spec.thread_config.src_set], 2)) {
+        locate_input(counter_owner, flag(word, 2));
+        locate_output();
+    }
+
+    void run() {
+        const u32 row = out_ / kRowDatums, rows = count_ / kRowDatums;
+        const bool plain = (first_ | count_ | out_) % kRowDatums == 0 && registers_.upsampling() == 0 &&
+                           registers_.column_shift() == 0;
+        if (!plain) return run_by_datum();
+        if (registers_.writes_dst()) return write_dst_rows(row, rows);
+        const u32 first = src_row(row), last = src_row(row + rows - 1);
+        if (rows > kSrcRows || first >= kSrcRows || last != first + rows - 1 ||
+            (registers_.transposes() && (first | rows) % 16 != 0))
+            return run_by_datum();
+        WordRow* const target = src_rows(first);
+        decode(0, rows, target);
+        for (u32 face = 0; face < rows && registers_.transposes(); face += 16)
+            tensix_.kernels.transpose_face(target + face, target + face);
+    }
+
+private:
+    void locate_input(const Thread& counter_owner, bool searches_rows) {
+        const auto& [start, end] = counter_owner.address_counters[registers_.unpacker];
+        const AddressCounters& outer = thread_.address_counters[registers_.unpacker][0];
+        refuse_if(searches_rows && registers_.blobs() != 0, "unpacking by blobs");
+        const u32 x = searches_rows ? 0 : start[kX].value, x_end = end[kX].value + u32(!searches_rows);
+        require_defined(x <= x_end, "An unpacker's X counters are in the wrong order.");
+        count_ = x_end - x;
+        const u32 plane = outer[kW].value * registers_.z_size() + outer[kZ].value;
+        first_ = (plane * registers_.y_size() + start[kY].value) * registers_.x_size() + x;
+        data_ = exponents_ = registers_.tile_address();
+        if (is_block_ && !registers_.forces_exponent() && (bits_ == 8 || !registers_.lacks_exponent_section()))
+            data_ +=
+                round_up(registers_.x_size() * registers_.y_size() * registers_.z_size() * registers_.w_size(), 256) /
+                kRowDatums;
+        if (is_block_) {
+            data_ += first_ / kRowDatums * 2 * bits_;
+            exponents_ += first_ / kRowDatums;
+        } else {
+            data_ += first_ * (bits_ / 8);
+            first_ = 0;
+        }
+    }
+
+    void locate_output() {
+        const ConfigLayout& layout = tensix_.spec.config;
+        const Config& config = tensix_.config_of(thread_);
+        const u32 unpacker = registers_.unpacker, bits = layout.stride_bits;
+        const AddressCounters& at = thread_.address_counters[unpacker][1];
+        const u32* const strides = &config[layout.unpacker_output_strides + 2 * unpacker];
+        const u32 bytes =
+            field(config[layout.unpacker_output_base[unpacker]], layout.unpacker_base_shift, layout.base_bits) +
+            at[kY].value * field(strides[0], bits, bits) + at[kZ].value * field(strides[1], 0, bits) +
+            at[kW].value * field(strides[1], bits, 16);
+        out_ = bytes >> stride_bytes(registers_.out_format()) / 2;
+        if (!registers_.has_contexts || unpacker != 0) return;
+        const bool adds = registers_.writes_dst() || flag(config[layout.unpacker_misc[0]], 8);
+        out_ = registers_.destination() + (adds ? out_ : 0);
+    }
+
+    /// Decodes rows of the input, counted from the one that holds the first datum.
+    void decode(u32 first_row, u32 rows, WordRow* out) const {
+        if (writes_zeros_) return std::fill_n(out, rows, WordRow{}), void();
+        const u32 row_bytes = 2 * bits_;
+        if (!registers_.tileizes() && registers_.fifo_bytes() == 0)
+            return decode_run(data_ + first_row * row_bytes, first_row, rows, out);
+        const u32 together = registers_.tileizes() && bits_ > 8 ? tensix_.spec.wide_tileize_row / kRowDatums : 1;
+        const u32 pitch = registers_.tileizes() ? registers_.row_pitch() : row_bytes;
+        for (u32 row = first_row, run = 0; row < first_row + rows; row += run) {
+            run = std::min(together - (row & (together - 1)), first_row + rows - row);
+            const u32 address = data_ + (row >> (together - 1)) * pitch + (row & (together - 1)) * row_bytes;
+            decode_run(registers_.wrapped(address), row, run, out + row - first_row);
+        }
+    }
+
+    void decode_run(u32 address, u32 first_row, u32 rows, WordRow* out) const {
+        const u32 datums = std::min(rows * kRowDatums, first_ % kRowDatums + count_ - first_row * kRowDatums);
+        const u8* const data = tensix_.read_l1(thread_, address, (datums * bits_ + 7) / 8);
+        if (!is_block_) return decode_(data, nullptr, rows, out);
+        if (!registers_.forces_exponent())
+            return decode_(data, tensix_.read_l1(thread_, registers_.wrapped(exponents_ + first_row), rows), rows, out);
+        std::array<u8, kSrcRows> forced{};
+        forced.fill(u8(tensix_.config_of(thread_)[tensix_.spec.config.unpacker_misc[registers_.unpacker]]));
+        decode_(data, forced.data(), rows, out);
+    }
+
+    /// The row of SrcA or SrcB for a row of output; past the end if it is dropped.
+    [[nodiscard]] u32 src_row(u32 row) const {
+        const u32 base = thread_.unpack_row[registers_.unpacker];
+        if (registers_.unpacker == 1) return (row + base) % kSrcRows;
+        if (row < kSkippedRows) return kSrcRows;
+        row -= kSkippedRows;
+        if (absolute_rows_ && tensix_.spec.second_generation) return row % kSrcRows;
+        require_defined(row < (absolute_rows_ ? kSrcRows : 16), "Unpacker 0 writes past the rows of SrcA that it may.");
+        return absolute_rows_ ? row : row + base;
+    }
+
+    [[nodiscard]] WordRow* src_rows(u32 first) const {
+        return tensix_.write_src(registers_.unpacker, tensix_.src[registers_.unpacker].unpack_bank, first);
+    }
+
+    [[nodiscard]] DstRows dst_row(u32 row) const {
+        return {(row - kSkippedRows) % (absolute_rows_ ? 16 : Dst::kRows), 1,
+                datum_bits(registers_.out_format()) == 32};
+    }
+
+    void write_dst_datum(u32 row, u32 column, u32 datum) const {
+        const DstRows target = dst_row(row);
+        u8* const data = tensix_.dst.for_overwriting(target);
+        if (target.wide) return write_as(data + size_t{4} * column, datum);
+        write_as(data + size_t{2} * column,
+                 u16(has_wide_exponent(registers_.out_format()) ? datum >> 16 : cell_from_fp16(fp16_from_src(datum))));
+    }
+
+    void write_dst_rows(u32 first, u32 rows) const {
+        if (!dst_row(first).wide) return run_by_datum();
+        for (u32 done = 0; done < rows;) {
+            DstRows target = dst_row(first + done);
+            target.count = std::min(8 - target.place(), rows - done);
+            decode(done, target.count, reinterpret_cast<WordRow*>(tensix_.dst.for_overwriting(target)));
+            done += target.count;
+        }
+    }
+
+    void write_datum(u32 address, u32 datum) const {
+        const u32 column = address % kRowDatums, shift = registers_.column_shift();
+        if (registers_.writes_dst()) return write_dst_datum(address / kRowDatums, column, datum);
+        const u32 row = src_row(address / kRowDatums);
+        if (row >= kSrcRows || column < shift) return;
+        if (registers_.transposes()) {
+            (*src_rows(row / 16 * 16 + column - shift))[row % 16] = datum;
+        } else {
+            (*src_rows(row))[column - shift] = datum;
+        }
+    }
+
+    void run_by_datum() const {
+        constexpr u32 kBatch = kBatchRows * kRowDatums;
+        const u32 skipped = first_ % kRowDatums, end = skipped + count_, spread = 1U << registers_.upsampling();
+        alignas(64) std::array<WordRow, kBatchRows> batch;
+        for (u32 start = 0; start < end; start += kBatch) {
+            const u32 stop = std::min(end, start + kBatch);
+            decode(start / kRowDatums, round_up(stop - start, kRowDatums) / kRowDatums, batch.data());
+            for (u32 n = std::max(start, skipped); n < stop; ++n) {
+                const u32 address = out_ + (n - skipped) * spread;
+                write_datum(address, batch[n % kBatch / kRowDatums][n % kRowDatums]);
+                for (u32 gap = 1; gap < spread && !registers_.interleaves(); ++gap) write_datum(address + gap, 0);
+            }
+        }
+    }
+
+    Coprocessor& tensix_;
+    Thread& thread_;
+    const Registers registers_;
+    DecodeKernel decode_;
+    u32 bits_;
+    bool is_block_, writes_zeros_, absolute_rows_;
+    u32 data_ = 0, exponents_ = 0, first_ = 0, count_ = 0, out_ = 0;
+};
+
+u8 row_base_of(const Coprocessor& tensix, const Thread& thread, u32 unpacker) {
+    return u8(16 * field(thread.config[tensix.spec.thread_config.src_set + unpacker], 0, 2));
+}
+
+void hand_over(Coprocessor& tensix, Thread& thread, u32 unpacker, Format format) {
+    SrcFile& src = tensix.src[unpacker];
+    src.filled[src.unpack_bank] = true;
+    src.format[src.unpack_bank] = format;
+    src.unpack_bank ^= 1;
+    thread.unpack_row[unpacker] = row_base_of(tensix, thread, unpacker);
+    tensix.conditions_changed();
+}
+
+void step_context(Thread& thread, const Registers& registers, u32 from) {
+    thread.unpack_context[registers.unpacker] = u8(from + 1 < registers.contexts() ? from + 1 : 0);
+}
+
+void step_counters(Thread& thread, u32 unpacker, u32 word) {
+    for (u32 channel = 0; channel < 2; ++channel) {
+        AddressCounters& counters = thread.address_counters[unpacker][channel];
+        counters[kZ].step(field(word, 15 + 4 * channel, 2), false, kAddressCounterMasks[kZ]);
+        counters[kY].step(field(word, 17 + 4 * channel, 2), false, kAddressCounterMasks[kY]);
+    }
+}
+
+/// What UNPACR_NOP asks for; the two chips encode it differently.
+struct UnpackerChore {
+    bool clears, both_banks, waits_for_own_bank, hands_over;
+    u32 value;
+};
+
+UnpackerChore decode_chore(Coprocessor& tensix, const Thread& thread, u32 word) {
+    const u32 unpacker = field(word, 23, 1);
+    if (!tensix.spec.second_generation) {
+        const u32 mode = field(word, 0, 3);
+        refuse_if(mode == 0 || mode == 3 || mode == 4, "UNPACR_NOP's messages to the overlay");
+        return {mode % 4 == 1, flag(word, 3), flag(word, 4), mode == 7, unpacker == 0 && flag(word, 2) ? kTf32Mask : 0};
+    }
+    constexpr u32 kOnes[] = {15 << 23, 127 << 23, 127 << 23, 16 << 23 | 1 << 13};  // FP16, BF16, TF32, INT8
+    const u32 values[] = {0, kTf32Mask, kOnes[field(word, 6, 2)],
+                          tensix.config_of(thread)[tensix.spec.config.unpacker_clear_value[unpacker]] & kTf32Mask};
+    refuse_if(field(word, 0, 2) == 3 || field(word, 12, 11) != 0, "UNPACR_NOP's messages to the overlay");
+    return {field(word, 0, 2) == 1, flag(word, 4), flag(word, 5), flag(word, 8), values[field(word, 2, 2)]};
+}
+
+}  // namespace
+
+bool unpacr(Coprocessor& tensix, Thread& thread, u32 word) {
+    const u32 unpacker = field(word, 23, 1);
+    Registers registers = registers_of(tensix, thread, unpacker);
+    if (flag(word, 1)) return true;  // flushes a cache of compressed rows
+    if (flag(word, 13)) {
+        step_context(thread, registers, thread.unpack_context[unpacker]);
+        return true;
+    }
+    if (!tensix.src[unpacker].can_fill()) return false;
+    u32 counter_owner = thread.index;
+    if (flag(word, 7)) {
+        const u32 offset = field(thread.config[tensix.spec.thread_config.unpack_context], 8 * unpacker, 4);
+        registers.has_contexts = true;
+        registers.context = ((flag(word, 3) ? thread.unpack_context[unpacker] : field(word, 10, 3)) + offset) % 8;
+        counter_owner = field(word, 8, 2);
+        require_defined(counter_owner < kThreads && (unpacker == 0 || registers.context < 2),
+                        "UNPACR names a context that does not exist.");
+    }
+    refuse_if(!registers.is_uncompressed(), "zero-compressed tiles");
+    refuse_if(flag(word, 5), "UNPACR's undocumented broadcast");
+    Unpack(tensix, thread, registers, word, tensix.threads[counter_owner]).run();
+
+    if (registers.has_contexts && flag(word, 3)) step_context(thread, registers, registers.context);
+    step_counters(thread, unpacker, word);
+    if (counter_owner != thread.index) step_counters(tensix.threads[counter_owner], unpacker, word);
+    if (flag(word, 6)) {
+        hand_over(tensix, thread, unpacker, registers.out_format());
+    } else if (registers.moves_row_base()) {
+        thread.unpack_row[unpacker] =
+            u8((thread.unpack_row[unpacker] + 16 + row_base_of(tensix, thread, unpacker)) % kSrcRows);
+    }
+    return true;
+}
+
+bool unpacr_nop(Coprocessor& tensix, Thread& thread, u32 word) {
+    const u32 unpacker = field(word, 23, 1);
+    const SrcFile& src = tensix.src[unpacker];
+    const UnpackerChore chore = decode_chore(tensix, thread, word);
+    if (chore.clears && src.filled[chore.waits_for_own_bank ? src.unpack_bank : src.matrix_bank]) return false;
+    if (chore.hands_over && !src.can_fill()) return false;
+    for (u32 bank = 0; bank < 2 && chore.clears; ++bank)
+        if (chore.both_banks || bank == src.unpack_bank) fill_bank(tensix, unpacker, bank, chore.value);
+    if (chore.hands_over) hand_over(tensix, thread, unpacker, registers_of(tensix, thread, unpacker).out_format());
+    return true;
+}
+
+bool setdvalid(Coprocessor& tensix, Thread& thread, u32 word) {
+    if ((flag(word, 0) && !tensix.src[0].can_fill()) || (flag(word, 1) && !tensix.src[1].can_fill())) return false;
+    for (u32 unpacker = 0; unpacker < 2; ++unpacker)
+        if (flag(word, unpacker))
+            hand_over(tensix, thread, unpacker, registers_of(tensix, thread, unpacker).out_format());
+    return true;
+}
+
+}  // namespace ttcpu::tensix

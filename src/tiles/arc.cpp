@@ -1,0 +1,158 @@
+// Layouts are those that UMD reads (device/arc), and tags those of the firmware's telemetry.h.
+#include "tiles/arc.h"
+
+#include <algorithm>
+
+#include "noc/niu.h"
+
+namespace ttcpu {
+namespace {
+
+constexpr u32 kResetUnit = Arc::kPeripheralBase + 0x3'0000, kNius = Arc::kPeripheralBase + 0x5'0000;
+constexpr u32 kInterruptQueue = Arc::kPeripheralBase + 0xB'0000;
+
+// In the reset unit.
+constexpr u32 kPostCode = 0x60, kMessageArgument = 0x6C, kMessageCode = 0x74, kControl = 0x100, kInterruptBit = 16;
+constexpr u32 kBootStatus = 0x408, kQueuePointer = 0x42C;
+
+// In its memory.
+constexpr u32 kLegacyBundleVersion = 0xC4, kTags = 0x100, kValues = 0x200, kQueueDirectory = 0x300, kQueues = 0x400;
+constexpr u32 kQueueCount = 4, kQueueEntries = 8, kEntryBytes = 32;
+
+}  // namespace
+
+Arc::Arc(const Floorplan& floorplan) : floorplan_(floorplan), memory_(kMemoryBytes, Mapping::Use::kScattered) {
+    const ArcSpec& spec = floorplan.spec().management;
+    publish_telemetry();
+    reset_unit(spec.message_queues ? 0x434 : 0x1D0) = kMemoryBase + kTags;
+    reset_unit(spec.message_queues ? 0x430 : 0x1D4) = kMemoryBase + kValues;
+    if (spec.message_queues) {
+        reset_unit(kBootStatus) = 5;
+        reset_unit(kQueuePointer) = kMemoryBase + kQueueDirectory;
+        memory_word(kQueueDirectory) = kMemoryBase + kQueues;
+        memory_word(kQueueDirectory + 4) = kQueueCount << 8 | kQueueEntries;
+    } else {
+        reset_unit(kPostCode) = 0xC0DE'0001;
+        memory_word(kLegacyBundleVersion) = spec.firmware_bundle;
+    }
+}
+
+u32& Arc::memory_word(u32 offset) { return reinterpret_cast<u32*>(memory_.data())[offset / 4]; }
+
+u32 Arc::disabled_lines() const {
+    u32 mask = 0, bit = 0;
+    for (const u8 line : floorplan_.spec().harvest_order)
+        mask |= u32(flag(floorplan_.card().disabled_lines, line)) << bit++;
+    return mask;
+}
+
+void Arc::publish_telemetry() {
+    const Card& card = floorplan_.card();
+    const ChipSpec& spec = floorplan_.spec();
+    const u32 ethernet = low_mask(u32(spec.ethernet.size())) & ~card.disabled_ethernet, banks = u32(spec.dram.size());
+    std::vector<std::pair<u32, u32>> entries{
+        {1, card.board_type << 4},                // board id, high
+        {2, 1},                                   // and low
+        {3, 1},                                   // chip id
+        {4, u32(card.disabled_lines != 0)},       // harvested
+        {11, 40 << 16},                           // chip temperature
+        {13, 35 << 16},                           // board temperature
+        {14, spec.clock_mhz},                     // AI clock
+        {15, 900},                                // AXI clock
+        {16, 540},                                // ARC clock
+        {21, ethernet},                           // live Ethernet tiles
+        {22, 0x5555'5555 & low_mask(2 * banks)},  // every bank is trained
+        {28, spec.management.firmware_bundle},
+        {32, 1},  // heartbeat
+        {52, 0},  // place on the board
+    };
+    if (spec.management.message_queues)
+        entries.insert(entries.end(), {{34, low_mask(u32(spec.harvest_order.size())) & ~disabled_lines()},
+                                       {35, ethernet},
+                                       {36, low_mask(banks) & ~(1U << card.disabled_dram_bank.value_or(banks))},
+                                       {38, 1},  // the first PCIe tile faces the host
+                                       {61, 0},  // chip id, high
+                                       {62, 1}});
+    memory_word(kTags) = 1;  // the table's version
+    memory_word(kTags + 4) = u32(entries.size());
+    for (u32 n = 0; n < entries.size(); ++n) {
+        memory_word(kTags + 8 + 4 * n) = n << 16 | entries[n].first;
+        memory_word(kValues + 4 * n) = entries[n].second;
+    }
+}
+
+u32 Arc::answer(u32 code) const {
+    // Power states, clocks, watchdogs and the like: nothing of them is modelled, so there is nothing to change.
+    constexpr u8 kAcknowledged[] = {0x11, 0x21, 0x51, 0x52, 0x53, 0x54, 0x90, 0xA0, 0xA3, 0xB7, 0xBA, 0xBC, 0xC1};
+    switch (code) {
+        case 0x2C: return 0;  // where the legacy telemetry is
+        case 0x34: return floorplan_.spec().clock_mhz;
+        case 0x57: return disabled_lines();
+        case 0x58: return 1;  // DRAM is trained
+        default:
+            if (std::ranges::count(kAcknowledged, code) == 0)
+                fail(FaultKind::kUnimplemented, "tt-cpu does not implement ARC message {:#x}.", code);
+            return 0;
+    }
+}
+
+void Arc::serve_messages() {
+    if (!floorplan_.spec().management.message_queues) {
+        reset_unit(kMessageCode) &= 0xFF;
+        reset_unit(kMessageArgument) = answer(reset_unit(kMessageCode));
+        return;
+    }
+    for (u32 n = 0; n < kQueueCount; ++n) {
+        // A header, the requests, then the responses. Pointers count to twice the length.
+        const u32 header = kQueues + n * kEntryBytes * (1 + 2 * kQueueEntries);
+        u32 &taken = memory_word(header + 0x10), &answered = memory_word(header + 0x14);
+        for (; (memory_word(header) - taken) % (2 * kQueueEntries) != 0; taken = (taken + 1) % (2 * kQueueEntries)) {
+            const u32 response = header + kEntryBytes * (1 + kQueueEntries + answered % kQueueEntries);
+            std::memset(&memory_word(response), 0, kEntryBytes);
+            memory_word(response + 4) = answer(u8(memory_word(header + kEntryBytes * (1 + taken % kQueueEntries))));
+            answered = (answered + 1) % (2 * kQueueEntries);
+        }
+    }
+}
+
+u32& Arc::reset_register(u64 address, u32 bytes) {
+    const u64 offset = address - floorplan_.spec().management.bus_base - kResetUnit;
+    if (offset >= sizeof reset_unit_ || offset % 4 != 0 || bytes != 4)
+        fail_at(FaultKind::kUnimplemented, address, "tt-cpu does not implement this address of the ARC tile.");
+    return reset_unit(u32(offset));
+}
+
+void Arc::read(u64 address, void* data, u32 bytes) {
+    const u64 own = address - floorplan_.spec().management.bus_base;
+    if (own >= kMemoryBase && own <= kMemoryBase + kMemoryBytes && bytes <= kMemoryBase + kMemoryBytes - own) {
+        std::memcpy(data, memory_.data() + (own - kMemoryBase), bytes);
+    } else if (own - kNius < 0x1'0000 && bytes == 4) {
+        write_as(data,
+                 noc::read_identity(floorplan_, field(u32(own), 15, 1), floorplan_.spec().arc, u32(own % 0x8000)));
+    } else {
+        const u32 value = reset_register(address, bytes);
+        write_as(data, value);
+    }
+}
+
+void Arc::write(u64 address, const void* data, u32 bytes) {
+    const u64 own = address - floorplan_.spec().management.bus_base;
+    if (own >= kMemoryBase && own <= kMemoryBase + kMemoryBytes && bytes <= kMemoryBase + kMemoryBytes - own) {
+        std::memcpy(memory_.data() + (own - kMemoryBase), data, bytes);
+        return;
+    }
+    if (own == kInterruptQueue) return serve_messages();
+    u32& target = reset_register(address, bytes);
+    target = read_as<u32>(data);
+    if (own != kResetUnit + kControl || !flag(target, kInterruptBit)) return;
+    serve_messages();
+    target &= ~(1U << kInterruptBit);
+}
+
+void Arc::transfer(Archive& archive) {
+    if (archive.restores()) memory_.clear();
+    archive.sparse(memory_.data(), memory_.size());
+    archive.plain(reset_unit_);
+}
+
+}  // namespace ttcpu

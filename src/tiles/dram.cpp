@@ -1,0 +1,30 @@
+#include "tiles/dram.h"
+
+#include <algorithm>
+
+namespace ttcpu {
+
+// Tensors are interleaved over the banks. A stride that is no power of two spreads their pages over the host's cache.
+Dram::Dram(const ChipSpec& spec)
+    : bank_bytes_(spec.dram_bank_bytes),
+      bank_stride_(bank_bytes_ + (u64{1} << kPageShift)),
+      memory_(spec.dram.size() * bank_stride_, Mapping::Use::kDense),
+      written_(memory_.size() >> kPageShift) {}
+
+void Dram::write(u32 bank, u64 address, const void* data, u32 bytes) {
+    const auto start = size_t(for_reading(bank, address, bytes) - memory_.data());
+    for (size_t page = start >> kPageShift; page << kPageShift < start + bytes; ++page) written_[page] = 1;
+    std::memcpy(memory_.data() + start, data, bytes);
+}
+
+void Dram::transfer(Archive& archive) {
+    if (archive.restores()) {
+        memory_.clear();
+        std::ranges::fill(written_, 0);
+    }
+    archive.sparse(written_.data(), written_.size());
+    for (size_t page = 0; page < written_.size(); ++page)
+        if (written_[page] != 0) archive.sparse(memory_.data() + (page << kPageShift), size_t{1} << kPageShift);
+}
+
+}  // namespace ttcpu

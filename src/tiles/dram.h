@@ -1,0 +1,33 @@
+// A chip's DRAM: one sparse mapping, which logs the pages that have been written.
+#pragma once
+
+#include "base/archive.h"
+#include "base/mapping.h"
+#include "chips/chip_spec.h"
+
+namespace ttcpu {
+
+class Dram {
+public:
+    explicit Dram(const ChipSpec& spec);
+
+    [[nodiscard]] const u8* for_reading(u32 bank, u64 address, u64 bytes) const {
+        if (address > bank_bytes_ || bytes > bank_bytes_ - address) [[unlikely]]
+            fail_at(FaultKind::kWildAddress, address, "An access of {} bytes leaves DRAM bank {}.", bytes, bank);
+        return memory_.data() + bank * bank_stride_ + address;
+    }
+
+    /// Different banks may be written at once.
+    void write(u32 bank, u64 address, const void* data, u32 bytes);
+
+    void transfer(Archive& archive);
+
+private:
+    static constexpr u32 kPageShift = 18;
+
+    u64 bank_bytes_, bank_stride_;
+    Mapping memory_;
+    std::vector<u8> written_;
+};
+
+}  // namespace ttcpu

@@ -1,0 +1,173 @@
+#include "tiles/hart_tile.h"
+
+namespace ttcpu {
+namespace {
+
+constexpr u32 kAllInReset = 0x4'7800;
+constexpr u64 kTensixWeight = 16, kBytesPerInstruction = 16, kMostPostedBytes = 256 * 1024;
+
+constexpr bool is_niu(u32 address) { return address - noc::Niu::kBase < 2 * noc::Niu::kStride; }
+constexpr bool is_stream(u32 address) {
+    return address - noc::Streams::kBase < noc::Streams::kStreams * noc::Streams::kStride;
+}
+constexpr u32 noc_of(u32 address) { return address / noc::Niu::kStride % 2; }
+
+}  // namespace
+
+std::string_view processor_name(NodeKind kind, u32 hart) {
+    constexpr std::string_view kWorker[] = {"BRISC", "TRISC0", "TRISC1", "TRISC2", "NCRISC"},
+                               kEthernet[] = {"ERISC0", "ERISC1"};
+    return kind == NodeKind::kWorker ? kWorker[hart] : kEthernet[hart];
+}
+
+HartTile::HartTile(const ChipCommons& commons, Node node, u32 l1_bytes, std::span<const riscv::CoreOptions> harts)
+    : spec_(commons.floorplan.spec()),
+      noc_spec_(spec_.noc),
+      floorplan_(commons.floorplan),
+      dram_(commons.dram),
+      node_(node),
+      harts_(l1_bytes, commons.code, *this, *this, harts) {
+    for (u32 noc = 0; noc < 2; ++noc) state_.nius[noc].power_on(floorplan_, node, noc);
+    state_.soft_reset = kAllInReset;
+}
+
+u64 HartTile::run(noc::PacketStore& store, u64 quantum) {
+    store_ = &store;
+    bytes_posted_ = bytes_moved_ = 0;
+    dram_written_.fill({});
+    const u64 tensix_before = tensix_instructions();
+    u64 retired = 0;
+    const auto work = [&] {
+        return retired + kTensixWeight * (tensix_instructions() - tensix_before) + bytes_moved_ / kBytesPerInstruction;
+    };
+    try {
+        for (const noc::Packet* packet : inbox) receive(*packet);
+        inbox.clear();
+        after_delivery();
+        while (harts_.can_run() && work() < quantum && bytes_posted_ < kMostPostedBytes) retired += harts_.take_turns();
+    } catch (Fault& fault) {
+        locate(fault);
+        throw;
+    }
+    store_ = nullptr;
+    return work();
+}
+
+void HartTile::locate(Fault& fault) const {
+    if (fault.core) return;
+    fault.core = floorplan_.translated(node_);
+    if (fault.hart) fault.processor = processor_name(node_.kind, *fault.hart);
+}
+
+void HartTile::read(u64 address, void* data, u32 bytes) {
+    if (address < riscv::kLocalBase || address > UINT32_MAX - bytes) {
+        std::memmove(data, harts_.l1().for_reading(address, bytes), bytes);
+        return;
+    }
+    for (u32 done = 0; done < bytes;) {
+        const u32 at = u32(address) + done, word = read_word(at & ~3U) >> 8 * (at % 4),
+                  taken = std::min(4 - at % 4, bytes - done);
+        std::memcpy(static_cast<u8*>(data) + done, &word, taken);
+        done += taken;
+    }
+}
+
+void HartTile::write(u64 address, const void* data, u32 bytes) {
+    if (address < riscv::kLocalBase || address > UINT32_MAX - bytes) {
+        std::memmove(harts_.l1().for_writing(address, bytes), data, bytes);
+        return;
+    }
+    if (address % 4 != 0 || bytes % 4 != 0)
+        fail_at(FaultKind::kMisalignedAccess, address, "The NoC writes part of a register.");
+    for (u32 done = 0; done < bytes; done += 4) {
+        const u32 at = u32(address) + done;
+        refuse_if(is_niu(at) && at % noc_spec_.initiator_stride == noc_spec_.command_register,
+                  "starting a NoC request over the NoC");
+        write_word(at, read_as<u32>(static_cast<const u8*>(data) + done), {});
+    }
+}
+
+u32 HartTile::read_word(u32 address) {
+    if (is_stream(address)) return state_.streams.read(noc_spec_, address);
+    if (is_niu(address)) return state_.nius[noc_of(address)].read(noc_spec_, address % noc::Niu::kStride);
+    switch (address) {  // manual: DebugTimestamper.md
+        case kWallClock: state_.clock_high = u32(harts_.now() >> 32); return u32(harts_.now());
+        case kWallClock + 4: return u32(harts_.now() >> 32);
+        case kWallClock + 8: return state_.clock_high;
+        case kSoftReset: return state_.soft_reset;
+        default: return read_own(address);
+    }
+}
+
+void HartTile::write_word(u32 address, u32 value, Origin origin) {
+    if (is_niu(address)) {
+        const u32 offset = address % noc::Niu::kStride;
+        if (state_.nius[noc_of(address)].write(noc_spec_, offset, value)) send(noc_of(address), offset, origin);
+        return;
+    }
+    if (is_stream(address)) {
+        if (const u32 also = state_.streams.write(noc_spec_, address, value); also != address)
+            harts_.wake_readers(also, 4);
+    } else if (address == kSoftReset) {
+        set_soft_reset(value);
+    } else if (address == kWallClock) {
+        read_word(address);
+    } else {
+        write_own(address, value);
+    }
+    harts_.wake_readers(address, 4);
+}
+
+void HartTile::set_soft_reset(u32 value) {
+    state_.soft_reset = value & ~kSignBit;  // that bit only staggers the start
+    for (u32 hart = 0; hart < harts_.size(); ++hart) {
+        if (flag(value, reset_bit(hart))) {
+            harts_.hold_in_reset(hart);
+        } else if (const auto pc = reset_pc(hart); pc && harts_.is_in_reset(hart)) {
+            harts_.release(hart, *pc);
+        }
+    }
+}
+
+riscv::Loaded HartTile::load(riscv::Core& /*core*/, u32 address, u32 bytes) {
+    const u32 word = read_word(address & ~3U);
+    return {bytes == 4 ? word : field(word, 8 * (address % 4), 8 * bytes)};
+}
+
+bool HartTile::store(riscv::Core& core, u32 address, u32 bytes, u32 value) {
+    if (bytes_posted_ >= kMostPostedBytes) [[unlikely]] {
+        harts_.put_off();
+        return false;
+    }
+    write_word(address & ~3U, bytes == 4 ? value : field(value, 0, 8 * bytes) << 8 * (address % 4), core.origin());
+    return address != kSoftReset || !harts_.is_in_reset(core.hart->index);
+}
+
+bool HartTile::push_instruction(riscv::Core& core, u32 word) {
+    fail_at(FaultKind::kIllegalInstruction, core.hart->pc,
+            "{:#010x} is a Tensix instruction, which this processor cannot issue.", word);
+}
+
+u32 HartTile::read_status(riscv::Core& /*core*/, u32 /*csr*/) { return 0; }
+
+riscv::Polling HartTile::polling(u32 address) const {
+    return address - kWallClock < 12 ? riscv::Polling::kReadsTime : riscv::Polling::kHarmless;
+}
+
+void HartTile::fail_unmapped(u32 address) {
+    if (address - 0xFFB1'1000 < 0x4000)
+        fail_at(FaultKind::kUnimplemented, address, "tt-cpu does not implement this control register.");
+    fail_at(FaultKind::kWildAddress, address, "No memory or register is at this address.");
+}
+
+void HartTile::observe(Observer* observer) {
+    observer_ = observer;
+    harts_.observe(observer);
+}
+
+void HartTile::transfer(Archive& archive) {
+    archive.plain(state_);
+    harts_.transfer(archive);
+}
+
+}  // namespace ttcpu

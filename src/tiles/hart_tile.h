@@ -1,0 +1,120 @@
+// What worker and Ethernet tiles share: harts, L1, two NoC interfaces and the overlay's registers.
+// A tile is an actor. While it runs it touches no other tile; what it sends waits in its outbox.
+#pragma once
+
+#include "noc/niu.h"
+#include "noc/streams.h"
+#include "tiles/dram.h"
+#include "tiles/harts.h"
+
+namespace ttcpu {
+
+/// What all the tiles of a chip may use at once.
+struct ChipCommons {
+    const Floorplan& floorplan;
+    const Dram& dram;
+    riscv::CodeCache& code;
+};
+
+std::string_view processor_name(NodeKind kind, u32 hart);
+
+/// A packet's fault belongs to the instruction that sent it.
+void blame_sender(const Floorplan& floorplan, const noc::Packet& packet, Fault& fault);
+
+class HartTile : public riscv::Bus, protected Harts::Neighbours {
+public:
+    virtual ~HartTile() = default;
+    HartTile(const HartTile&) = delete;
+    HartTile& operator=(const HartTile&) = delete;
+
+    /// Takes in the inbox, then runs until all harts wait or about `quantum` of work is done. Returns that work,
+    /// counted in RISC-V instructions and their equivalents.
+    u64 run(noc::PacketStore& store, u64 quantum);
+
+    /// As the NoC sees the tile.
+    virtual void read(u64 address, void* data, u32 bytes);
+    void write(u64 address, const void* data, u32 bytes);
+
+    /// Answers a read from a tile without harts. `fill` is given the place in L1.
+    template <class Fill>
+    void complete_read(const noc::Packet& request, Fill fill) {
+        fill(harts_.l1().for_writing(request.reply_address, request.bytes));
+        count_answered(request);
+    }
+
+    [[nodiscard]] Node node() const { return node_; }
+    [[nodiscard]] Harts& harts() { return harts_; }
+    [[nodiscard]] virtual u64 tensix_instructions() const { return 0; }
+
+    virtual void observe(Observer* observer);
+    virtual void transfer(Archive& archive);
+
+    noc::Packets inbox, outbox;
+
+    riscv::Loaded load(riscv::Core& core, u32 address, u32 bytes) override;
+    bool store(riscv::Core& core, u32 address, u32 bytes, u32 value) override;
+    bool push_instruction(riscv::Core& core, u32 word) override;
+    u32 read_status(riscv::Core& core, u32 csr) override;
+    [[nodiscard]] riscv::Polling polling(u32 address) const override;
+
+protected:
+    static constexpr u32 kControlBase = 0xFFB1'2000, kSoftReset = kControlBase + 0x1B0,
+                         kWallClock = kControlBase + 0x1F0;
+
+    HartTile(const ChipCommons& commons, Node node, u32 l1_bytes, std::span<const riscv::CoreOptions> harts);
+
+    [[nodiscard]] const ChipSpec& spec() const { return spec_; }
+
+    /// The registers that harts, the coprocessor and the NoC all reach.
+    u32 read_word(u32 address);
+    void write_word(u32 address, u32 value, Origin origin);
+
+    /// Those of them that are particular to the kind of tile.
+    virtual u32 read_own(u32 address) = 0;
+    virtual void write_own(u32 address, u32 value) = 0;
+    [[noreturn]] static void fail_unmapped(u32 address);
+
+    /// Which bit of the soft reset register holds a hart, and where it then starts; nowhere if it runs base firmware.
+    [[nodiscard]] virtual u32 reset_bit(u32 hart) const = 0;
+    [[nodiscard]] virtual std::optional<u32> reset_pc(u32 hart) const = 0;
+
+    /// Called when packets have come in, for units that poll L1.
+    virtual void after_delivery() {}
+
+private:
+    struct State {
+        std::array<noc::Niu, 2> nius;
+        noc::Streams streams;
+        u32 soft_reset, clock_high;
+    };
+
+    struct Span {
+        u64 start = ~u64{0}, end = 0;
+    };
+
+    void locate(Fault& fault) const;
+    void set_soft_reset(u32 value);
+    void send(u32 noc, u32 offset, Origin origin);
+    void send_read(const noc::Packet& header);
+    void send_write(const noc::Request& request);
+    noc::Packet& post(const noc::Packet& header);
+    void receive(const noc::Packet& packet);
+    void answer(const noc::Packet& request);
+    void count_answered(const noc::Packet& response);
+
+    const ChipSpec& spec_;
+    const NocSpec noc_spec_;
+    const Floorplan& floorplan_;
+    const Dram& dram_;
+    Node node_;
+    Observer* observer_ = nullptr;
+    noc::PacketStore* store_ = nullptr;
+    u64 bytes_posted_ = 0, bytes_moved_ = 0;
+    std::array<Span, 8> dram_written_;  // by this tile in this round, which DRAM does not show yet
+    State state_{};
+
+protected:
+    Harts harts_;
+};
+
+}  // namespace ttcpu

@@ -1,0 +1,121 @@
+// How a tile sends and receives. What it aims at itself, and what it reads from DRAM, is done at once.
+#include "noc/atomics.h"
+#include "tiles/hart_tile.h"
+
+namespace ttcpu {
+
+using noc::Packet;
+using noc::PacketKind;
+
+Packet& HartTile::post(const Packet& header) {
+    Packet& packet = store_->add(header);
+    outbox.push_back(&packet);
+    bytes_posted_ += sizeof(Packet) + header.payload_bytes();
+    return packet;
+}
+
+void HartTile::send(u32 noc, u32 offset, Origin origin) {
+    noc::Request request = state_.nius[noc].request(floorplan_, offset);
+    Packet& header = request.header;
+    header.origin = origin;
+    header.cycle = harts_.now();
+    bytes_moved_ += header.bytes;
+    if (observer_ != nullptr) {
+        const NocOperation change = header.kind == PacketKind::kAtomic ? NocOperation::kAtomic : NocOperation::kWrite;
+        observer_->on_noc_request(
+            origin, {header.kind == PacketKind::kRead ? NocOperation::kRead : change, unpacked(header.rectangle),
+                     header.address, request.local_address, header.bytes});
+    }
+    header.kind == PacketKind::kRead ? send_read(header) : send_write(request);
+    harts_.wake_readers(noc::Niu::kBase + noc * noc::Niu::kStride + noc::Niu::kCounters, noc::Niu::kCounterBytes);
+}
+
+void HartTile::send_read(const Packet& header) {
+    state_.nius[header.noc].count_sent(noc_spec_, header, 1);
+    if (header.reply_to == node_ && header.to == node_)
+        return complete_read(header, [&](u8* to) { read(header.address, to, header.bytes); });
+    if (header.reply_to == node_ && header.to.kind == NodeKind::kDram) {
+        const u8* const from = dram_.for_reading(header.to.index, header.address, header.bytes);
+        if (const Span own = dram_written_[header.to.index];
+            header.address >= own.end || header.address + header.bytes <= own.start)
+            return complete_read(header, [&](u8* to) { std::memcpy(to, from, header.bytes); });
+    }
+    post(header);
+}
+
+void HartTile::send_write(const noc::Request& request) {
+    const Packet& header = request.header;
+    const bool is_atomic = header.kind == PacketKind::kAtomic;
+    if (is_atomic && !header.is_broadcast && !header.to.has_harts())
+        fail_at(FaultKind::kBadNocRequest, header.address, "A NoC atomic is aimed at a tile that has no L1.");
+    const u8* const data =
+        is_atomic || request.is_inline ? nullptr : harts_.l1().for_reading(request.local_address, header.bytes);
+
+    u32 others = header.is_broadcast || header.to == node_ ? 0 : 1;
+    bool reaches_self = !header.is_broadcast && header.to == node_;
+    if (header.is_broadcast)
+        floorplan_.for_each_worker(header.noc, header.rectangle >> 12, header.rectangle, [&](Node node) {
+            node == node_ ? void(reaches_self = request.includes_sender) : void(++others);
+        });
+    state_.nius[header.noc].count_sent(noc_spec_, header, others + u32(reaches_self));
+    if (others == 0 && reaches_self && header.kind == PacketKind::kWrite && data != nullptr)
+        return write(header.address, data, header.bytes);
+
+    Packet& packet = others != 0 ? post(header) : store_->add(header);
+    if (data != nullptr) std::memcpy(packet.payload(), data, header.bytes);
+    for (u32 at = 0; request.is_inline && at < header.bytes; at += 4) write_as(packet.payload() + at, header.operand);
+    if (header.to.kind == NodeKind::kDram) {
+        Span& own = dram_written_[header.to.index];
+        own = {std::min(own.start, header.address), std::max(own.end, header.address + header.bytes)};
+    }
+    if (reaches_self) receive(packet);
+}
+
+void HartTile::receive(const Packet& packet) {
+    harts_.catch_up(packet.cycle);
+    bytes_moved_ += sizeof(Packet) + packet.bytes;
+    try {
+        if (packet.kind == PacketKind::kRead || packet.kind == PacketKind::kAtomic) return answer(packet);
+        for_each_run(packet, [&](u64 address, const u8* data, u32 bytes) { write(address, data, bytes); });
+        if (packet.kind == PacketKind::kReadResponse || packet.kind == PacketKind::kAtomicResponse)
+            count_answered(packet);
+    } catch (Fault& fault) {
+        blame_sender(floorplan_, packet, fault);
+        throw;
+    }
+}
+
+void HartTile::answer(const Packet& request) {
+    Packet header = request;
+    header.kind = request.kind == PacketKind::kRead ? PacketKind::kReadResponse : PacketKind::kAtomicResponse;
+    header.is_broadcast = false;
+    header.to = request.reply_to;
+    header.address = request.reply_address;
+    header.cycle = harts_.now();
+    const bool stays = !request.wants_response || header.to == node_;
+    Packet& response = stays ? store_->add(header) : post(header);
+    read(request.address, response.payload(), request.bytes);
+    if (request.kind == PacketKind::kAtomic)
+        noc::apply_atomic(u32(request.detail), request.operand,
+                          harts_.l1().for_writing(request.address & ~u64{15}, 16));
+    if (stays && request.wants_response) receive(response);
+}
+
+void HartTile::count_answered(const Packet& response) {
+    state_.nius[response.noc].count_answered(noc_spec_, response);
+    harts_.wake_readers(noc::Niu::kBase + response.noc * noc::Niu::kStride + noc::Niu::kCounters,
+                        noc::Niu::kCounterBytes);
+}
+
+void blame_sender(const Floorplan& floorplan, const Packet& packet, Fault& fault) {
+    const Node sender = floorplan.hart_tiles()[packet.origin.tile];
+    if (fault.core) return;
+    fault.pc = packet.origin.pc;
+    fault.hart = packet.origin.hart;
+    fault.core = floorplan.translated(sender);
+    fault.processor = processor_name(sender.kind, packet.origin.hart);
+    const Coordinate target = unpacked(packet.rectangle);
+    fault.what_happened = formatted("A NoC request to ({},{}) goes wrong. {}", target.x, target.y, fault.what_happened);
+}
+
+}  // namespace ttcpu

@@ -1,0 +1,191 @@
+#include "tiles/harts.h"
+
+#include <bit>
+
+namespace ttcpu {
+namespace {
+
+using riscv::Stop;
+using riscv::Verdict;
+
+// Probing is slow, so a hart that keeps turning out busy is looked at ever more rarely.
+constexpr u32 kShortestTurn = 64, kLongestTurn = 1 << 17;
+constexpr u32 kPollProbeLength = 100, kLoopProbeLength = 1000;
+constexpr u32 kFirstNap = 32, kLongestBriefNap = 2048, kNapHorizon = 1 << 24;
+
+}  // namespace
+
+Harts::Harts(u32 l1_bytes, riscv::CodeCache& cache, riscv::Bus& bus, Neighbours& neighbours,
+             std::span<const riscv::CoreOptions> options)
+    : l1_(l1_bytes, *this), neighbours_(neighbours), code_(cache, l1_) {
+    for (const riscv::CoreOptions& option : options) {
+        state_.harts[size()].index = size();
+        cores_.emplace_back(state_.harts[size()], l1_, code_, bus, option);
+    }
+}
+
+u64 Harts::retired() const {
+    u64 total = 0;
+    for (const riscv::Core& core : cores_) total += core.hart->retired;
+    return total;
+}
+
+u64 Harts::take_turns() {
+    u64 retired = 0;
+    for (u32 n = 0; state_.runnable >> n != 0; ++n) {
+        if (!flag(state_.runnable, n)) continue;
+        riscv::Hart& hart = state_.harts[n];
+        retired -= hart.retired;
+        try {
+            take_turn(n);
+        } catch (Fault& fault) {
+            if (!fault.pc) fault.pc = hart.pc;
+            if (!fault.hart) fault.hart = n;
+            throw;
+        }
+        retired += hart.retired + 1;  // a turn is never free, or a hart that stalls at once could take them for ever
+    }
+    return retired;
+}
+
+Verdict Harts::run(u32 n) {
+    riscv::Core& core = cores_[n];
+    Habits& habits = state_.habits[n];
+    switch (core.run(habits.turn_length)) {
+        case Stop::kStalled: return Verdict::kStalled;
+        case Stop::kPaused: return Verdict::kPaused;
+        case Stop::kPollLoop: return probe_for_idleness(core, kPollProbeLength, habits.watched);
+        default: break;
+    }
+    const Verdict verdict = probe_for_idleness(core, kLoopProbeLength, habits.watched);
+    habits.turn_length = verdict == Verdict::kBusy ? std::min(2 * habits.turn_length, kLongestTurn) : kShortestTurn;
+    return verdict;
+}
+
+void Harts::take_turn(u32 n) {
+    running_ = &cores_[n];
+    is_put_off_ = false;
+    const Verdict verdict = run(n);
+    neighbours_.after_turn();
+    running_ = nullptr;
+    catch_up(state_.harts[n].cycle());
+    if (verdict == Verdict::kBusy || is_put_off_ || is_in_reset(n) ||
+        (verdict == Verdict::kWaitsForTime && naps_briefly(n)))
+        return;
+    state_.runnable &= ~(1U << n);
+    if (verdict == Verdict::kStalled) state_.stalled |= 1U << n;
+    if (verdict == Verdict::kWaitsForTime) state_.napping |= 1U << n;
+    if (verdict == Verdict::kWaitsForTime || verdict == Verdict::kIdle) park(n);
+    if (observer_ != nullptr)
+        observer_->on_wait(cores_[n].origin(), WaitReason(u8(verdict) - u8(Verdict::kIdle)), state_.harts[n].cycle());
+}
+
+/// A short delay passes at once; a longer one only when the whole card has nothing else to do.
+bool Harts::naps_briefly(u32 n) {
+    Habits& habits = state_.habits[n];
+    riscv::Hart& hart = state_.harts[n];
+    const bool same_wait = habits.nap != 0 && hart.retired - habits.retired_at_nap < u64{2} * kLoopProbeLength;
+    habits.retired_at_nap = hart.retired;
+    if (!same_wait) habits.nap = kFirstNap;
+    if (habits.nap > kLongestBriefNap) return false;
+    hart.waited += habits.nap;
+    habits.nap *= 2;
+    return true;
+}
+
+bool Harts::end_naps(bool however_long) {
+    const u32 before = state_.napping;
+    for (u32 left = before; left != 0; left &= left - 1) {
+        const auto n = u32(std::countr_zero(left));
+        u32& nap = state_.habits[n].nap;
+        if (nap >= kNapHorizon && !however_long) continue;
+        state_.harts[n].waited += nap;
+        nap = std::min(2 * nap, kNapHorizon);
+        wake(1U << n);
+    }
+    return state_.napping != before;
+}
+
+void Harts::mark_watched(u32 n) {
+    for (const u32 address : state_.habits[n].watched.all()) {
+        if (address < l1_.size()) {
+            l1_.mark(address) |= u8(1U << n);
+        } else {
+            reads_registers_ |= 1U << n;
+        }
+    }
+}
+
+void Harts::park(u32 n) {
+    state_.parked |= 1U << n;
+    mark_watched(n);
+    if (flag(reads_registers_, n)) neighbours_.on_parked(n, state_.habits[n].watched.all());
+}
+
+void Harts::unpark(u32 n) {
+    const u32 others = ~(1U << n);
+    if (flag(state_.parked, n))
+        for (const u32 address : state_.habits[n].watched.all())
+            if (address < l1_.size()) l1_.mark(address) &= u8(others);
+    for (u32* mask : {&state_.parked, &state_.napping, &state_.stalled, &reads_registers_}) *mask &= others;
+}
+
+void Harts::wake(u32 harts) {
+    for (u32 left = harts & (state_.parked | state_.stalled); left != 0; left &= left - 1) {
+        const auto n = u32(std::countr_zero(left));
+        unpark(n);
+        state_.runnable |= 1U << n;
+        riscv::Hart& hart = state_.harts[n];
+        hart.waited += std::max(now(), hart.cycle()) - hart.cycle();
+    }
+}
+
+void Harts::wake_readers_among(u32 harts, u32 address, u32 bytes) {
+    u32 woken = 0;
+    for (u32 left = harts; left != 0; left &= left - 1) {
+        const auto n = u32(std::countr_zero(left));
+        for (const u32 word : state_.habits[n].watched.all()) woken |= u32(word + 3 - address < bytes + 3) << n;
+    }
+    if (woken != 0) wake(woken);
+}
+
+void Harts::on_marked_write(u32 address, u32 bytes) {
+    u32 marks = 0;
+    for (const u8* mark = &l1_.mark(address); mark <= &l1_.mark(address + bytes - 1); ++mark) marks |= *mark;
+    if ((marks & riscv::CodeView::kCodeMark) != 0) code_.forget(address, bytes);
+    wake_readers_among(marks & state_.parked, address, bytes);
+}
+
+void Harts::hold_in_reset(u32 n) {
+    unpark(n);
+    state_.released &= ~(1U << n);
+    state_.runnable &= ~(1U << n);
+}
+
+void Harts::release(u32 n, u32 pc) {
+    riscv::Hart& hart = state_.harts[n];
+    hart.pc = pc;
+    hart.waited += std::max(now(), hart.cycle()) - hart.cycle();
+    state_.habits[n].turn_length = kShortestTurn;
+    state_.released |= 1U << n;
+    state_.runnable |= 1U << n;
+}
+
+void Harts::observe(Observer* observer) {
+    observer_ = observer;
+    for (riscv::Core& core : cores_) core.observer = observer;
+}
+
+void Harts::transfer(Archive& archive) {
+    if (archive.restores()) {
+        code_.forget_all();
+        l1_.clear();
+    }
+    archive.plain(state_);
+    archive.sparse(l1_.data(), l1_.size());
+    reads_registers_ = 0;
+    for (u32 n = 0; n < size(); ++n)
+        if (flag(state_.parked, n)) mark_watched(n);
+}
+
+}  // namespace ttcpu

@@ -1,0 +1,103 @@
+// A tile's harts and its L1. Harts take turns; one that only waits sleeps until something that it read is written.
+#pragma once
+
+#include <algorithm>
+
+#include "base/archive.h"
+#include "riscv/idle_probe.h"
+
+namespace ttcpu {
+
+class Harts final : WatchedMemory::Listener {
+public:
+    static constexpr u32 kMost = 5;
+
+    /// What the tile does between the turns of its harts.
+    class Neighbours {
+    public:
+        virtual void after_turn() = 0;
+        virtual void on_parked(u32 hart, std::span<const u32> watched) = 0;
+
+    protected:
+        ~Neighbours() = default;
+    };
+
+    Harts(u32 l1_bytes, riscv::CodeCache& cache, riscv::Bus& bus, Neighbours& neighbours,
+          std::span<const riscv::CoreOptions> options);
+
+    [[nodiscard]] WatchedMemory& l1() { return l1_; }
+    [[nodiscard]] const WatchedMemory& l1() const { return l1_; }
+    [[nodiscard]] riscv::CodeView& code() { return code_; }
+    [[nodiscard]] u32 size() const { return u32(cores_.size()); }
+    [[nodiscard]] riscv::Hart& hart(u32 n) { return state_.harts[n]; }
+    [[nodiscard]] u32 local_bytes(u32 n) const { return cores_[n].local_units[0]; }
+
+    [[nodiscard]] bool can_run() const { return state_.runnable != 0; }
+    [[nodiscard]] bool is_napping() const { return state_.napping != 0; }
+    [[nodiscard]] bool is_in_reset(u32 n) const { return !flag(state_.released, n); }
+    [[nodiscard]] u32 stalled() const { return state_.stalled; }
+    [[nodiscard]] u64 retired() const;
+
+    /// Virtual time: the running hart's, else the latest that the tile has seen.
+    [[nodiscard]] u64 now() const { return running_ != nullptr ? running_->cycle() : state_.latest; }
+    void catch_up(u64 cycle) { state_.latest = std::max(state_.latest, cycle); }
+
+    /// Gives each hart that can run one turn. Returns how many instructions they retired.
+    u64 take_turns();
+
+    /// The access that now stalls is only putting the hart off until its next turn.
+    void put_off() { is_put_off_ = true; }
+
+    void hold_in_reset(u32 n);
+    void release(u32 n, u32 pc);
+
+    void wake(u32 harts);
+    /// For registers; writes to L1 wake their readers by themselves.
+    void wake_readers(u32 address, u32 bytes) {
+        if (reads_registers_ != 0) wake_readers_among(reads_registers_, address, bytes);
+    }
+
+    /// Lets time pass for the harts that wait for it, twice as much each time. Past the horizon, only if
+    /// `however_long`.
+    bool end_naps(bool however_long);
+
+    void observe(Observer* observer);
+    void transfer(Archive& archive);
+
+private:
+    struct Habits {
+        riscv::WatchList watched;
+        u32 turn_length;  // instructions until the next look for an idle loop
+        u32 nap;          // cycles
+        u64 retired_at_nap;
+    };
+
+    /// The masks have a bit for each hart.
+    struct State {
+        u32 released, runnable, parked, napping, stalled;
+        u64 latest;
+        std::array<Habits, kMost> habits;
+        std::array<riscv::Hart, kMost> harts;
+    };
+
+    void take_turn(u32 n);
+    riscv::Verdict run(u32 n);
+    void park(u32 n);
+    bool naps_briefly(u32 n);
+    void mark_watched(u32 n);
+    void unpark(u32 n);
+    void wake_readers_among(u32 harts, u32 address, u32 bytes);
+    void on_marked_write(u32 address, u32 bytes) override;
+
+    WatchedMemory l1_;
+    Neighbours& neighbours_;
+    std::vector<riscv::Core> cores_;
+    const riscv::Core* running_ = nullptr;
+    Observer* observer_ = nullptr;
+    u32 reads_registers_ = 0;  // parked harts that watch more than L1
+    bool is_put_off_ = false;
+    State state_{};
+    riscv::CodeView code_;
+};
+
+}  // namespace ttcpu

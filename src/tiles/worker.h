@@ -1,0 +1,67 @@
+// A Tensix tile: five harts and the coprocessor. Manual: TensixTile/BabyRISCV/README.md has the memory map.
+#pragma once
+
+#include "tensix/coprocessor.h"
+#include "tiles/hart_tile.h"
+#include "tiles/mailboxes.h"
+
+namespace ttcpu {
+
+class Worker final : public HartTile, tensix::Surroundings {
+public:
+    Worker(const ChipCommons& commons, Node node, const Kernels& kernels);
+
+    [[nodiscard]] u64 tensix_instructions() const override { return tensix_.executed; }
+    void observe(Observer* observer) override;
+    void transfer(Archive& archive) override;
+
+    riscv::Loaded load(riscv::Core& core, u32 address, u32 bytes) override;
+    bool store(riscv::Core& core, u32 address, u32 bytes, u32 value) override;
+    bool push_instruction(riscv::Core& core, u32 word) override;
+    u32 read_status(riscv::Core& core, u32 csr) override;
+    [[nodiscard]] riscv::Polling polling(u32 address) const override;
+
+private:
+    static constexpr u32 kBrisc = 0, kFirstTrisc = 1, kNcrisc = 4;
+    static constexpr u32 kInstructionRamBase = 0xFFC0'0000, kInstructionRamWords = 4096;
+
+    struct State {
+        Mailboxes mailboxes;
+        std::array<u32, 0x94> control;
+        std::array<u32, 12> mover;
+        u32 watch_coprocessor;  // parked harts that read its registers
+    };
+
+    // worker.cpp: what only harts reach.
+    riscv::Loaded load_coprocessor(u32 hart, u32 address);
+    bool store_coprocessor(riscv::Core& core, u32 address, u32 value);
+    riscv::Loaded load_sync(u32 hart, u32 address);
+    riscv::Loaded load_mailbox(u32 hart, u32 address);
+    riscv::Loaded took(std::optional<u32> word);
+    bool gave(bool done);
+    u32& gpr(u32 hart, u32 address);
+    u32 read_config(u32 address);
+    void write_config(u32 address, u32 value);
+    [[nodiscard]] bool must_sync(u32 hart, u32 tracked) const;
+    void after_turn() override;
+    void on_parked(u32 hart, std::span<const u32> watched) override;
+    void after_delivery() override;
+
+    // worker_control.cpp: what the NoC and the coprocessor reach too.
+    u32 read_own(u32 address) override;
+    void write_own(u32 address, u32 value) override;
+    u8* shared_local_ram(u32 address);
+    u32 read_debug_array();
+    void command_mover(u32 command);
+    [[nodiscard]] u32 reset_bit(u32 hart) const override;
+    [[nodiscard]] std::optional<u32> reset_pc(u32 hart) const override;
+    u32 read_register(u32 address) override { return read_word(address); }
+    void write_register(u32 address, u32 value) override { write_word(address, value, {.tile = node().index}); }
+    void move(u32 to, u32 from, u32 bytes, u32 direction) override;
+
+    State state_{};
+    std::vector<u32> instruction_ram_;
+    tensix::Coprocessor tensix_;
+};
+
+}  // namespace ttcpu
