@@ -61,7 +61,11 @@ def _parser() -> argparse.ArgumentParser:
 def _with_card_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--card", metavar="NAME", help=f"one of `ttcpu cards` (default: {DEFAULT_CARD.name})")
-    add("--harvest", metavar="none", help="enable the cores that the factory disables (default: the real card's grid)")
+    add(
+        "--harvest",
+        metavar="none|N[,N]",
+        help="the disabled Tensix columns (Blackhole) or rows (Wormhole), in NoC 0 coordinates (default: as sold)",
+    )
     add("--threads", metavar="N", help=f"host threads, 1 to {MAX_THREADS} (default: every usable core)")
     add("--slow-dispatch", action="store_true", help="the host launches kernels, not the card's dispatch firmware")
     return parser
@@ -105,7 +109,7 @@ def _cards(_options: argparse.Namespace) -> int:
     for card in CARDS:
         columns, rows = card.grid
         default = " (default)" if card is DEFAULT_CARD else ""
-        print(f"{card.name:8} {card.chip:10} {columns}x{rows} Tensix cores, {card.description}{default}")
+        print(f"{card.name:8} {card.chip.name:10} {columns}x{rows} Tensix cores, {card.description}{default}")
     return 0
 
 

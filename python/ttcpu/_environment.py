@@ -36,8 +36,6 @@ def first_in_search_path(variable: str, folder: Path) -> str:
 def _defaults() -> dict[str, str]:
     """What the user's own environment may overrule."""
     return {
-        # SFPLOADMACRO: the card lacks this instruction, so kernels are compiled without it.
-        "TT_METAL_DISABLE_SFPLOADMACRO": "1",
         "TT_METAL_INSPECTOR_RPC": "0",  # else every process tries to listen on one port
         "TT_METAL_LOGS_PATH": str(cache_folder() / "logs"),  # else `generated` appears in the working folder
         "TT_LOGGER_LEVEL": "error",
@@ -62,5 +60,5 @@ def _runtime_root(ttnn: Path, sfpi: Path) -> Path:
 
 def _simulator(library: Path, ttnn: Path, card: Card) -> Path:
     """UMD reads soc_descriptor.yaml beside the path that it is given, without following links."""
-    descriptor = ttnn / "tt_metal" / "soc_descriptors" / card.descriptor
+    descriptor = ttnn / "tt_metal" / "soc_descriptors" / card.chip.descriptor
     return folder_of_links("card", {"libttcpu.so": library, "soc_descriptor.yaml": descriptor}) / "libttcpu.so"

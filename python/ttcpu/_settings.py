@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ttcpu._cards import DEFAULT_CARD, Card, find_card
 from ttcpu._errors import UsageError
+from ttcpu._harvest import parse_harvest
 
 MAX_THREADS = 256
 SIMD_PATHS = ("scalar", "sse", "avx2", "avx512")
@@ -37,9 +38,11 @@ def choose_settings(
 ) -> Settings:
     """An argument wins over its environment variable."""
     card = _argument_or_variable(card, "TTCPU_CARD")
+    chosen_card = DEFAULT_CARD if card is None else find_card(card)
+    harvest = _argument_or_variable(harvest, "TTCPU_HARVEST")
     return Settings(
-        card=DEFAULT_CARD if card is None else find_card(card),
-        harvest=_one_of(_argument_or_variable(harvest, "TTCPU_HARVEST"), ("none",), "harvest (TTCPU_HARVEST)"),
+        card=chosen_card,
+        harvest=None if harvest is None else parse_harvest(harvest, chosen_card),
         threads=_thread_count(_argument_or_variable(threads, "TTCPU_THREADS")),
         simd=_one_of(_argument_or_variable(None, "TTCPU_SIMD"), SIMD_PATHS, "TTCPU_SIMD"),
         slow_dispatch=slow_dispatch or "TT_METAL_SLOW_DISPATCH_MODE" in os.environ,
@@ -47,7 +50,7 @@ def choose_settings(
 
 
 def _argument_or_variable(argument: object, variable: str) -> str | None:
-    return os.environ.get(variable) or None if argument is None else str(argument)
+    return os.environ.get(variable, "").strip() or None if argument is None else str(argument).strip()
 
 
 def _one_of(text: str | None, choices: tuple[str, ...], what: str) -> str | None:

@@ -41,6 +41,27 @@ def test_options_reach_the_library_and_win_over_variables(ttcpu):
     assert seen["TT_METAL_SLOW_DISPATCH_MODE"] == "1"
 
 
+@pytest.mark.parametrize(
+    ("card", "harvest", "clean", "chip"),
+    [
+        (" P100 ", "12, 3", ("p100", "3,12"), "BLACKHOLE"),
+        ("p150", " 16 1", ("p150", "1,16"), "BLACKHOLE"),
+        ("N150", "08", ("n150", "8"), "WORMHOLE"),
+        ("n150", " NONE ", ("n150", "none"), "WORMHOLE"),
+    ],
+)
+def test_card_and_harvest_reach_the_library_in_clean_form(ttcpu, card, harvest, clean, chip):
+    seen = json.loads(ttcpu("run", "--card", card, "--harvest", harvest, *PRINT_ENVIRONMENT).stdout)
+    assert (seen["TTCPU_CARD"], seen["TTCPU_HARVEST"]) == clean
+    assert chip in Path(seen["TT_METAL_SIMULATOR"]).with_name("soc_descriptor.yaml").read_text()
+
+
+def test_load_macro_stays_on_unless_the_user_turns_it_off(ttcpu):
+    assert "TT_METAL_DISABLE_SFPLOADMACRO" not in json.loads(ttcpu("run", *PRINT_ENVIRONMENT).stdout)
+    os.environ["TT_METAL_DISABLE_SFPLOADMACRO"] = "1"
+    assert json.loads(ttcpu("run", *PRINT_ENVIRONMENT).stdout)["TT_METAL_DISABLE_SFPLOADMACRO"] == "1"
+
+
 def test_defaults_leave_choices_to_the_library_and_the_user(ttcpu):
     os.environ["TT_LOGGER_LEVEL"] = "debug"
     seen = json.loads(ttcpu("run", *PRINT_ENVIRONMENT).stdout)
@@ -76,9 +97,17 @@ def test_env_gives_a_shell_what_run_gives_a_program(ttcpu):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["run", "--card", "p151", "true"], "unknown card 'p151'; the cards are: p150"),
+        (["run", "--card", "p151", "true"], "unknown card 'p151'; the cards are: p150, p100, n150"),
         (["run", "--card", "", "true"], "unknown card ''"),
-        (["run", "--harvest", "some", "true"], "must be 'none'"),
+        (["run", "--harvest", "some", "true"], "'some' is not a Tensix column of Blackhole. For p150, give 'none'"),
+        (["run", "--harvest", "3,8", "true"], "'8' is not a Tensix column of Blackhole"),
+        (["run", "--harvest", "3,", "true"], "'' is not a Tensix column"),
+        (["run", "--harvest", "", "true"], "'' is not a Tensix column"),
+        (["run", "--harvest=-3", "true"], "'-3' is not a Tensix column"),
+        (["run", "--harvest", "3,3", "true"], "column 3 is named twice"),
+        (["run", "--harvest", "1,2,3", "true"], "3 columns are too many"),
+        (["run", "--card", "n150", "--harvest", "6", "true"], "'6' is not a Tensix row of Wormhole"),
+        (["run", "--card", "n150", "--harvest", "12", "true"], "up to 2 of the rows 1-5 and 7-11"),
         (["run", "--threads", "0", "true"], "from 1 to 256, not '0'"),
         (["run", "--threads", "257", "true"], "from 1 to 256, not '257'"),
         (["env", "--threads", "many"], "from 1 to 256, not 'many'"),
@@ -115,7 +144,8 @@ def test_doctor_reports_every_failure(ttcpu):
 
 
 def test_cards_and_version(ttcpu):
-    assert ttcpu("cards").stdout.split()[:3] == ["p150", "Blackhole", "12x10"]
+    listed = [" ".join(line.split()[:3]) for line in ttcpu("cards").stdout.splitlines()]
+    assert listed == ["p150 Blackhole 12x10", "p100 Blackhole 12x10", "n150 Wormhole 8x9"]
     assert ttcpu("--version").stdout == f"ttcpu {__version__}\n"
 
 
