@@ -67,6 +67,11 @@ Machine& machine() {
 
 Coordinate coordinate(u32 x, u32 y) { return {u8(std::min(x, 63U)), u8(std::min(y, 63U))}; }
 
+Coordinate parse_coordinate(std::string_view text) {
+    const std::string_view x = text.substr(0, text.find(','));
+    return coordinate(u32(std::stoul(std::string(x))), u32(std::stoul(std::string(text.substr(x.size() + 1)))));
+}
+
 }  // namespace
 }  // namespace ttcpu
 
@@ -123,9 +128,13 @@ const char* ttcpu_simd_path() {
     return reporting([] { return name_of(settings_from_environment().simd).data(); });
 }
 
+/// For the benchmark and the tests. "NAME X,Y" asks for one tile's count.
 u64 ttcpu_counter(const char* name) {
-    return reporting([which = std::string_view(name)] {
-        const Counters counters = library.machine != nullptr ? library.machine->counters() : Counters{};
+    return reporting([query = std::string_view(name)] {
+        const std::string_view which = query.substr(0, query.find(' '));
+        const auto tile = which == query ? std::nullopt : std::optional(parse_coordinate(query.substr(which.size() + 1)));
+        const Counters counters = library.machine != nullptr ? library.machine->counters(tile) : Counters{};
+        if (which == "kernel_runs") return counters.kernel_runs;
         if (which == "rounds") return counters.rounds;
         if (which == "riscv_instructions") return counters.riscv_instructions;
         if (which == "tensix_instructions") return counters.tensix_instructions;

@@ -56,10 +56,11 @@ Snapshot Machine::save() {
 
 void Machine::restore(const Snapshot& snapshot) { transfer(Archive::restoring(snapshot)); }
 
-Counters Machine::counters() {
+Counters Machine::counters(std::optional<Coordinate> only) {
     Counters counters{.rounds = scheduler_.rounds()};
     for (const auto& tile : chip_.tiles) {
-        if (!tile) continue;
+        if (!tile || (only && tile->node() != chip_.floorplan.find(0, packed(*only)))) continue;
+        counters.kernel_runs += tile->harts().code().placements();
         counters.riscv_instructions += tile->harts().retired();
         counters.tensix_instructions += tile->tensix_instructions();
     }

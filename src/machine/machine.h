@@ -14,6 +14,7 @@ struct Settings {
 
 struct Counters {
     u64 rounds, riscv_instructions, tensix_instructions;
+    u64 kernel_runs;  // rises when a hart enters code that is new or was rewritten
 };
 
 /// Any call may throw a Fault. The machine cannot run on after one.
@@ -40,7 +41,8 @@ public:
     [[nodiscard]] Snapshot save();
     void restore(const Snapshot& snapshot);
 
-    [[nodiscard]] Counters counters();
+    /// Of one tile, or of all.
+    [[nodiscard]] Counters counters(std::optional<Coordinate> only = {});
     [[nodiscard]] const ChipSpec& spec() const { return chip_.floorplan.spec(); }
 
 private:

@@ -37,6 +37,7 @@ CodeView::Placed CodeView::place(u32 pc) {
     const u32 start = pc - 4 * region.entry;
     const Placed placed{start, start + 4 * u32(region.words.size()), &region};
     if (in_l1) mark_lines(placed.start, placed.end);
+    ++placements_;
     return placed_.emplace_back(placed);
 }
 

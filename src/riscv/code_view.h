@@ -35,6 +35,9 @@ public:
     void forget(u32 address, u32 bytes);
     void forget_all();
 
+    /// How often a hart has entered code that was new or rewritten, as each kernel is.
+    [[nodiscard]] u64 placements() const { return placements_; }
+
     [[nodiscard]] const Entry* entries() const { return entries_.data(); }
     [[nodiscard]] NativeEntry native_entry() const { return cache_.native_entry(); }
 
@@ -50,6 +53,7 @@ private:
 
     CodeCache& cache_;
     WatchedMemory& l1_;
+    u64 placements_ = 0;
     u32 ram_base_ = 0;
     std::span<const u32> ram_;
     std::vector<Placed> placed_;
