@@ -21,7 +21,7 @@ std::optional<u32> niu_offset(const ChipSpec& spec, Node node, u64 address) {
 Chip::Chip(const Card& card, HostMemory& host, const Kernels& simd, bool compiles_riscv)
     : floorplan(card),
       kernels(simd),
-      code(card.chip->riscv_extensions, compiles_riscv),
+      code(card.chip->riscv_extensions, compiles_riscv, Worker::shortcuts(card.chip->tensix, simd)),
       dram(*card.chip),
       arc(floorplan),
       pcie(floorplan, host),

@@ -88,8 +88,7 @@ enum class VectorOpcode : u8 {
 
 /// Operands that the manual takes from VD are given as `vb` or `vc`, as SFPLOADMACRO may replace them.
 struct VectorOp {
-    u16 immediate;
-    u8 va, vb, vc, vd, mode, rounding;
+    u64 immediate : 16, va : 8, vb : 8, vc : 8, vd : 8, mode : 8, rounding : 8;  // bit fields are built in a register
 };
 
 /// The formats of SFPLOAD and SFPSTORE; the last two are how Wormhole reads codes 12 and 13.
@@ -114,6 +113,7 @@ enum class DstFormat : u8 {
     kInt11Complement,
 };
 
+constexpr bool is_immediate_format(u32 mode) { return flag(0x517, mode); }  // of SFPLOADI
 constexpr bool loads_words(DstFormat format) { return flag(0x1'1418, u32(format)); }
 constexpr bool stores_words(DstFormat format) { return flag(0x1'1698, u32(format)); }
 

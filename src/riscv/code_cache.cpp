@@ -4,9 +4,9 @@
 
 namespace ttcpu::riscv {
 
-CodeCache::CodeCache(bool extensions, bool compile) : extensions_(extensions) {
+CodeCache::CodeCache(bool extensions, bool compile, ShortcutFinder shortcuts) : extensions_(extensions) {
     if (!compile || !NativeCompiler::kAvailable) return;
-    compiler_ = std::make_unique<NativeCompiler>();
+    compiler_ = std::make_unique<NativeCompiler>(std::move(shortcuts));
     native_entry_ = compiler_->entry();
 }
 

@@ -66,6 +66,7 @@ Core::Core(Hart& state, WatchedMemory& memory, CodeView& view, Bus& devices, Cor
 
 Stop Core::run(u32 instructions) {
     fuel = granted_fuel = i32(4 * instructions);
+    shortcut_context = nullptr;
     Stop stop = Stop::kNeedsCode;
     while (stop == Stop::kNeedsCode) {
         if (observer != nullptr) {

@@ -40,6 +40,8 @@ struct Core {
     const CodeView::Entry* entries;
     std::array<u32, 3> l1_units, local_units;  // sizes in bytes, halves and words
     i32 fuel = 0, granted_fuel = 0;            // four for each instruction
+    void* shortcut_context = nullptr;          // see Shortcut; the bus keeps it true, and each run starts without
+    u64* shortcut_count = nullptr;
     Bus* bus;
     WatchedMemory* l1;
     CodeView* code;

@@ -1,6 +1,6 @@
 // Guest registers stay in memory, so any instruction can be entered and helpers need no spills. Host registers:
 //   rbx the hart (biased, so that each guest register has a short offset)   rbp the core   r12 L1
-//   r13 the helpers   r15 the guest address of the region   r14 the fuel, plus the offset of the pc in the region.
+//   r15 the guest address of the region   r14 the fuel, plus the offset of the pc in the region.
 // Straight-line code therefore does no accounting at all.
 #include "riscv/native_compiler.h"
 
@@ -64,26 +64,17 @@ u32 help_store_word(Core& core, u32 address, u32 value) {
     });
 }
 
-enum class Helper : u8 { kExecute, kPush, kLoadWord, kStoreWord };
-
-constexpr Reg kSaved[] = {rbx, rbp, r12, r13, r14, r15, rcx};  // an odd number keeps the stack aligned
+constexpr Reg kSaved[] = {rbx, rbp, r12, r14, r15};  // an odd number keeps the stack aligned
 
 NativeCompiler::Stubs emit_stubs(Assembler& as) {
     NativeCompiler::Stubs stubs{};
     const Label lookup = as.new_label(), leave = as.new_label(), missing = as.new_label(), empty = as.new_label();
-    stubs.helpers = as.here();
-    for (const u64 helper : {std::bit_cast<u64>(&help_execute), std::bit_cast<u64>(&help_push),
-                             std::bit_cast<u64>(&help_load_word), std::bit_cast<u64>(&help_store_word)}) {
-        as.word(u32(helper));
-        as.word(u32(helper >> 32));
-    }
     stubs.enter = as.here();
     for (const Reg reg : kSaved) as.push(reg);
     as.load(rbp, rdi, Width::k64);
     as.load(rbx, in_core(offsetof(Core, hart)), Width::k64);
     as.alu_constant(Alu::kAdd, rbx, kHartBias, Width::k64);
     as.load(r12, in_core(offsetof(Core, l1_data)), Width::k64);
-    as.set_pointer(r13, std::bit_cast<u64>(stubs.helpers));
     as.load(r14, in_core(offsetof(Core, fuel)));
     as.load(rax, in_hart(offsetof(Hart, pc)));
     as.jump(lookup);
@@ -122,8 +113,10 @@ NativeCompiler::Stubs emit_stubs(Assembler& as) {
 
 class RegionCompiler {
 public:
-    RegionCompiler(Assembler& assembler, const NativeCompiler::Stubs& stubs, Region& region)
+    RegionCompiler(Assembler& assembler, const NativeCompiler::Stubs& stubs, const ShortcutFinder& shortcuts,
+                   Region& region)
         : as_(assembler),
+          shortcuts_(shortcuts),
           region_(region),
           check_fuel_(as_.label_at(stubs.check_fuel_and_continue)),
           continue_(as_.label_at(stubs.continue_at)),
@@ -174,7 +167,7 @@ private:
                 as_.alu_constant(Alu::kSub, r14, at + 4);
                 return as_.jump(check_fuel_);
             case Op::kLeaveRegion: return exit_to(at, at, continue_);
-            case Op::kTensix: as_.set(rsi, u32(instruction.imm)); return call(Helper::kPush, at);
+            case Op::kTensix: return emit_push(u32(instruction.imm), at);
             default: return interpret(instruction, at);
         }
     }
@@ -196,20 +189,41 @@ private:
         as_.jump(stub);
     }
 
-    void call(Helper helper, i32 at) {
+    template <class Helper>
+    void call(Helper* helper, i32 at) {
         as_.lea(rax, {r15, at});
         as_.store(in_hart(offsetof(Hart, pc)), rax);
         as_.lea(rax, {r14, -at});
         as_.store(in_core(offsetof(Core, fuel)), rax);
         as_.load(rdi, rbp, Width::k64);
-        as_.call_through({r13, 8 * i32(helper)});
+        as_.call(std::bit_cast<const u8*>(helper));
         as_.test(rax);
         as_.jump_if(Condition::kNotEqual, leave_in_place_);
     }
 
     void interpret(const Instruction& instruction, i32 at) {
         as_.set_pointer(rsi, std::bit_cast<u64>(&instruction));
-        call(Helper::kExecute, at);
+        call(help_execute, at);
+    }
+
+    void emit_push(u32 word, i32 at) {
+        const auto through_bus = [=, this] {
+            as_.set(rsi, word);
+            call(help_push, at);
+        };
+        const auto shortcut = shortcuts_ ? shortcuts_(word) : std::nullopt;
+        if (!shortcut) return through_bus();
+        as_.load(rdi, in_core(offsetof(Core, shortcut_context)), Width::k64);
+        as_.test(rdi, Width::k64);
+        as_.jump_if(Condition::kEqual, cold([=, this] {
+                        through_bus();
+                        as_.jump(start_of(at + 4));
+                    }));
+        as_.load(rax, in_core(offsetof(Core, shortcut_count)), Width::k64);
+        as_.alu_constant(Alu::kAdd, {rax, 0}, 1, Width::k64);
+        if (shortcut->call == nullptr) return;
+        as_.set_pointer(rsi, shortcut->operand);
+        as_.call(std::bit_cast<const u8*>(shortcut->call));
     }
 
     void emit_jump(const Instruction& instruction, i32 at) {
@@ -274,10 +288,10 @@ private:
         add_to(rsi, instruction.rs1, instruction.imm);
         if (is_load(instruction.op)) {
             as_.set(rdx, instruction.rd);
-            return call(Helper::kLoadWord, at);
+            return call(help_load_word, at);
         }
         as_.load(rdx, guest(instruction.rs2));
-        call(Helper::kStoreWord, at);
+        call(help_store_word, at);
     }
 
     void emit_access(const Instruction& instruction, i32 at) {
@@ -399,6 +413,7 @@ private:
     }
 
     Assembler& as_;
+    const ShortcutFinder& shortcuts_;
     Region& region_;
     Label check_fuel_, continue_, leave_, leave_in_place_;
     std::vector<Label> starts_;
@@ -407,7 +422,8 @@ private:
 
 }  // namespace
 
-NativeCompiler::NativeCompiler() : code_(kCodeBytes, Mapping::Use::kCode) {
+NativeCompiler::NativeCompiler(ShortcutFinder shortcuts)
+    : shortcuts_(std::move(shortcuts)), code_(kCodeBytes, Mapping::Use::kCode) {
     Assembler assembler(code_.data());
     stubs_ = emit_stubs(assembler);
     append(assembler.finish());
@@ -425,7 +441,7 @@ void NativeCompiler::append(const std::vector<u8>& code) {
 void NativeCompiler::compile(Region& region) {
     region.native = code_.data() + used_;
     Assembler assembler(region.native);
-    RegionCompiler(assembler, stubs_, region).compile();
+    RegionCompiler(assembler, stubs_, shortcuts_, region).compile();
     append(assembler.finish());
 }
 

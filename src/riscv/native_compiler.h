@@ -1,6 +1,9 @@
 // Compiles regions to x86-64. The interpreter is its twin, and stands in on other hosts.
 #pragma once
 
+#include <functional>
+#include <optional>
+
 #include "base/mapping.h"
 #include "riscv/region.h"
 
@@ -10,6 +13,14 @@ struct Core;
 
 /// Runs the core from its pc and returns a `Stop`.
 using NativeEntry = u32 (*)(Core* core);
+
+/// A plain call that does all that pushing some word would, whenever the bus has set `Core::shortcut_context`.
+/// It must not throw, and may be null for a word that does nothing.
+struct Shortcut {
+    void (*call)(void* context, u64 operand);
+    u64 operand;
+};
+using ShortcutFinder = std::function<std::optional<Shortcut>(u32 word)>;
 
 class NativeCompiler {
 public:
@@ -21,10 +32,10 @@ public:
 
     /// Shared code that regions jump to. Each expects the next pc in eax; `leave` also a `Stop` in edx.
     struct Stubs {
-        const u8 *enter, *check_fuel_and_continue, *continue_at, *leave, *leave_in_place, *helpers;
+        const u8 *enter, *check_fuel_and_continue, *continue_at, *leave, *leave_in_place;
     };
 
-    NativeCompiler();
+    explicit NativeCompiler(ShortcutFinder shortcuts);
 
     [[nodiscard]] NativeEntry entry() const;
     void compile(Region& region);
@@ -35,6 +46,7 @@ public:
 private:
     void append(const std::vector<u8>& code);
 
+    ShortcutFinder shortcuts_;
     Mapping code_;
     Stubs stubs_{};
     size_t used_ = 0, stub_bytes_ = 0;

@@ -1,5 +1,8 @@
 #include "riscv/x86_assembler.h"
 
+#include <bit>
+#include <cstdlib>
+
 namespace ttcpu::riscv::x86 {
 namespace {
 
@@ -15,7 +18,7 @@ const std::vector<u8>& Assembler::finish() {
 Label Assembler::new_label() { return label_at(origin_); }
 
 Label Assembler::label_at(const u8* address) {
-    labels_.push_back(address - origin_);
+    labels_.push_back(std::bit_cast<i64>(address) - std::bit_cast<i64>(origin_));
     return {u32(labels_.size() - 1)};
 }
 
@@ -67,6 +70,14 @@ void Assembler::shift(Shift op, Reg reg, u8 by, Width width) {
     if (by == 0) return;
     encode({0xC1}, u8(op), reg, width);
     byte(by);
+}
+
+void Assembler::call(const u8* function) {
+    constexpr i64 kReach = INT32_MAX - 16;
+    const auto address = std::bit_cast<i64>(function);
+    if (std::abs(address - std::bit_cast<i64>(here())) < kReach) return transfer({0xE8}, label_at(function));
+    set_pointer(rax, u64(address));
+    encode({0xFF}, 2, rax);
 }
 
 void Assembler::stack(u8 opcode, Reg reg) {

@@ -75,13 +75,13 @@ public:
     void shift(Shift op, Reg reg, u8 by, Width width = Width::k32);
     void shift_by_cl(Shift op, Reg reg) { encode({0xD3}, u8(op), reg); }
     void invert(Reg reg) { encode({0xF7}, 2, reg); }
-    void test(Reg reg) { encode({0x85}, reg, reg); }
+    void test(Reg reg, Width width = Width::k32) { encode({0x85}, reg, reg, width); }
     void push(Reg reg) { stack(0x50, reg); }
     void pop(Reg reg) { stack(0x58, reg); }
     void jump(Label to) { transfer({0xE9}, to); }
     void jump_if(Condition condition, Label to) { transfer({0x0F, u8(0x80 | u8(condition))}, to); }
     void jump_through(const Operand& pointer) { encode({0xFF}, 4, pointer); }
-    void call_through(const Operand& pointer) { encode({0xFF}, 2, pointer); }
+    void call(const u8* function);  // may use rax
     void ret() { byte(0xC3); }
 
 private:

@@ -43,9 +43,8 @@ bool Coprocessor::issue_slowly(Thread& thread, u32 word) {
     const bool times_macros = macros.active && row.unit != Unit::kVector;
     if (!row.execute(*this, thread, word)) return false;
     if (times_macros && macros.active) row.unit == Unit::kSync ? finish_macros(*this) : pass_macro_cycle(*this);
-    if (observer != nullptr) observer->on_tensix_instruction(origin_of(thread), thread.index, word);
-    ++thread.cycle;
-    ++executed;
+    if (observer != nullptr) observer->on_tensix_instruction(origin, thread.index, word);
+    ++thread.executed;
     return true;
 }
 

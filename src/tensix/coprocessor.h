@@ -58,12 +58,12 @@ struct Coprocessor : State {
     Coprocessor(const TensixSpec& chip, const Kernels& simd, WatchedMemory& memory, Surroundings& tile, u16 tile_index);
 
     /// False if the thread's queue is full.
-    bool push(u32 thread_index, const Pushed& pushed) {
+    [[gnu::always_inline]] bool push(u32 thread_index, Pushed pushed) {
         Thread& thread = threads[thread_index];
         const InstructionRow& row = isa[pushed.word >> 24];
         if (flag(backlog, thread_index) || row.is_expanded || thread.frontend.recording_left != 0)
             return enqueue(thread, pushed);
-        thread.frontend.current = pushed;
+        if (observer != nullptr) origin = {pushed.pc, tile, u16(pushed.hart)};
         if (!issue(thread, pushed.word)) return enqueue(thread, pushed);
         if (may_resume) resume();
         return true;
@@ -74,6 +74,12 @@ struct Coprocessor : State {
 
     [[nodiscard]] bool is_idle(u32 thread) const {
         return !flag(backlog, thread) && threads[thread].wait.blocked_units == 0;
+    }
+    [[nodiscard]] u64 executed() const { return threads[0].executed + threads[1].executed + threads[2].executed; }
+
+    /// Whether whatever the thread is pushed next would go straight to its unit, and nothing else would happen.
+    [[nodiscard]] bool is_unhindered(u32 thread) const {
+        return is_idle(thread) && threads[thread].frontend.recording_left == 0 && !macros.active && observer == nullptr;
     }
     [[nodiscard]] bool is_expanding_mop(u32 thread) const;
 
@@ -87,19 +93,16 @@ struct Coprocessor : State {
     // For the handlers.
 
     [[nodiscard]] Config& config_of(const Thread& thread) { return config[thread.settings.bank]; }
-    [[nodiscard]] Origin origin_of(const Thread& thread) const {
-        return {thread.frontend.current.pc, tile, thread.frontend.current.hart};
-    }
 
-    const u8* read_l1(const Thread& thread, u64 address, u32 bytes) const {
+    const u8* read_l1(u64 address, u32 bytes) const {
         const u8* const data = l1.for_reading(address, bytes);
-        if (observer != nullptr) observer->on_tensix_access(origin_of(thread), Access::kLoad, u32(address), bytes);
+        if (observer != nullptr) observer->on_tensix_access(origin, Access::kLoad, u32(address), bytes);
         return data;
     }
 
-    u8* write_l1(const Thread& thread, u64 address, u32 bytes) {
+    u8* write_l1(u64 address, u32 bytes) {
         u8* const data = l1.for_writing(address, bytes);
-        if (observer != nullptr) observer->on_tensix_access(origin_of(thread), Access::kStore, u32(address), bytes);
+        if (observer != nullptr) observer->on_tensix_access(origin, Access::kStore, u32(address), bytes);
         return data;
     }
 
@@ -121,8 +124,7 @@ struct Coprocessor : State {
         if (macros.active || observer != nullptr) [[unlikely]]
             return issue_slowly(thread, word);
         if (!row.execute(*this, thread, word)) return false;
-        ++thread.cycle;
-        ++executed;
+        ++thread.executed;
         return true;
     }
 
@@ -132,13 +134,14 @@ struct Coprocessor : State {
     WatchedMemory& l1;
     Surroundings& surroundings;
     Observer* observer = nullptr;
+    Origin origin;  // of the running instruction, for the observer
     u16 tile;
     bool may_resume = false;
     u32 changes = 0;  // what harts may be waiting for; the tile reads and clears it
     Derived derived;
 
 private:
-    bool enqueue(Thread& thread, const Pushed& pushed);
+    bool enqueue(Thread& thread, Pushed pushed);
     bool issue_slowly(Thread& thread, u32 word);
 };
 

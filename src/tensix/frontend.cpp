@@ -74,6 +74,7 @@ bool feed(Coprocessor& tensix, Thread& thread, u32 word) {
 bool take_from_queue(Coprocessor& tensix, Thread& thread) {
     Frontend& front = thread.frontend;
     front.current = front.queue[front.head];
+    tensix.origin = {front.current.pc, tensix.tile, u16(front.current.hart)};
     const u32 word = front.current.word, expander_opcode = front.current.skips_mop ? 0 : opcode_of(word);
     if (expander_opcode == kMopOpcode) {
         start_mop(tensix.spec, front, word);
@@ -109,12 +110,13 @@ bool work_off(Coprocessor& tensix, Thread& thread) {
 void run_backlog(Coprocessor& tensix, Thread& thread) {
     const Frontend& front = thread.frontend;
     const u32 queued = front.size, mop_passes = front.mop_passes_left;
+    tensix.origin = {front.current.pc, tensix.tile, u16(front.current.hart)};
     bool finished = false;
     try {
         finished = work_off(tensix, thread);
     } catch (Fault& fault) {
         fault.pc = front.current.pc;
-        fault.hart = front.current.hart;
+        fault.hart = u32{front.current.hart};
         throw;
     }
     if (finished) tensix.backlog &= ~(1U << thread.index);
@@ -124,7 +126,7 @@ void run_backlog(Coprocessor& tensix, Thread& thread) {
 
 }  // namespace
 
-bool Coprocessor::enqueue(Thread& thread, const Pushed& pushed) {
+bool Coprocessor::enqueue(Thread& thread, Pushed pushed) {
     Frontend& front = thread.frontend;
     if (front.size == Frontend::kDepth) return false;
     front.queue[(front.head + front.size++) % Frontend::kDepth] = pushed;

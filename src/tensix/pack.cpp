@@ -117,7 +117,7 @@ public:
         constexpr std::array<u8, 16> kZeros{};
         if (const u32 gap = (0 - packer_.data_address) % 16; gap != 0) write_data(kZeros.data(), gap);
         if (const u32 gap = (0 - packer_.exponent_address) % 16; gap != 0)
-            std::memset(tensix_.write_l1(thread_, packer_.exponent_address, gap), 0, gap);
+            std::memset(tensix_.write_l1(packer_.exponent_address, gap), 0, gap);
         packer_.open = false;
         packer_.x = packer_.y = packer_.z = 0;
     }
@@ -231,7 +231,7 @@ private:
         std::array<u8, kMostRowsAtOnce> unused{};
         u8* exponents = unused.data();
         if (plan_.is_block) {
-            exponents = tensix_.write_l1(thread_, packer_.exponent_address, rows);
+            exponents = tensix_.write_l1(packer_.exponent_address, rows);
             packer_.exponent_address += rows;
         }
         if (plan_.accumulation == Accumulation::kNone && bytes == rows * 2 * plan_.conversion.datum_bits)
@@ -243,7 +243,7 @@ private:
 
     u8* take_output(u32 bytes) {
         packer_.data_address += bytes;
-        return tensix_.write_l1(thread_, packer_.data_address - bytes, bytes);
+        return tensix_.write_l1(packer_.data_address - bytes, bytes);
     }
 
     void write_data(const u8* data, u32 bytes) {

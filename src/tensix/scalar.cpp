@@ -63,7 +63,7 @@ void set_address_counter(Coprocessor& tensix, Thread& thread, u32 word) {
 }
 
 u32 increment_field(Coprocessor& tensix, const Thread& thread, u32 word, u32 by, u32 mask) {
-    u8* const target = tensix.write_l1(thread, line_address(thread, word) + u64{4} * field(word, 12, 2), 4);
+    u8* const target = tensix.write_l1(line_address(thread, word) + u64{4} * field(word, 12, 2), 4);
     const auto old = read_as<u32>(target);
     write_as(target, merge_bits(mask, old + by, old));
     return old;
@@ -116,14 +116,14 @@ bool reg2flop(Coprocessor& tensix, Thread& thread, u32 word) {
 
 bool loadind(Coprocessor& tensix, Thread& thread, u32 word) {
     const Indirect access = indirect(thread, word, field(word, 22, 2));
-    std::memcpy(access.registers, tensix.read_l1(thread, access.address, access.bytes), access.bytes);
+    std::memcpy(access.registers, tensix.read_l1(access.address, access.bytes), access.bytes);
     return true;
 }
 
 bool storeind(Coprocessor& tensix, Thread& thread, u32 word) {
     if (flag(word, 23)) {
         const Indirect access = indirect(thread, word, field(word, 21, 2));
-        std::memcpy(tensix.write_l1(thread, access.address, access.bytes), access.registers, access.bytes);
+        std::memcpy(tensix.write_l1(access.address, access.bytes), access.registers, access.bytes);
         return true;
     }
     if (!flag(word, 22)) return store_to_src(tensix, thread, word);
@@ -155,7 +155,7 @@ bool atincget(Coprocessor& tensix, Thread& thread, u32 word) {
 }
 
 bool atincgetptr(Coprocessor& tensix, Thread& thread, u32 word) {
-    const auto [read, written] = read_as<std::array<u32, 2>>(tensix.read_l1(thread, line_address(thread, word), 16));
+    const auto [read, written] = read_as<std::array<u32, 2>>(tensix.read_l1(line_address(thread, word), 16));
     const u32 width = field(word, 14, 4), capacity = 1U << ((width - 1) & 15);
     const bool empty = read == written, full = !empty && (written - read) % capacity == 0;
     if (flag(word, 12) ? full : empty) return wait_for_memory(tensix);
@@ -168,7 +168,7 @@ bool atswap(Coprocessor& tensix, Thread& thread, u32 word) {
     std::array<u32, 4> data{};
     for (u32 n = 0; n < 4; ++n)
         if (!flag(word, 22) || n == field(word, 6, 2)) data[n] = thread.gprs[(field(word, 6, 6) & 60) + n];
-    u8* const line = tensix.write_l1(thread, line_address(thread, word), 16);
+    u8* const line = tensix.write_l1(line_address(thread, word), 16);
     for (u32 n = 0; n < 8; ++n)
         if (flag(word, 14 + n)) write_as(line + size_t{2} * n, u16(data[n / 2] >> 16 * (n % 2)));
     return true;
@@ -176,8 +176,8 @@ bool atswap(Coprocessor& tensix, Thread& thread, u32 word) {
 
 bool atcas(Coprocessor& tensix, Thread& thread, u32 word) {
     const u64 address = line_address(thread, word) + u64{4} * field(word, 12, 2);
-    if (read_as<u32>(tensix.read_l1(thread, address, 4)) != field(word, 14, 4)) return wait_for_memory(tensix);
-    write_as(tensix.write_l1(thread, address, 4), field(word, 18, 4));
+    if (read_as<u32>(tensix.read_l1(address, 4)) != field(word, 14, 4)) return wait_for_memory(tensix);
+    write_as(tensix.write_l1(address, 4), field(word, 18, 4));
     return true;
 }
 

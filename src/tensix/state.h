@@ -28,8 +28,7 @@ constexpr std::array<u32, 4> kAddressCounterMasks{0x3'FFFF, 0x1FFF, 0xFF, 0xFF};
 
 struct Pushed {
     u32 word, pc;
-    u16 hart;
-    bool skips_mop;
+    u32 hart : 31, skips_mop : 1;
 };
 
 struct Frontend {
@@ -37,7 +36,7 @@ struct Frontend {
 
     std::array<Pushed, kDepth> queue;
     u32 head, size, queued_mops;
-    Pushed current;  // where the instruction now running came from
+    Pushed current;  // the last word taken from the queue
 
     std::array<u32, 9> mop_config;
     u32 mop_mask_high, mop_mask;
@@ -74,7 +73,7 @@ struct Thread {
     std::array<Counter, 2> src_row;
     Counter dst_row;
     u32 fidelity, extra_address_mode, stack_row;
-    u64 cycle;  // virtual time: one for each instruction
+    u64 executed, waited;  // virtual time is their sum
     Frontend frontend;
     std::array<u16, kMostThreadConfigWords> config;
     std::array<u32, 64> gprs;
@@ -132,7 +131,6 @@ struct State {
     std::array<u8, 8> mutex_holder;  // a thread's index plus one
     u32 backlog;                     // a bit for each thread with instructions that wait
     bool polls_memory;               // one of those waits for L1 to change
-    u64 executed;
     std::array<Packer, 4> packers;
     std::array<u8, 2> pack_context;
     MacroSchedule macros;

@@ -186,10 +186,10 @@ private:
 
     void decode_run(u32 address, u32 first_row, u32 rows, WordRow* out) const {
         const u32 datums = std::min(rows * kRowDatums, first_ % kRowDatums + count_ - first_row * kRowDatums);
-        const u8* const data = tensix_.read_l1(thread_, address, (datums * bits_ + 7) / 8);
+        const u8* const data = tensix_.read_l1(address, (datums * bits_ + 7) / 8);
         if (!is_block_) return decode_(data, nullptr, rows, out);
         if (!registers_.forces_exponent())
-            return decode_(data, tensix_.read_l1(thread_, registers_.wrapped(exponents_ + first_row), rows), rows, out);
+            return decode_(data, tensix_.read_l1(registers_.wrapped(exponents_ + first_row), rows), rows, out);
         std::array<u8, kSrcRows> forced{};
         forced.fill(u8(tensix_.config_of(thread_)[tensix_.spec.config.unpacker_misc[registers_.unpacker]]));
         decode_(data, forced.data(), rows, out);

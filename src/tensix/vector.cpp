@@ -95,6 +95,18 @@ void execute_vector(Coprocessor& tensix, VectorOpcode opcode, VectorOp op) {
     }
 }
 
+std::optional<VectorCall> plain_vector_call(const TensixSpec& spec, const Kernels& kernels, u32 word) {
+    using enum VectorOpcode;
+    if (word >> 24 == kNopOpcode) return VectorCall{};
+    if (instruction_table(spec)[word >> 24].unit != Unit::kVector) return std::nullopt;
+    const auto opcode = VectorOpcode((word >> 24) - kFirstVectorOpcode);
+    const VectorOp op = decode_vector(opcode, word, spec.second_generation);
+    const bool may_fault = opcode == kPushC || opcode == kPopC || (opcode == kShft2 && op.mode > 6) ||
+                           (opcode == kLoadI && !is_immediate_format(op.mode));
+    if (may_fault || op.vd >= kFirstTemplateLReg || kernels.vector[size_t(opcode)] == nullptr) return std::nullopt;
+    return VectorCall{opcode == kNop ? nullptr : kernels.vector[size_t(opcode)], op};
+}
+
 Handler vector_handler(VectorOpcode opcode, bool second_generation) {
     constexpr auto kOpcodes = std::make_index_sequence<size_t(VectorOpcode::kCount)>{};
     return (second_generation ? handlers<true>(kOpcodes) : handlers<false>(kOpcodes))[size_t(opcode)];

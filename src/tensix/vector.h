@@ -6,6 +6,15 @@
 
 namespace ttcpu::tensix {
 
+struct VectorCall {
+    VectorKernel kernel;  // null if there is nothing to do
+    VectorOp op;
+};
+
+/// The call that an instruction amounts to for an unhindered thread, if it only changes the vector registers and
+/// cannot fault.
+std::optional<VectorCall> plain_vector_call(const TensixSpec& spec, const Kernels& kernels, u32 word);
+
 /// Replaces the format that depends on configuration, and those that the chips read differently.
 DstFormat resolve_format(Coprocessor& tensix, const Thread& thread, u32 code, bool stores);
 

@@ -135,7 +135,9 @@ void schedule_macro(Coprocessor& tensix, const Thread& thread, u32 index, Vector
                 u8(resolve_format(tensix, thread, flag(misc, 4 + index) ? load_format_code : field(misc, 0, 4), true));
             if (!flag(bits, 7)) op.vd = load.vd;
         } else {
-            (flag(bits, 7) ? op.vb : op.vc) = op.vd = load.vd;
+            op.vd = load.vd;
+            op.vb = flag(bits, 7) ? load.vd : op.vb;
+            op.vc = flag(bits, 7) ? op.vc : load.vd;
         }
         if (flag(bits, 6)) op.vd = kMacroLReg;
         schedule.entries[sub_unit][(schedule.now + delay) % MacroSchedule::kSlots] = entry;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tensix/dst_window.h"
+#include "tensix/vector.h"
 
 namespace ttcpu {
 namespace {
@@ -34,10 +35,25 @@ Worker::Worker(const ChipCommons& commons, Node node, const Kernels& kernels)
     harts_.code().add_instruction_ram(kInstructionRamBase, instruction_ram_);
 }
 
+riscv::ShortcutFinder Worker::shortcuts(const TensixSpec& spec, const Kernels& kernels) {
+    return [&](u32 word) -> std::optional<riscv::Shortcut> {
+        const auto plain = tensix::plain_vector_call(spec, kernels, word);
+        if (!plain) return std::nullopt;
+        return riscv::Shortcut{std::bit_cast<void (*)(void*, u64)>(plain->kernel), std::bit_cast<u64>(plain->op)};
+    };
+}
+
+[[gnu::always_inline]] inline bool Worker::push(riscv::Core& core, u32 thread, u32 word) {
+    const bool done = tensix_.push(thread, {word, core.hart->pc, u16(core.hart->index), core.hart->index == kBrisc});
+    core.shortcut_context = tensix_.is_unhindered(thread) && is_trisc(core.hart->index) ? &tensix_.vector : nullptr;
+    core.shortcut_count = &tensix_.threads[thread].executed;
+    return done;
+}
+
 bool Worker::push_instruction(riscv::Core& core, u32 word) {
     const u32 hart = core.hart->index;
     if (hart == kNcrisc) return HartTile::push_instruction(core, word);
-    return tensix_.push(hart == kBrisc ? 0 : hart - kFirstTrisc, {word, core.hart->pc, u16(hart), hart == kBrisc});
+    return push(core, hart == kBrisc ? 0 : hart - kFirstTrisc, word);
 }
 
 Loaded Worker::load(riscv::Core& core, u32 address, u32 bytes) {
@@ -136,13 +152,14 @@ Loaded Worker::load_coprocessor(u32 hart, u32 address) {
 bool Worker::store_coprocessor(riscv::Core& core, u32 address, u32 value) {
     const u32 hart = core.hart->index, thread = hart - kFirstTrisc;
     if (const u32 aperture = (address - kInstructions) / kAperture; aperture < (hart == kBrisc ? tensix::kThreads : 1))
-        return tensix_.push(hart == kBrisc ? aperture : thread, {value, core.hart->pc, u16(hart), hart == kBrisc});
+        return push(core, hart == kBrisc ? aperture : thread, value);
     if (address - kConfig < kAperture) {
         if (must_sync(hart, kTracksConfig)) return false;
         write_config(address, value);
     } else if (is_semaphore(address) && is_trisc(hart)) {
         tensix_.change_semaphores(1U << (address - kSemaphores) / 4, flag(value, 0) ? -1 : 1);
         if (tensix_.may_resume) tensix_.resume();
+        core.shortcut_context = nullptr;  // another thread may have started a macro
     } else if (const u32 buffer = (address - kPcBuffers) / kAperture; buffer < tensix::kThreads) {
         return hart != kBrisc || gave(state_.mailboxes.pc_buffers[buffer].push(value));
     } else if (is_mailbox(address)) {

@@ -11,7 +11,10 @@ class Worker final : public HartTile, tensix::Surroundings {
 public:
     Worker(const ChipCommons& commons, Node node, const Kernels& kernels);
 
-    [[nodiscard]] u64 tensix_instructions() const override { return tensix_.executed; }
+    /// Lets compiled RISC-V code call the vector unit's kernels itself.
+    static riscv::ShortcutFinder shortcuts(const TensixSpec& spec, const Kernels& kernels);
+
+    [[nodiscard]] u64 tensix_instructions() const override { return tensix_.executed(); }
     void observe(Observer* observer) override;
     void transfer(Archive& archive) override;
 
@@ -33,6 +36,7 @@ private:
     };
 
     // worker.cpp: what only harts reach.
+    bool push(riscv::Core& core, u32 thread, u32 word);
     riscv::Loaded load_coprocessor(u32 hart, u32 address);
     bool store_coprocessor(riscv::Core& core, u32 address, u32 value);
     riscv::Loaded load_sync(u32 hart, u32 address);

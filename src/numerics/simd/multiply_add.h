@@ -56,33 +56,59 @@ inline Ints doubled_sticky(Floats value) {
 }
 #endif
 
-/// `x_sign` and `z_sign` negate.
-[[gnu::always_inline]] inline void multiply_add_lanes(const Lanes& x, u32 x_sign, const Lanes& y, const Lanes& z,
-                                                      u32 z_sign, bool errata, Lanes& out) {
+/// What a multiply-add works on. The signs negate.
+struct Operands {
+    const Lanes &x, &y, &z;
+    u32 x_sign, z_sign;
+};
+
+[[gnu::noinline]] inline void multiply_add_slowly(const Operands& in, bool errata, const Lanes& where, Lanes& out) {
+    for (u32 n = 0; n < kLanes; ++n)
+        if (where[n] != 0) out[n] = multiply_add(in.x[n] ^ in.x_sign, in.y[n], in.z[n] ^ in.z_sign, errata);
+}
+
+/// Writes the lanes of `out`, which may be an operand, that are set in `where`. `kIsOftenExact` is a hint that
+/// the product is usually exact or stands alone; the card then equals IEEE arithmetic, away from the range's ends.
+template <bool kIsOftenExact>
+[[gnu::always_inline]] inline void multiply_add_lanes(const Operands in, bool errata, const Lanes& where, Lanes& out) {
 #if TTCPU_WIDTH == 1
-    for (u32 n = 0; n < kLanes; ++n) out[n] = multiply_add(x[n] ^ x_sign, y[n], z[n] ^ z_sign, errata);
+    multiply_add_slowly(in, errata, where, out);
 #else
-    if (kHasFusedMultiply && !errata) {
-        // The card equals IEEE arithmetic where the product is exact or stands alone, away from the range's ends.
+    constexpr u32 kParts = kLanes / kWidth;
+    const auto part = [](const Lanes& lanes, u32 n) { return get<Words>(&lanes[n * kWidth]); };
+    Words results[kParts];
+    const auto write = [&] {
+        for (u32 n = 0; n < kParts; ++n)
+            put(&out[n * kWidth], (results[n] & part(where, n)) | (part(out, n) & ~part(where, n)));
+    };
+    if (kIsOftenExact && kHasFusedMultiply && !errata) {
         Ints unequal{};
-        for (u32 n = 0; n < kLanes; n += kWidth) {
-            const Words a = get<Words>(&x[n]) ^ x_sign, b = get<Words>(&y[n]), c = get<Words>(&z[n]) ^ z_sign;
+        for (u32 n = 0; n < kParts; ++n) {
+            const Words a = part(in.x, n) ^ in.x_sign, b = part(in.y, n), c = part(in.z, n) ^ in.z_sign;
             const Floats product = Floats(a) * Floats(b);
             const auto error = Ints(Words(times_plus(Floats(a), Floats(b), -product)) << 1);
             unequal |= (c << 1 != 0 ? error : Ints{}) | outside<88, 174>(a) | outside<88, 174>(b) | outside<32, 253>(c);
-            put(&out[n], product + Floats(c));
+            results[n] = Words(product + Floats(c));
         }
-        if (!any(unequal)) return;
+        if (!any(unequal)) return write();
     }
-    for (u32 n = 0; n < kLanes; n += kWidth) {
-        Ints unsure;
-        put(&out[n], multiply_add_aligned(get<Words>(&x[n]) ^ x_sign, get<Words>(&y[n]), get<Words>(&z[n]) ^ z_sign,
-                                          errata, unsure));
-        if (!any(unsure)) [[likely]]
-            continue;
-        for (u32 lane = n; lane < n + kWidth; ++lane)
-            if (unsure[lane - n] != 0) out[lane] = multiply_add(x[lane] ^ x_sign, y[lane], z[lane] ^ z_sign, errata);
+    Ints unsure[kParts], any_unsure{};
+#pragma GCC unroll 2
+    for (u32 n = 0; n < kParts; ++n) {
+        results[n] = multiply_add_aligned(part(in.x, n) ^ in.x_sign, part(in.y, n), part(in.z, n) ^ in.z_sign, errata,
+                                          unsure[n]);
+        any_unsure |= unsure[n] &= Ints(part(where, n));
     }
+    if (any(any_unsure)) [[unlikely]] {
+        Lanes mended, mask;
+        for (u32 n = 0; n < kParts; ++n) {
+            put(&mended[n * kWidth], results[n]);
+            put(&mask[n * kWidth], unsure[n]);
+        }
+        multiply_add_slowly({in.x, in.y, in.z, in.x_sign, in.z_sign}, errata, mask, mended);
+        for (u32 n = 0; n < kParts; ++n) results[n] = part(mended, n);
+    }
+    write();
 #endif
 }
 

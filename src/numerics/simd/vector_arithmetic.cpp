@@ -29,30 +29,36 @@ constexpr u32 sign_if(bool negated) { return negated ? kSignBit : 0; }
     set_lreg(r, op.vd, [&](u32 n) { return result[n]; });
 }
 
-void multiply_add_to(VectorRegisters& r, VectorOp op, const Lanes& x, u32 x_sign, const Lanes& y, const Lanes& z,
-                     u32 z_sign) {
-    Lanes result;
-    multiply_add_lanes(x, x_sign, y, z, z_sign, r.errata, result);
-    deliver(r, op, result);
+[[gnu::noinline]] Lanes multiplied(const VectorRegisters& r, const Operands& in) {
+    Lanes result{};
+    multiply_add_lanes<false>(in, r.errata, r.enabled, result);
+    return result;
 }
 
+template <bool kIsOftenExact>
+[[gnu::always_inline]] inline void multiply_add_to(VectorRegisters& r, VectorOp op, const Operands in) {
+    if (flag(op.mode, kIndirectResultBit) || !is_writable(op.vd)) [[unlikely]]
+        return deliver(r, op, multiplied(r, {in.x, in.y, in.z, in.x_sign, in.z_sign}));
+    multiply_add_lanes<kIsOftenExact>(in, r.errata, r.enabled, r.lreg[op.vd]);
+}
+
+/// SFPADD and SFPMUL are the same instruction as SFPMAD, but are meant to be given a one or a zero.
+template <bool kIsOftenExact>
 void sfpmad(VectorRegisters& r, VectorOp op) {
     const u32 product_sign = sign_if(flag(op.mode, 0)), addend_sign = sign_if(flag(op.mode, 1));
     if (flag(op.mode, kIndirectSourceBit)) [[unlikely]]
-        return multiply_add_to(r, op, gather(r), product_sign, r.lreg[op.vb], r.lreg[op.vc], addend_sign);
-    multiply_add_to(r, op, r.lreg[op.va], product_sign, r.lreg[op.vb], r.lreg[op.vc], addend_sign);
+        return deliver(r, op, multiplied(r, {gather(r), r.lreg[op.vb], r.lreg[op.vc], product_sign, addend_sign}));
+    multiply_add_to<kIsOftenExact>(r, op, {r.lreg[op.va], r.lreg[op.vb], r.lreg[op.vc], product_sign, addend_sign});
 }
 
-Lanes bf16_immediate(VectorOp op) {
-    return lanes_of([&](u32) { return u32(op.immediate) << 16; });
-}
-
-void sfpmuli(VectorRegisters& r, VectorOp op) {
-    multiply_add_to(r, op, bf16_immediate(op), sign_if(flag(op.mode, 1)), r.lreg[op.vc], r.lreg[kZeroLReg], 0);
-}
-
-void sfpaddi(VectorRegisters& r, VectorOp op) {
-    multiply_add_to(r, op, bf16_immediate(op), 0, r.lreg[kOneLReg], r.lreg[op.vc], sign_if(flag(op.mode, 1)));
+/// SFPMULI and SFPADDI.
+template <bool kAdds>
+void with_immediate(VectorRegisters& r, VectorOp op) {
+    const Lanes immediate = lanes_of([&](u32) { return u32(op.immediate) << 16; });
+    const u32 sign = sign_if(flag(op.mode, 1));
+    multiply_add_to<true>(r, op,
+                          {immediate, r.lreg[kAdds ? kOneLReg : op.vc], r.lreg[kAdds ? op.vc : kZeroLReg],
+                           kAdds ? 0 : sign, kAdds ? sign : 0});
 }
 
 /// Which of three LRegs, from `first`, serves the input's range: below 1, below 2, or the rest.
@@ -66,8 +72,7 @@ Lanes table_entries(const VectorRegisters& r, u32 first) {
 
 void evaluate_line(VectorRegisters& r, VectorOp op, const Lanes& slope, const Lanes& intercept) {
     const Lanes& input = r.lreg[kLookupLReg];
-    Lanes result;
-    multiply_add_lanes(slope, 0, lanes_of([&](u32 n) { return input[n] & ~kSignBit; }), intercept, 0, r.errata, result);
+    const Lanes result = multiplied(r, {slope, lanes_of([&](u32 n) { return input[n] & ~kSignBit; }), intercept, 0, 0});
     const u32 kept_sign = sign_if(flag(op.mode, 2));
     deliver(r, op, lanes_of([&](u32 n) { return merge_bits(kept_sign, input[n], result[n]); }));
 }
@@ -211,10 +216,11 @@ void sfpcast(VectorRegisters& r, VectorOp op) {
 }  // namespace
 
 void add_vector_arithmetic_kernels(Kernels& kernels) {
-    for (const auto opcode : {VectorOpcode::kMad, VectorOpcode::kAdd, VectorOpcode::kMul})
-        define(kernels, opcode, sfpmad);
-    define(kernels, VectorOpcode::kMulI, sfpmuli);
-    define(kernels, VectorOpcode::kAddI, sfpaddi);
+    define(kernels, VectorOpcode::kMad, sfpmad<false>);
+    define(kernels, VectorOpcode::kAdd, sfpmad<true>);
+    define(kernels, VectorOpcode::kMul, sfpmad<true>);
+    define(kernels, VectorOpcode::kMulI, with_immediate<false>);
+    define(kernels, VectorOpcode::kAddI, with_immediate<true>);
     define(kernels, VectorOpcode::kLut, sfplut);
     define(kernels, VectorOpcode::kLutFp32, sfplutfp32);
     define(kernels, VectorOpcode::kMul24, sfpmul24);

@@ -26,21 +26,15 @@ template <class Test>
 constexpr auto kIsNegative = [](u32 word) { return i32(word) < 0; };
 
 void sfploadi(VectorRegisters& r, VectorOp op) {
-    const u32 immediate = op.immediate;
-    u32 value = immediate, kept = 0;
-    switch (op.mode) {
-        case 0: value = immediate << 16; break;
-        case 1: value = src_from_fp16(immediate) + (kFp16Rebias << 23); break;
-        case 2: break;
-        case 4: value = u32(sign_extend(immediate, 16)); break;
-        case 8:
-            value = immediate << 16;
-            kept = 0xFFFF;
-            break;
-        case 10: kept = 0xFFFF'0000; break;
-        default: require_defined(false, "SFPLOADI has no such format.");
-    }
-    set_lreg(r, op.vd, [&](u32 n) { return (r.lreg[op.vd][n] & kept) | value; });
+    require_defined(is_immediate_format(op.mode), "SFPLOADI has no such format.");
+    const u32 immediate = op.immediate, shift = flag(op.mode, 1) ? 0 : 16;
+    u32 value = immediate << shift;
+    if (op.mode == 1) value = src_from_fp16(immediate) + (kFp16Rebias << 23);
+    if (op.mode == 4) value = u32(sign_extend(immediate, 16));
+    if (op.vd >= kWritableLRegs) return;
+    Lanes& lreg = r.lreg[op.vd];
+    const u32 written = flag(op.mode, 3) ? 0xFFFFU << shift : ~0U;
+    each_lane([&](u32 n) { lreg[n] = merge_bits(r.enabled[n] & written, value, lreg[n]); });
 }
 
 void sfpiadd(VectorRegisters& r, VectorOp op) {
