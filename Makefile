@@ -48,6 +48,10 @@ test-sanitizers: .venv/.product ## the C++ tests under ASan and UBSan, and the s
 test-sweep: setup ## every workload and the demo, in every mode
 	.venv/bin/pytest -m sweep tests/e2e
 
+.PHONY: sweep
+sweep: setup ## TT-NN's operations against their golden functions; CARD=n150 SEED=1 ONLY="exp add" TTCPU_PEER=...
+	@.venv/bin/python tests/sweep/sweep.py $${CARD:+"--card=$$CARD"} $${SEED:+"--seed=$$SEED"} $${ONLY:+"$$ONLY"}
+
 bench: setup ## time the card, beside TTCPU_PEER if that is set; ONLY="matmul open" picks parts
 	.venv/bin/python bench/bench.py $(ONLY)
 
