@@ -53,12 +53,21 @@ struct Fault : std::exception {
     [[nodiscard]] std::string report() const;
 };
 
+template <class FormatString>
+fmt::string_view view_of(FormatString text) {
+#if FMT_VERSION >= 100000
+    return text.get();
+#else
+    return text;
+#endif
+}
+
 /// fmt comes as headers alone, and is slow to compile, so only this function instantiates it.
 std::string format_text(fmt::string_view text, fmt::format_args arguments);
 
 template <class... Arguments>
 std::string formatted(fmt::format_string<Arguments...> text, Arguments... arguments) {
-    return format_text(text, fmt::make_format_args(arguments...));
+    return format_text(view_of(text), fmt::make_format_args(arguments...));
 }
 
 [[noreturn, gnu::cold]] void throw_fault(FaultKind kind, std::optional<u64> address, fmt::string_view text,
@@ -67,13 +76,13 @@ std::string formatted(fmt::format_string<Arguments...> text, Arguments... argume
 template <class... Arguments>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(FaultKind kind, fmt::format_string<Arguments...> text,
                                                  Arguments... arguments) {
-    throw_fault(kind, {}, text, fmt::make_format_args(arguments...));
+    throw_fault(kind, {}, view_of(text), fmt::make_format_args(arguments...));
 }
 
 template <class... Arguments>
 [[noreturn, gnu::cold, gnu::noinline]] void fail_at(FaultKind kind, u64 address, fmt::format_string<Arguments...> text,
                                                     Arguments... arguments) {
-    throw_fault(kind, address, text, fmt::make_format_args(arguments...));
+    throw_fault(kind, address, view_of(text), fmt::make_format_args(arguments...));
 }
 
 /// The manual leaves the outcome open unless `condition` holds.

@@ -7,7 +7,7 @@ namespace ttcpu::riscv {
 namespace {
 
 constexpr i64 kReachWords = 4096;  // how far from its entry a region grows
-constexpr i64 kLongestPollWords = 24;
+constexpr i64 kLongestPollWords = 24, kLongestMovedEndWords = 4;
 
 bool is_local_jump(const Instruction& instruction) {
     return (is_branch(instruction.op) || (instruction.op == Op::kJal && instruction.rd == kSink)) &&
@@ -19,25 +19,30 @@ bool falls_through(const Instruction& instruction) {
     return instruction.op != Op::kIllegal;
 }
 
-/// Whether one pass of the loop hands nothing on to the next, so that only a change in memory can end it.
-bool only_polls(std::span<const Instruction> loop) {
+/// Whether one pass of the loop that jump `last` closes hands nothing on to the next, so that only a change in
+/// memory can end it. Compilers often move the end of such a loop far away; a branch to there is followed.
+bool only_polls(std::span<const Instruction> code, i64 last) {
     u64 written = 0, read_first = 0;
-    for (const Instruction& instruction : loop) {
+    i64 at = last + code[size_t(last)].imm / 4;
+    for (i64 length = 0; at >= 0 && length <= kLongestPollWords; ++length) {
+        const Instruction& instruction = code[size_t(at)];
         const Op op = instruction.op;
         if (!is_load(op) && !is_arithmetic(op) && !is_local_jump(instruction) && op != Op::kFence && op != Op::kCsr)
             return false;
         read_first |= (u64{1} << instruction.rs1 | u64{1} << instruction.rs2) & ~written;
         written |= u64{1} << instruction.rd;
+        if (at == last) return (read_first & written) == 0;
+        const i64 target = at + instruction.imm / 4;
+        const bool leads_to_end = is_local_jump(instruction) && target > at + 1 && target <= last &&
+                                  last - target < kLongestMovedEndWords && !falls_through(code[size_t(target - 1)]);
+        at = leads_to_end ? target : at + 1;
     }
-    return (read_first & written) == 0;
+    return false;
 }
 
 void mark_polls(std::span<Instruction> code) {
-    for (size_t n = 0; n < code.size(); ++n) {
-        const i64 back = -i64(code[n].imm) / 4;
-        if (is_local_jump(code[n]) && back >= 0 && back <= std::min(kLongestPollWords, i64(n)))
-            code[n].closes_poll = u8(only_polls(code.subspan(n - size_t(back), size_t(back) + 1)));
-    }
+    for (size_t n = 0; n < code.size(); ++n)
+        if (is_local_jump(code[n]) && code[n].imm <= 0) code[n].closes_poll = u8(only_polls(code, i64(n)));
 }
 
 }  // namespace
@@ -57,9 +62,9 @@ Region discover_region(std::span<const u32> memory, u32 entry, bool extensions) 
         const Instruction instruction = decode(memory[size_t(at)], extensions);
         code.insert(forwards ? code.end() : code.begin(), instruction);
         if (falls_through(instruction)) want(at + 1, false);
-        // A short loop is always held whole, so that it is judged a poll or not in every region alike.
+        // A loop is always held whole, so that it is judged a poll or not in every region alike.
         if (const i64 step = instruction.imm / 4; is_local_jump(instruction))
-            want(at + step, step <= 0 && step >= -kLongestPollWords);
+            want(at + step, step <= 0 && step >= -kReachWords);
     }
     Region region;
     region.words.assign(memory.begin() + first, memory.begin() + end);

@@ -72,6 +72,9 @@ struct Coprocessor : State {
     /// Runs what was waiting and now can.
     void resume();
 
+    /// Also runs what was only letting the harts go first.
+    void resume_alone();
+
     [[nodiscard]] bool is_idle(u32 thread) const {
         return !flag(backlog, thread) && threads[thread].wait.blocked_units == 0;
     }
@@ -136,7 +139,7 @@ struct Coprocessor : State {
     Observer* observer = nullptr;
     Origin origin;  // of the running instruction, for the observer
     u16 tile;
-    bool may_resume = false;
+    bool may_resume = false, all_else_waits = false;
     u32 changes = 0;  // what harts may be waiting for; the tile reads and clears it
     Derived derived;
 

@@ -55,6 +55,7 @@ bool addrcr_pair(Coprocessor& tensix, Thread& thread, u32 word) {
 }
 
 bool setrwc(Coprocessor& tensix, Thread& thread, u32 word) {
+    if (gives_back_early(tensix, field(word, 22, 2) & ~thread.settings.keep_valid)) return false;
     for (u32 file = 0; file < 2; ++file)
         if (Counter& row = thread.src_row[file]; flag(word, file))
             row.set((field(word, 6 + 4 * file, 4) + (flag(word, 18 + file) ? row.carriage : 0)) % kSrcRows);

@@ -146,6 +146,12 @@ void Coprocessor::resume() {
     } while (may_resume);
 }
 
+void Coprocessor::resume_alone() {
+    all_else_waits = true;
+    resume();
+    all_else_waits = false;
+}
+
 bool Coprocessor::is_expanding_mop(u32 thread) const {
     return threads[thread].frontend.queued_mops != 0 || threads[thread].frontend.mop_passes_left != 0;
 }

@@ -184,6 +184,7 @@ bool zerosrc(Coprocessor& tensix, Thread& /*thread*/, u32 word) {
 bool cleardvalid(Coprocessor& tensix, Thread& /*thread*/, u32 word) {
     const u32 files = field(word, 22, 2);
     if (!flag(word, 0)) {
+        if (gives_back_early(tensix, files)) return false;
         flip_src_banks(tensix, flag(word, 1) ? 0 : files, files);
         return true;
     }

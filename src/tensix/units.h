@@ -90,6 +90,13 @@ void fill_bank(Coprocessor& tensix, u32 file, u32 bank, u32 value);
 /// The matrix unit moves on to the other bank of the files in `files`, and gives those in `released` back.
 void flip_src_banks(Coprocessor& tensix, u32 files, u32 released);
 
+/// Kernels give back a bank that the unpacker is just about to fill, and count on the matrix unit being slower.
+/// So such an instruction is held back for as long as anything else in the tile can move.
+inline bool gives_back_early(const Coprocessor& tensix, u32 files) {
+    return ((flag(files, 0) && !tensix.src[0].can_read()) || (flag(files, 1) && !tensix.src[1].can_read())) &&
+           !tensix.all_else_waits;
+}
+
 inline void finish_with_src(Coprocessor& tensix, const Thread& thread, u32 word) {
     if (const u32 files = field(word, 22, 2); files != 0)
         flip_src_banks(tensix, files, files & ~thread.settings.keep_valid);

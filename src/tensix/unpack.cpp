@@ -104,7 +104,7 @@ public:
         : tensix_(tensix),
           thread_(thread),
           registers_(registers),
-          decode_(tensix.kernels.decode[size_t(choose_decoding(tensix, thread, registers))]),
+          decode_(flag(word, 4) ? nullptr : tensix.kernels.decode[size_t(choose_decoding(tensix, thread, registers))]),
           bits_(datum_bits(registers.in_format())),
           is_block_(is_block_float(registers.in_format())),
           writes_zeros_(flag(word, 4)),
@@ -201,7 +201,8 @@ private:
         if (registers_.unpacker == 1) return (row + base) % kSrcRows;
         if (row < kSkippedRows) return kSrcRows;
         row -= kSkippedRows;
-        if (absolute_rows_ && tensix_.spec.second_generation) return row % kSrcRows;
+        // Wormhole's kernels follow each unpack to Dst with a row of zeros that lands past the end (erratum TEN-3868).
+        if (absolute_rows_ && (tensix_.spec.second_generation || writes_zeros_)) return row % kSrcRows;
         require_defined(row < (absolute_rows_ ? kSrcRows : 16), "Unpacker 0 writes past the rows of SrcA that it may.");
         return absolute_rows_ ? row : row + base;
     }

@@ -45,6 +45,7 @@ u64 HartTile::run(noc::PacketStore& store, u64 quantum) {
         inbox.clear();
         after_delivery();
         while (harts_.can_run() && work() < quantum && bytes_posted_ < kMostPostedBytes) retired += harts_.take_turns();
+        if (!harts_.can_run()) before_sleep();
     } catch (Fault& fault) {
         locate(fault);
         throw;

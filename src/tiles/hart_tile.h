@@ -80,6 +80,7 @@ protected:
 
     /// Called when packets have come in, for units that poll L1.
     virtual void after_delivery() {}
+    virtual void before_sleep() {}
 
 private:
     struct State {

@@ -9,7 +9,7 @@ using riscv::Stop;
 using riscv::Verdict;
 
 // Probing is slow, so a hart that keeps turning out busy is looked at ever more rarely.
-constexpr u32 kShortestTurn = 64, kLongestTurn = 1 << 17;
+constexpr u32 kShortestTurn = 1024, kLongestTurn = 1 << 17, kTurnPerProbeStep = 16;
 constexpr u32 kPollProbeLength = 100, kLoopProbeLength = 1000;
 constexpr u32 kFirstNap = 32, kLongestBriefNap = 2048, kNapHorizon = 1 << 24;
 
@@ -57,8 +57,12 @@ Verdict Harts::run(u32 n) {
         case Stop::kPollLoop: return probe_for_idleness(core, kPollProbeLength, habits.watched);
         default: break;
     }
-    const Verdict verdict = probe_for_idleness(core, kLoopProbeLength, habits.watched);
-    habits.turn_length = verdict == Verdict::kBusy ? std::min(2 * habits.turn_length, kLongestTurn) : kShortestTurn;
+    const u64 before = core.hart->retired;
+    const Verdict verdict =
+        probe_for_idleness(core, std::min(habits.turn_length / kTurnPerProbeStep, kLoopProbeLength), habits.watched);
+    const u32 enough_for_this_loop = u32(core.hart->retired - before) * (kTurnPerProbeStep + kTurnPerProbeStep / 4);
+    habits.turn_length = std::clamp(verdict == Verdict::kBusy ? 2 * habits.turn_length : enough_for_this_loop,
+                                    kShortestTurn, kLongestTurn);
     return verdict;
 }
 
@@ -84,7 +88,7 @@ void Harts::take_turn(u32 n) {
 bool Harts::naps_briefly(u32 n) {
     Habits& habits = state_.habits[n];
     riscv::Hart& hart = state_.harts[n];
-    const bool same_wait = habits.nap != 0 && hart.retired - habits.retired_at_nap < u64{2} * kLoopProbeLength;
+    const bool same_wait = habits.nap != 0 && hart.retired - habits.retired_at_nap < u64{2} * habits.turn_length;
     habits.retired_at_nap = hart.retired;
     if (!same_wait) habits.nap = kFirstNap;
     if (habits.nap > kLongestBriefNap) return false;

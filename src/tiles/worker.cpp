@@ -209,6 +209,12 @@ void Worker::after_delivery() {
     if (tensix_.polls_memory) after_turn();
 }
 
+void Worker::before_sleep() {
+    if (tensix_.backlog == 0) return;
+    tensix_.resume_alone();
+    after_turn();
+}
+
 void Worker::observe(Observer* observer) {
     HartTile::observe(observer);
     tensix_.observer = observer;

@@ -50,6 +50,7 @@ private:
     void after_turn() override;
     void on_parked(u32 hart, std::span<const u32> watched) override;
     void after_delivery() override;
+    void before_sleep() override;
 
     // worker_control.cpp: what the NoC and the coprocessor reach too.
     u32 read_own(u32 address) override;
