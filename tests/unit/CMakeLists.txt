@@ -1,0 +1,43 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# A source's own options come last, so they override the -O of the build type and of the sanitizers.
+function(add_test_program name optimisation)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE ttcpu_objects)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS ${optimisation})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()
+
+# Only the scheduler's tests start threads.
+if(TTCPU_SANITIZE STREQUAL "thread")
+  set(test_sources scheduler_test.cpp)
+else()
+  file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
+endif()
+add_test_program(ttcpu_tests -O0 ${test_sources})
+target_link_libraries(ttcpu_tests PRIVATE GTest::gtest_main)
+gtest_discover_tests(ttcpu_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+
+if(NOT TTCPU_SANITIZE STREQUAL "thread")
+  add_test_program(ttcpu_fuzz -O1 fuzz.cpp)
+  set(fuzz_rounds 200)
+  if(TTCPU_SANITIZE)
+    set(fuzz_rounds 1000)
+  endif()
+  target_compile_definitions(ttcpu_fuzz PRIVATE TTCPU_DEFAULT_FUZZ_ROUNDS=${fuzz_rounds})
+  add_test(NAME Fuzz COMMAND ttcpu_fuzz)
+  # The cost starts it first. The time-out catches a hang.
+  set_tests_properties(Fuzz PROPERTIES COST 1000 TIMEOUT 900)
+endif()
+
+if(NOT TTCPU_SANITIZE)
+  add_library(ttcpu_hart_probe SHARED ../riscv/hart_probe.cpp)
+  target_include_directories(ttcpu_hart_probe PRIVATE .)
+  target_link_libraries(ttcpu_hart_probe PRIVATE ttcpu_objects)
+  set_target_properties(ttcpu_hart_probe PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+  find_package(benchmark REQUIRED)
+  add_test_program(ttcpu_benchmarks -O1 benchmarks.cpp)
+  target_link_libraries(ttcpu_benchmarks PRIVATE benchmark::benchmark)
+endif()

@@ -1,0 +1,323 @@
+// Rounds, threads, snapshots, delivery and observers. Suites named Scheduler also run under ThreadSanitizer.
+#include <condition_variable>
+#include <mutex>
+#include <set>
+
+#include "support/card_test.h"
+#include "support/random.h"
+#include "support/tensix_words.h"
+
+namespace ttcpu::test {
+namespace {
+
+constexpr u32 kTiles = 8, kLaps = 3, kSteps = 20'000, kBlockBytes = 0x8000;
+constexpr u32 kInbox = kResults, kArrivals = kResults + 0x100, kTotal = kResults + 0x200, kTensixSum = kResults + 0x300;
+
+/// On each lap every tile scrambles a number, logs it in DRAM, and passes it to the next tile.
+void start_ring(CardRig& card) {
+    for (u32 n = 0; n < kTiles; ++n) {
+        const Coordinate self = card.worker(n), next = card.worker((n + 1) % kTiles);
+        const Coordinate bank = card.machine.spec().dram[n % 4][0];
+        Program mover, compute(kResetPc[kTrisc1]);
+        mover.li(a1, n);
+        for (u32 lap = 0; lap < kLaps; ++lap) {
+            mover.li(a2, 69'069);
+            mover.repeat(a0, kSteps, [&] {
+                mover.mul(a1, a1, a2);
+                mover.add(a1, a1, a0);
+            });
+            mover.store_register(kData, a1);
+            card.issue(mover, {kNocWrite, {self, kData}, {bank, u64{n * kLaps + lap} * kBlockBytes}, kBlockBytes});
+            card.issue(mover, {kNocWrite, {self, kData}, {next, kInbox + 16 * lap}, 4});
+            for (const NocAddress counter :
+                 {NocAddress{next, kArrivals + 16 * lap}, NocAddress{card.worker(0), kTotal}})
+                card.issue(mover, {kNocAtomic, counter, {self, 0}, 1 << 12 | 31 << 2, 1});
+            mover.wait_until(kArrivals + 16 * lap, 1);
+            mover.load(a1, kInbox + 16 * lap);
+        }
+        mover.halt();
+        compute.repeat(a0, 50, [&] {
+            compute.tensix(sfp3(SFPMAD, 10, 10, 0, 0));
+            compute.tensix(add_to_gpr(1, n + 1));
+        });
+        compute.tensix(sfp_transfer(SFPSTORE, 0, 3, 0));
+        compute.copy(kTensixSum, kGprs + 4);
+        compute.halt();
+        card.start(self, mover);
+        card.start(self, compute);
+    }
+}
+
+void expect_ring_results(CardRig& card) {
+    for (u32 first = 0; first < kTiles; ++first) {
+        u32 value = first;
+        for (u32 lap = 0; lap < kLaps; ++lap) {
+            const u32 n = (first + lap) % kTiles;
+            for (u32 step = kSteps; step != 0; --step) value = value * 69'069 + step;
+            EXPECT_EQ(card.peek(card.machine.spec().dram[n % 4][0], u64{n * kLaps + lap} * kBlockBytes), value);
+        }
+        EXPECT_EQ(card.peek(card.worker(first), kTensixSum), 50 * (first + 1));
+    }
+    EXPECT_EQ(card.peek(card.worker(0), kTotal), kTiles * kLaps);
+}
+
+testing::AssertionResult same(const Snapshot& a, const Snapshot& b) {
+    if (a == b) return testing::AssertionSuccess();
+    return testing::AssertionFailure() << "snapshots of " << a.size() << " and " << b.size() << " bytes differ at "
+                                       << std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin();
+}
+
+struct Scheduler : CardTest {
+    Snapshot ring_with(CardOptions options, Observer* observer = nullptr) {
+        CardRig card(floorplan.card().name, options);
+        card.machine.observe(observer);
+        start_ring(card);
+        card.settle();
+        expect_ring_results(card);
+        return card.machine.save();
+    }
+};
+TTCPU_ON_BOTH_CHIPS(Scheduler);
+
+TEST_P(Scheduler, TheNumberOfThreadsChangesNoBit) {
+    const Snapshot alone = ring_with({.threads = 1});
+    for (const u32 threads : {2, 5}) EXPECT_TRUE(same(ring_with({.threads = threads}), alone)) << threads;
+}
+
+TEST_P(Scheduler, NativeCodeAndTheInterpreterLeaveTheSameState) {
+    EXPECT_TRUE(same(ring_with({.threads = 2, .native = false}), ring_with({.native = true})));
+}
+
+// Native code has its own way into the coprocessor, which waits, replay and macros must close.
+TEST_P(Scheduler, NativeCodeIssuesTensixInstructionsAsTheInterpreterDoes) {
+    Random random(1);
+    Program math(kResetPc[kTrisc1]), poster(kResetPc[kTrisc2]);
+    math.tensix(sfp_wide(SFPCONFIG, 4 | 2 << 3, 4, 1));  // macro 0 runs template 0 after two cycles
+    math.repeat(a0, 3, [&] {
+        for (u32 n = 0; n < 600; ++n) {
+            const auto opcode =
+                Opcode(random.among({SFPMAD, SFPIADD, SFPXOR, SFPMOV, SFPSETCC, SFPENCC, SFPSWAP, SFPCAST}));
+            const u32 operands = random.word() & 0xFF'FF0F, vd = random.one_in(20) ? 12 : random.below(8);
+            math.tensix(op(opcode, operands | vd << 4));
+            switch (random.below(40)) {
+                case 0:
+                    math.tensix(op(REPLAY, 2 << 4 | random.among({1, 3})));
+                    math.tensix(op(NOP));
+                    break;
+                case 1: math.tensix(sfp_transfer(SFPLOADMACRO, 1, 3, 0)); break;
+                case 2: math.store(kPushes, sfp_transfer(SFPSTORE, vd % 8, 3, 2 * random.below(32))); break;
+                case 3: math.tensix(sfp_transfer(SFPLOADI, vd % 8, 0, random.below(0x1'0000))); break;
+                default: break;
+            }
+            if (n % 200 != 0) continue;
+            for (const u32 word : {op(NOP), op(SEMWAIT, 1 << 23 | 1 << 16 | 4 | 1), op(SFPNOT), op(SEMGET, 4)})
+                math.tensix(word);
+        }
+    });
+    math.store(kResults, 1);
+    poster.repeat(a0, 9, [&] { poster.tensix(op(SEMPOST, 4)); });
+
+    std::array<Snapshot, 2> ends;
+    for (const bool native : {false, true}) {
+        CardRig card(floorplan.card().name, {.native = native});
+        card.run(self, math);
+        EXPECT_EQ(card.peek(self, kResults), 0U);
+        card.run(self, poster);
+        EXPECT_EQ(card.peek(self, kResults), 1U);
+        ends[native ? 1 : 0] = card.machine.save();
+    }
+    EXPECT_TRUE(same(ends[0], ends[1]));
+}
+
+/// Holds tiles up until two threads have run one. If no round is shared, the test never ends.
+struct Rendezvous : Observer {
+    void on_noc_request(Origin origin, const NocEvent& /*request*/) override {
+        std::unique_lock lock(mutex);
+        threads.insert(std::this_thread::get_id());
+        arrived.notify_all();
+        // The scheduler may run tile 0 alone, to see how big the round is.
+        if (origin.tile != 0) arrived.wait(lock, [&] { return threads.size() > 1; });
+    }
+
+    std::mutex mutex;
+    std::condition_variable arrived;
+    std::set<std::thread::id> threads;
+};
+
+TEST_P(Scheduler, BigRoundsAreSharedAmongThreads) {
+    Rendezvous rendezvous;
+    ring_with({.threads = 2}, &rendezvous);
+    EXPECT_EQ(rendezvous.threads.size(), 2U);
+}
+
+TEST_P(Scheduler, ASnapshotRestoredAndRunAgainGivesTheSameState) {
+    // A tile that waits for the host keeps a parked hart in the snapshot, and a long loop a running one.
+    Program waiter(kResetPc[kNcrisc]);
+    waiter.wait_until(kData, 1);
+    waiter.store(kResults, 9);
+    waiter.halt();
+    program.repeat(a0, 3'000'000, [] {});
+    program.halt();
+    start(worker(kTiles), waiter);
+    start(worker(kTiles + 1), program);
+    start_ring(*this);
+    ASSERT_FALSE(machine.clock());
+    const Snapshot middle = machine.save();
+
+    const auto finish = [](CardRig& card) {
+        card.poke(card.worker(kTiles), kData, 1);
+        card.settle();
+        expect_ring_results(card);
+        EXPECT_EQ(card.peek(card.worker(kTiles), kResults), 9U);
+        return card.machine.save();
+    };
+    const Snapshot end = finish(*this);
+    ASSERT_FALSE(same(middle, end));
+    poke(worker(20), kData, 1);
+    poke(kDram, 0x100'0000, 1);
+    machine.restore(middle);
+    EXPECT_TRUE(same(machine.save(), middle));
+    EXPECT_TRUE(same(finish(*this), end));
+
+    CardRig fresh(floorplan.card().name, {.threads = 2});
+    fresh.machine.restore(middle);
+    EXPECT_TRUE(same(finish(fresh), end));
+}
+
+/// Lets three packets through each round, oldest first.
+class Trickle final : public Delivery {
+public:
+    explicit Trickle(size_t& most_held) : most_held_(most_held) {}
+
+    void choose(noc::Packets& packets) override {
+        for (const noc::Packet* packet : packets) {
+            noc::Packet& copy = copies_.add(*packet);
+            std::memcpy(copy.payload(), packet->payload(), packet->payload_bytes());
+            queue_.push_back(&copy);
+        }
+        packets.clear();
+        while (packets.size() < 3 && holds_packets()) packets.push_back(queue_[next_++]);
+        most_held_ = std::max(most_held_, queue_.size() - next_);
+    }
+    [[nodiscard]] bool holds_packets() const override { return next_ < queue_.size(); }
+
+private:
+    noc::PacketStore copies_;
+    noc::Packets queue_;
+    size_t next_ = 0;
+    size_t& most_held_;
+};
+
+TEST_P(Scheduler, PacketsThatAreHeldBackGiveTheSameResults) {
+    size_t most_held = 0;
+    CardRig card(floorplan.card().name, {.threads = 2}, std::make_unique<Trickle>(most_held));
+    start_ring(card);
+    card.settle();
+    expect_ring_results(card);
+    EXPECT_GT(most_held, kTiles);
+}
+
+TEST_P(Scheduler, AnObserverChangesNoState) {
+    Observer observer;
+    EXPECT_TRUE(same(ring_with({.threads = 2}, &observer), ring_with({})));
+}
+
+struct Log : Observer {
+    void add(Origin origin, const std::string& event) {
+        text += formatted("[{}.{} {:#x} {}]", origin.tile, origin.hart, origin.pc, event);
+    }
+    void on_hart_access(Origin origin, Access access, u32 address, u32 bytes) override {
+        add(origin, formatted("{} {:#x} {}", access == Access::kLoad ? "load" : "store", address, bytes));
+    }
+    void on_tensix_instruction(Origin origin, u32 thread, u32 word) override {
+        add(origin, formatted("T{} {:#x}", thread, word));
+    }
+    void on_tensix_access(Origin origin, Access /*access*/, u32 address, u32 bytes) override {
+        add(origin, formatted("L1 {:#x} {}", address, bytes));
+    }
+    void on_noc_request(Origin origin, const NocEvent& request) override {
+        if (request.operation == NocOperation::kWrite)
+            add(origin, formatted("write {:#x} to {} {:#x} {}", request.local_address, request.remote.x,
+                                  request.remote_address, request.bytes));
+    }
+    void on_wait(Origin origin, WaitReason reason, u64 /*cycle*/) override {
+        add(origin, reason == WaitReason::kPolling ? "polls" : reason == WaitReason::kPaused ? "pauses" : "waits");
+    }
+
+    std::string text;
+};
+
+TEST_P(Scheduler, AnObserverSeesEventsWithTheInstructionThatCausedThem) {
+    Log log;
+    machine.observe(&log);
+    Program code(kResetPc[kTrisc1]);
+    const u32 store = code.store(kMopConfig + 12, op(LOADIND, 8 << 6));
+    const u32 mop = code.tensix(op(MOP, 1 << 16));
+    const u32 request = issue(code, {kNocWrite, {self, kData}, {other, kResults}, 32});
+    const u32 poll = code.load(a0, kData);
+    code.beq(a0, zero, poll);
+    const u32 end = code.here();
+    run(self, code);
+    poke(self, kData, 1);
+    settle();
+
+    const auto event = [](u32 pc, const std::string& what) { return formatted("[1.2 {:#x} {}]", pc, what); };
+    const std::string pass = event(mop, "L1 0x0 16") + event(mop, "T1 0x49000200");
+    for (const std::string& wanted : {event(store, "store 0xffb8000c 4"), pass + pass, event(poll, "load 0x20000 4"),
+                                      event(request, formatted("write 0x20000 to {} 0x30000 32", other.x)),
+                                      event(poll, "polls"), event(end, "pauses")})
+        EXPECT_NE(log.text.find(wanted), std::string::npos) << wanted << " is not in " << log.text;
+}
+
+TEST_P(Scheduler, AParkedHartCostsNothingUntilItsWordIsWritten) {
+    program.wait_until(kData, 1);
+    program.store(kResults, 1);
+    run(self, program);
+    const u64 before = machine.counters().riscv_instructions;
+    EXPECT_LT(before, 100U);
+    poke(self, kData + 4, 1);
+    for (u32 n = 0; n < 10; ++n) EXPECT_TRUE(machine.clock());
+    EXPECT_EQ(machine.counters().riscv_instructions, before);
+    poke(self, kData, 1);
+    settle();
+    EXPECT_EQ(peek(self, kResults), 1U);
+}
+
+TEST_P(Scheduler, TheFirstTilesFaultIsReportedOnAnyNumberOfThreads) {
+    for (const u32 threads : {1, 5}) {
+        CardRig card(floorplan.card().name, {.threads = threads});
+        for (u32 n = 0; n < kTiles; ++n) {
+            Program code;
+            code.repeat(a0, n <= 3 ? kSteps : 1, [] {});
+            n < 3 ? code.halt() : code.load(a0, 0x4000'0000);
+            card.start(worker(n), code);
+        }
+        EXPECT_TRUE(fault_of([&] { card.settle(); }).core == worker(3)) << threads;
+    }
+}
+
+TEST(SchedulerPool, RunsEachItemOnce) {
+    ThreadPool pool(5);
+    std::vector<u32> runs(200), wanted(200);
+    for (u32 end = 3; end < 200; ++end) {
+        pool.run(3, end, [&](u32 item, u32 thread) { runs[item] += u32(thread < 5); });
+        for (u32 item = 3; item < end; ++item) ++wanted[item];
+    }
+    EXPECT_TRUE(runs == wanted);
+}
+
+TEST(SchedulerPool, RethrowsTheLowestItemsExceptionAndGoesOn) {
+    ThreadPool pool(3);
+    for (u32 lowest = 0; lowest < 60; ++lowest) {
+        const auto task = [&](u32 item, u32 /*thread*/) {
+            if (item >= lowest && (item - lowest) % 7 == 0) throw Fault(FaultKind::kWildAddress, "", item);
+        };
+        EXPECT_EQ(fault_of([&] { pool.run(0, 64, task); }).address, lowest);
+    }
+    std::atomic<u32> runs = 0;
+    pool.run(0, 64, [&](u32 /*item*/, u32 /*thread*/) { ++runs; });
+    EXPECT_EQ(runs, 64U);
+}
+
+}  // namespace
+}  // namespace ttcpu::test

@@ -1,0 +1,322 @@
+// Every SIMD kernel gives the bits of its scalar twin, on each path that this processor can run.
+#include "numerics/kernels.h"
+#include "numerics/multiply_add.h"
+#include "support/checks.h"
+#include "support/random.h"
+
+namespace ttcpu::test {
+namespace {
+
+struct alignas(64) Face : std::array<WordRow, 16> {};
+/// Room for 16 rows of any format.
+struct alignas(64) Buffer : std::array<u32, 256> {
+    u8* bytes() { return reinterpret_cast<u8*>(data()); }
+};
+
+template <class Words>
+testing::AssertionResult same(const Words& got, const Words& wanted) {
+    if (std::memcmp(&got, &wanted, sizeof got) == 0) return testing::AssertionSuccess();
+    const auto word = [](const Words& words, size_t n) {
+        return read_as<u32>(reinterpret_cast<const u8*>(&words) + 4 * n);
+    };
+    size_t n = 0;
+    while (word(got, n) == word(wanted, n)) ++n;
+    return testing::AssertionFailure() << formatted("word {} is {:#010x}, not {:#010x}", n, word(got, n),
+                                                    word(wanted, n));
+}
+
+struct SimdTwin : testing::TestWithParam<SimdPath> {
+    struct Exponents {
+        u32 least, most;
+    };
+
+    Exponents draw_exponents() {
+        const u32 middle = random.among({127, 127, 127, 1, 20, 64, 70, 170, 175, 250, random.below(256)});
+        const u32 spread = random.among({0, 1, 3, 8, 30});
+        return {middle - std::min(middle, spread), std::min(255U, middle + random.below(2) * spread)};
+    }
+    Face draw_face(Exponents exponents) {
+        const u32 zeros = random.among({1000, 1000, 1000, 8, 2, 2, 1});
+        Face face;
+        for (WordRow& row : face)
+            for (u32& word : row) {
+                word = random.float_with_exponent(exponents.least, exponents.most) & kTf32Mask;
+                if (random.one_in(zeros)) word &= random.among({0, kSignBit, ~kExponentMask});
+            }
+        return face;
+    }
+    MatrixMode draw_mode() {
+        return {.a_mask = random.among({kBf16Mask, kTf32Mask}),
+                .b_mask = random.among({kBf16Mask, kTf32Mask}),
+                .style = MatrixStyle::kWideExponent,
+                .phase = u8(random.below(4)),
+                .wide_dst = random.one_in(2),
+                .flushes_b = !random.one_in(4),
+                .errata = random.one_in(2)};
+    }
+    /// Mostly near `exponent`, where what Dst holds takes part in the rounding.
+    Buffer draw_dst(bool wide, i32 exponent) {
+        const u32 middle = random.one_in(4) ? random.below(256) : u32(std::clamp(exponent, 0, 255));
+        const bool is_empty = random.one_in(4);
+        const auto draw = [&] {
+            return random.float_with_exponent(middle - std::min(middle, 4U), std::min(255U, middle + 4));
+        };
+        Buffer dst{};
+        for (u32 n = 0; n < 128 && !is_empty; ++n) dst[n] = wide ? draw() : (draw() & kBf16Mask) | draw() >> 16;
+        return dst;
+    }
+    Buffer draw_buffer() {
+        Buffer buffer;
+        for (u32& word : buffer)
+            word = random.one_in(2) ? random.awkward() : (random.awkward() & kBf16Mask) | random.awkward() >> 16;
+        return buffer;
+    }
+    static VectorRegisters enabled_registers() {
+        VectorRegisters registers;
+        std::memset(&registers, 0, sizeof registers);  // the padding is compared too
+        registers.enabled.fill(~0U);
+        registers.unmasked.fill(~0U);
+        return registers;
+    }
+    VectorRegisters draw_registers() {
+        VectorRegisters r = enabled_registers();
+        const auto mask = [&] { return random.one_in(4) ? 0 : ~0U; };
+        const bool is_configured = random.one_in(2);
+        for (u32 n = 0; n < kLanes; ++n) {
+            for (Lanes& lreg : r.lreg) lreg[n] = random.awkward();
+            r.lreg[9][n] = 0;
+            r.lreg[10][n] = 0x3F80'0000;
+            r.prng[n] = random.word();
+            r.config[n] = is_configured ? random.sparse(2) & 0x7FF : 0;
+            r.any_config |= r.config[n];
+            for (LaneFlags* flags : {&r.flags, r.stack.data(), &r.stack[1]}) {
+                flags->value[n] = mask();
+                flags->in_use[n] = mask();
+            }
+            r.enabled[n] = r.flags.value[n] | ~r.flags.in_use[n];
+        }
+        r.depth = random.among({0, 1, 2, 2, 8});
+        r.errata = random.one_in(2);
+        return r;
+    }
+
+    const Kernels &simd = kernels_for(GetParam()), &scalar = kernels_for(SimdPath::kScalar);
+    Random random{1};
+};
+
+std::vector<SimdPath> vector_paths() {
+    std::vector<SimdPath> paths = usable_simd_paths();
+    std::erase(paths, SimdPath::kScalar);
+    return paths;
+}
+
+INSTANTIATE_TEST_SUITE_P(, SimdTwin, testing::ValuesIn(vector_paths()),
+                         [](const auto& path) { return std::string(name_of(path.param)); });
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(SimdTwin);
+
+TEST_P(SimdTwin, MatrixMultiply) {
+    u32 compared = 0, with_zeros = 0;
+    for (u32 trial = 0; trial < 2000; ++trial) {
+        const MatrixMode mode = draw_mode();
+        const Exponents of_a = draw_exponents(), of_b = draw_exponents();
+        const Face a = draw_face(of_a), b = draw_face(of_b);
+        PreparedA ready_a;
+        PreparedB ready_b;
+        simd.matrix->prepare_a(a.data(), mode.a_mask, flag(mode.phase, 0), ready_a);
+        simd.matrix->prepare_b(b.data(), mode.b_mask, flag(mode.phase, 1), ready_b);
+        if (!ready_a.usable || !ready_b.usable) continue;
+
+        const u32 rows = random.among({4, 8});
+        Buffer got = draw_dst(mode.wide_dst, i32(of_a.most + of_b.most) - 127), wanted = got;
+        simd.matrix->multiply(mode, ready_a, ready_b, rows, got.data());
+        for (size_t i = 0; i < rows; ++i) multiply_row(mode, a.data(), b[i], &wanted[i * (mode.wide_dst ? 16 : 8)]);
+        ASSERT_TRUE(same(got, wanted)) << "trial " << trial;
+        ++compared;
+        with_zeros += u32(ready_a.all_zero || ready_b.all_zero);
+    }
+    EXPECT_GT(compared, 1000U);
+    EXPECT_GT(with_zeros, 100U);
+}
+
+TEST_P(SimdTwin, OneDatumDecidesWhetherOperandsAreZeroOrUsable) {
+    for (u32 n = 0; n < 256; ++n)
+        for (const u32 exponent : {0U, 1U, 127U, 254U}) {
+            Face face{};
+            face[n / 16][n % 16] = kSignBit | exponent << 23 | 0x40'0000;
+            PreparedA a;
+            PreparedB b;
+            simd.matrix->prepare_a(face.data(), kBf16Mask, false, a);
+            simd.matrix->prepare_b(&face[n / 128 * size_t{8}], kBf16Mask, false, b);
+            ASSERT_TRUE(a.all_zero == (exponent == 0) && b.all_zero == (exponent == 0)) << n << ' ' << exponent;
+            ASSERT_TRUE(a.usable == (exponent != 254) && b.usable == (exponent != 254)) << n << ' ' << exponent;
+        }
+}
+
+TEST_P(SimdTwin, ElementwiseCombine) {
+    for (u32 trial = 0; trial < 3000; ++trial) {
+        MatrixMode mode = draw_mode();
+        const auto operation = Elementwise(random.below(3));
+        const bool multiplies = operation == Elementwise::kMultiply;
+        if (!multiplies && !random.one_in(8)) mode.phase = 0;
+        const ElementwiseOp op{operation, multiplies || random.one_in(2), random.one_in(4), random.one_in(4)};
+        const Exponents of_a = draw_exponents(), of_b = random.one_in(2) ? of_a : draw_exponents();
+        const Face a = draw_face(of_a), b = draw_face(of_b);
+        Buffer got = draw_dst(mode.wide_dst, i32(of_a.most) + (multiplies ? i32(of_b.most) - 127 : 0)), wanted = got;
+        simd.matrix->combine(mode, op, a.data(), b.data(), got.data());
+        combine_rows(mode, op, a.data(), b.data(), wanted.data());
+        ASSERT_TRUE(same(got, wanted)) << "trial " << trial;
+    }
+}
+
+// One awkward lane takes all of them off the fast path, so the lanes of a trial are of one kind.
+TEST_P(SimdTwin, MultiplyAdd) {
+    VectorRegisters r = enabled_registers();
+    for (u32 trial = 0; trial < 12'000; ++trial) {
+        r.errata = random.one_in(2);
+        const Exponents of_x = draw_exponents(), of_y = draw_exponents();
+        const u32 kept = random.among({~0U, ~0U, kBf16Mask, 0xFFFF'F000}), kind = random.below(6);
+        for (u32 n = 0; n < kLanes; ++n) {
+            u32 &x = r.lreg[0][n], &y = r.lreg[1][n], &z = r.lreg[2][n];
+            x = kind == 0 ? random.awkward() : random.float_with_exponent(of_x.least, of_x.most) & kept;
+            y = kind == 0 ? random.awkward() : random.float_with_exponent(of_y.least, of_y.most) & kept;
+            const u32 product = multiply_add(x, y, 0, false), exponent = exponent_of(product);
+            switch (kind) {
+                case 0:
+                case 1: z = random.awkward(); break;
+                case 2: z = random.word() & kSignBit; break;
+                case 3: z = (product ^ kSignBit) + random.below(5) - 2; break;  // cancellation
+                default:
+                    z = random.float_with_exponent(exponent - std::min(exponent, 28U), std::min(255U, exponent + 28));
+            }
+        }
+        simd.vector[size_t(VectorOpcode::kMad)](r, {.va = 0, .vb = 1, .vc = 2, .vd = 3});
+        for (u32 n = 0; n < kLanes; ++n) {
+            const u32 x = r.lreg[0][n], y = r.lreg[1][n], z = r.lreg[2][n];
+            ASSERT_EQ(r.lreg[3][n], multiply_add(x, y, z, r.errata))
+                << formatted("{:#x} * {:#x} + {:#x}, errata {}", x, y, z, r.errata);
+        }
+    }
+}
+
+TEST_P(SimdTwin, EveryVectorInstructionInEveryMode) {
+    const auto is_refused = [](VectorKernel kernel, VectorRegisters& registers, VectorOp op) {
+        try {
+            kernel(registers, op);
+        } catch (const Fault&) {
+            return true;
+        }
+        return false;
+    };
+    for (u32 trial = 0; trial < 16 * 40; ++trial) {
+        const VectorRegisters start = draw_registers();
+        for (size_t opcode = 0; opcode < scalar.vector.size(); ++opcode) {
+            ASSERT_EQ(simd.vector[opcode] == nullptr, scalar.vector[opcode] == nullptr) << opcode;
+            if (scalar.vector[opcode] == nullptr) continue;
+            const auto lreg = [&] { return u8(random.below(random.one_in(4) ? 16 : 4)); };
+            const VectorOp op{.immediate = u16(random.word()),
+                              .va = lreg(),
+                              .vb = lreg(),
+                              .vc = lreg(),
+                              .vd = random.one_in(10) ? kMacroLReg : lreg(),
+                              .mode = u8(trial % 16),
+                              .rounding = u8(random.below(3))};
+            VectorRegisters got = enabled_registers(), wanted = enabled_registers();
+            got = wanted = start;
+            ASSERT_EQ(is_refused(simd.vector[opcode], got, op), is_refused(scalar.vector[opcode], wanted, op));
+            ASSERT_TRUE(same(got, wanted)) << formatted("opcode {:#x}, trial {}", 0x70 + opcode, trial);
+        }
+    }
+}
+
+TEST_P(SimdTwin, VectorLoadsAndStores) {
+    for (u32 trial = 0; trial < 17 * 30; ++trial) {
+        const VectorOp op{.vd = u8(random.below(12)), .mode = u8(1 + trial % 17)};
+        const u32 address = random.below(1024);
+        VectorRegisters got = draw_registers(), wanted = got;
+        Buffer got_rows = draw_buffer(), wanted_rows = got_rows;
+        simd.vector_store(got, op, address, got_rows.data());
+        scalar.vector_store(wanted, op, address, wanted_rows.data());
+        ASSERT_TRUE(same(got_rows, wanted_rows)) << "store, trial " << trial;
+
+        const Buffer rows = draw_buffer();
+        simd.vector_load(got, op, address, rows.data());
+        scalar.vector_load(wanted, op, address, rows.data());
+        ASSERT_TRUE(same(got.lreg, wanted.lreg)) << "load, trial " << trial;
+    }
+}
+
+TEST_P(SimdTwin, Decode) {
+    for (u32 trial = 0; trial < 30 * scalar.decode.size(); ++trial) {
+        Buffer data = draw_buffer(), exponents = draw_buffer();
+        const size_t decoding = trial % scalar.decode.size();
+        const u32 rows = random.between(1, 15), misalignment = random.below(4);
+        Face got{}, wanted{};
+        simd.decode[decoding](data.bytes() + misalignment, exponents.bytes(), rows, got.data());
+        scalar.decode[decoding](data.bytes() + misalignment, exponents.bytes(), rows, wanted.data());
+        ASSERT_TRUE(same(got, wanted)) << "trial " << trial;
+    }
+}
+
+TEST_P(SimdTwin, Encode) {
+    constexpr std::array<u8, 7> kDatumBits{32, 16, 16, 8, 8, 16, 8};
+    for (u32 trial = 0; trial < 3000; ++trial) {
+        const u32 encoding = random.below(9), rows = random.between(1, 16);
+        const auto reading = Reading(random.one_in(2) ? 0 : random.below(7));
+        const PackConversion conversion{
+            .reading = reading,
+            .from_words = reading != Reading::kNarrowExponent && random.one_in(2),
+            .rounds = random.one_in(2),
+            .kept_bits = ~low_mask(random.among({0, 13, 16, 17})),
+            .integer_shift = u8(random.below(32)),
+            .relu_mode = u8(random.one_in(2) ? 0 : random.below(4)),
+            .relu_threshold = random.float_with_exponent(120, 130) & kBf16Mask & ~kSignBit,
+            .least_magnitude = random.one_in(4) ? random.between(110, 130) << 23 : 0,
+            .encoding = Encoding(encoding),
+            .datum_bits = encoding < kDatumBits.size() ? kDatumBits[encoding] : u8(random.among({2, 4, 8})),
+            .flushes_late = random.one_in(4)};
+        const Buffer dst = draw_buffer();
+        std::array<Buffer, 2> got{}, wanted{};
+        simd.encode(conversion, dst.data(), rows, got[0].bytes(), got[1].bytes());
+        scalar.encode(conversion, dst.data(), rows, wanted[0].bytes(), wanted[1].bytes());
+        ASSERT_TRUE(same(got, wanted)) << "trial " << trial;
+    }
+}
+
+TEST_P(SimdTwin, Accumulate) {
+    for (u32 trial = 0; trial < 8 * 200; ++trial) {
+        Buffer addends = draw_buffer(), got = draw_buffer();
+        // Without NaNs, BF16 takes its fast path; infinities stay.
+        for (u32 n = 0; n < 256 && trial / 8 % 2 == 0; ++n)
+            for (u32* word : {&addends[n], &got[n]})
+                for (const u32 shift : {0U, 16U})
+                    if (field(*word, shift + 7, 8) == 255) *word &= ~(0x7FU << shift);
+        Buffer wanted = got;
+        const u32 bytes = 4 * random.between(1, 256);
+        simd.accumulate(Accumulation(trial % 8), addends.bytes(), bytes, got.bytes());
+        scalar.accumulate(Accumulation(trial % 8), addends.bytes(), bytes, wanted.bytes());
+        ASSERT_TRUE(same(got, wanted)) << "trial " << trial;
+    }
+}
+
+TEST_P(SimdTwin, RowMoves) {
+    for (u32 trial = 0; trial < 300; ++trial) {
+        const Face face = draw_face(draw_exponents());
+        const u32 rows = random.among({1, 4, 8}), mask = random.among({kBf16Mask, kTf32Mask});
+        std::array<CellRow, 8> got_cells{}, wanted_cells{};
+        simd.narrow_rows(face.data(), rows, trial % 2 == 0, got_cells.data());
+        scalar.narrow_rows(face.data(), rows, trial % 2 == 0, wanted_cells.data());
+        ASSERT_TRUE(same(got_cells, wanted_cells)) << "narrow_rows, trial " << trial;
+
+        Face got = face, wanted{};
+        simd.transpose_face(got.data(), got.data());
+        scalar.transpose_face(face.data(), wanted.data());
+        ASSERT_TRUE(same(got, wanted)) << "transpose_face, trial " << trial;
+
+        simd.column_maxima(face.data(), mask, got[0]);
+        scalar.column_maxima(face.data(), mask, wanted[0]);
+        ASSERT_TRUE(same(got[0], wanted[0])) << "column_maxima, trial " << trial;
+    }
+}
+
+}  // namespace
+}  // namespace ttcpu::test
