@@ -54,7 +54,7 @@ TEST(Floorplans, AP100LacksOneDramBank) {
     for (const auto& [card, banks] : {std::pair{"p100", 7}, std::pair{"p150", 8}}) {
         const Floorplan floorplan(choose_card(card, ""));
         u32 found = 0;
-        for (u8 n = 0; n < banks; ++n) {
+        for (int n = 0; n < banks; ++n) {
             const Node node = floorplan.find(0, packed({u8(17 + n / 4), u8(12 + n % 4 * 3)}));
             found |= u32(node.kind == NodeKind::kDram) << node.index;
         }

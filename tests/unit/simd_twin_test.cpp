@@ -15,6 +15,7 @@ struct alignas(64) Buffer : std::array<u32, 256> {
 
 template <class Words>
 testing::AssertionResult same(const Words& got, const Words& wanted) {
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the tests zero any padding
     if (std::memcmp(&got, &wanted, sizeof got) == 0) return testing::AssertionSuccess();
     const auto word = [](const Words& words, size_t n) {
         return read_as<u32>(reinterpret_cast<const u8*>(&words) + 4 * n);
