@@ -38,7 +38,8 @@ def _defaults() -> dict[str, str]:
     return {
         "TT_METAL_INSPECTOR_RPC": "0",  # else every process tries to listen on one port
         "TT_METAL_LOGS_PATH": str(cache_folder() / "logs"),  # else `generated` appears in the working folder
-        "TT_LOGGER_LEVEL": "error",
+        # The watcher names a tripped assert's core and line in a warning.
+        "TT_LOGGER_LEVEL": "warn" if "TT_METAL_WATCHER" in os.environ else "error",
         "LOGURU_LEVEL": "INFO",  # hides ttnn's debug lines, and not the program's own loguru output
     }
 

@@ -2,14 +2,20 @@
 
 import functools
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 WORKLOADS = Path(__file__).resolve().parents[1] / "workloads"
 RECORDING_COMPILER = "SFPI 7.87.0 "
-FULL_GRID = ("--harvest=none",)  # the grid decides how an operation splits its work, and so its bits
-RECORDINGS = {"cases.py": "p150.json", "large.py": "large-p150.json"}
+# The grid decides how an operation splits its work, and the macro which kernels it has. Both change its bits.
+AS_RECORDED = {"TTCPU_HARVEST": "none", "TT_METAL_DISABLE_SFPLOADMACRO": "1"}
+RECORDINGS = {
+    ("p150", "cases.py"): "p150.json",
+    ("p150", "large.py"): "large-p150.json",
+    ("n150", "cases.py"): "n150.json",
+}
 
 # Each costs a kernel compile, so these are few, and differ in what they ask of the card.
 SELECTION = (
@@ -30,10 +36,11 @@ SELECTION = (
     "trace",
 )
 FEW = ("round_trip_32_bit", "add", "exp", "matmul_multicast_2d")  # for modes in which kernels compile anew
+FIELD = ("long_broadcast", "load_macro_maximum", "batch_norm_without_mean", "bilinear_upsample", "wide_variance")
 
 
-def recorded(file):
-    return json.loads((WORKLOADS / "expected" / RECORDINGS[file]).read_text())["cases"]
+def recorded(card, file):
+    return json.loads((WORKLOADS / "expected" / RECORDINGS[card, file]).read_text())["cases"]
 
 
 @pytest.fixture(scope="module")
@@ -46,10 +53,10 @@ def run_cases(ttcpu, tmp_path_factory):
     """Runs cases in one process, once, and gives run.py's results."""
 
     @functools.cache
-    def run(names, *options, file="cases.py"):
+    def run(names, *options, file="cases.py", as_recorded=False):
         output = tmp_path_factory.mktemp("cases") / "results.json"
         arguments = [WORKLOADS / "run.py", *names, f"--cases={WORKLOADS / file}", f"--json={output}", "--timeout=300"]
-        result = ttcpu("run", *options, *arguments)
+        result = ttcpu("run", *options, *arguments, **(AS_RECORDED if as_recorded else {}))
         assert output.exists(), result.stdout + result.stderr
         results = json.loads(output.read_text())
         assert "(worker)" not in results["cases"], result.stdout + result.stderr
@@ -58,22 +65,34 @@ def run_cases(ttcpu, tmp_path_factory):
     return run
 
 
-def assert_right(results, name, digests_apply, file="cases.py"):
+def assert_right(results, name):
     record = results["cases"][name]
     assert record["status"] == "ok", record["message"]
-    if digests_apply:
-        assert record["sha256"] == recorded(file)[name]["sha256"]
+
+
+def assert_as_recorded(results, name, digests_apply, card="p150", file="cases.py"):
+    assert_right(results, name)
+    digest = recorded(card, file)[name]["sha256"]  # none where ttsim cannot run the case
+    if digests_apply and digest:
+        assert results["cases"][name]["sha256"] == digest
 
 
 @pytest.mark.parametrize("name", SELECTION)
 def test_case(run_cases, digests_apply, name):
-    assert_right(run_cases(SELECTION, *FULL_GRID, "--threads=2"), name, digests_apply)
+    assert_as_recorded(run_cases(SELECTION, "--threads=2", as_recorded=True), name, digests_apply)
+
+
+@pytest.mark.parametrize("name", FEW)
+def test_case_on_wormhole(run_cases, digests_apply, name):
+    results = run_cases(FEW, "--card=n150", as_recorded=True)
+    assert (results["meta"]["arch"], results["meta"]["grid"]) == ("wormhole_b0", [8, 9])
+    assert_as_recorded(results, name, digests_apply, "n150")
 
 
 @pytest.mark.parametrize("threads", [1, 5])
 def test_threads_change_no_bit(run_cases, threads):
     def digests(count):
-        cases = run_cases(SELECTION, *FULL_GRID, f"--threads={count}")["cases"]
+        cases = run_cases(SELECTION, f"--threads={count}", as_recorded=True)["cases"]
         return {name: record["sha256"] for name, record in cases.items()}
 
     assert all(digests(threads).values())
@@ -82,44 +101,79 @@ def test_threads_change_no_bit(run_cases, threads):
 
 @pytest.mark.parametrize("name", FEW)
 def test_slow_dispatch(run_cases, name):
-    results = run_cases(FEW, *FULL_GRID, "--slow-dispatch")
+    results = run_cases(FEW, "--slow-dispatch", as_recorded=True)
     assert results["meta"]["dispatch"] == "slow"
-    assert_right(results, name, digests_apply=False)
+    assert_right(results, name)
 
 
-@pytest.mark.parametrize("name", FEW)
-def test_real_grid(run_cases, name):
-    results = run_cases(FEW)
-    assert results["meta"]["grid"] == [11, 10]
-    assert_right(results, name, digests_apply=False)
+@pytest.mark.parametrize(
+    ("options", "grid"),
+    [
+        ("--card=p150", [11, 10]),
+        ("--card=p100", [11, 10]),
+        ("--card=n150", [8, 8]),
+        ("--card=p150 --harvest=1,16", [11, 10]),
+        ("--card=n150 --harvest=1", [8, 8]),
+        pytest.param("--card=p150 --harvest=3", [12, 10], marks=pytest.mark.sweep),
+        pytest.param("--card=n150 --harvest=2,9", [8, 7], marks=pytest.mark.sweep),
+    ],
+)
+def test_harvested_grid_with_the_load_macro(run_cases, options, grid):
+    results = run_cases(FEW, *options.split())
+    assert results["meta"]["grid"] == grid
+    for name in FEW:
+        assert_right(results, name)
 
 
-EVERY_CASE = [(file, name) for file in RECORDINGS for name in recorded(file)]
+def test_a_program_that_assumes_the_full_grid_fails_on_the_real_one(ttcpu, programs):
+    program = (programs / "one_kernel.py", "healthy", "BRISC", 12, 9)
+    assert ttcpu("run", *program, **AS_RECORDED).stdout == "launched\nfinished\n"
+    refused = ttcpu("run", *program)
+    assert (refused.returncode, "launched" in refused.stdout) == (1, False)
+    assert re.search(r"TT_(FATAL|THROW)", refused.stderr), refused.stderr
+
+
+@pytest.mark.parametrize("card", ["p150", "n150"])
+@pytest.mark.parametrize("name", FIELD)
+def test_field_report(run_cases, card, name):
+    assert_right(run_cases((), f"--card={card}", file="field.py"), name)
+
+
+EVERY_RECORDING = [(card, file, name) for card, file in RECORDINGS for name in recorded(card, file)]
+EVERY_CASE = [(file, name) for card, file, name in EVERY_RECORDING if card == "p150"]
 
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("threads", [1, 2, 5])
-@pytest.mark.parametrize(("file", "name"), EVERY_CASE)
-def test_every_case(run_cases, digests_apply, file, name, threads):
-    assert_right(run_cases((), *FULL_GRID, f"--threads={threads}", file=file), name, digests_apply, file)
+@pytest.mark.parametrize(("card", "file", "name"), EVERY_RECORDING)
+def test_every_case(run_cases, digests_apply, card, file, name, threads):
+    results = run_cases((), f"--card={card}", f"--threads={threads}", file=file, as_recorded=True)
+    assert_as_recorded(results, name, digests_apply, card, file)
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize(("file", "name"), EVERY_CASE)
-def test_every_case_on_the_real_grid(run_cases, file, name):
-    assert_right(run_cases((), file=file), name, digests_apply=False)
+@pytest.mark.parametrize("card", ["p150", "p100", "n150"])
+@pytest.mark.parametrize("name", recorded("p150", "cases.py"))
+def test_every_case_on_the_real_grid(run_cases, card, name):
+    assert_right(run_cases((), f"--card={card}"), name)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("name", recorded("p150", "large.py"))
+def test_every_large_case_on_the_real_grid(run_cases, name):
+    assert_right(run_cases((), file="large.py"), name)
 
 
 @pytest.mark.sweep
 @pytest.mark.parametrize(("file", "name"), [(file, name) for file, name in EVERY_CASE if name != "trace"])
 def test_every_case_with_slow_dispatch(run_cases, file, name):
-    names = tuple(other for other in recorded(file) if other != "trace")  # traces need fast dispatch
-    assert_right(run_cases(names, *FULL_GRID, "--slow-dispatch", file=file), name, digests_apply=False)
+    names = tuple(other for other in recorded("p150", file) if other != "trace")  # traces need fast dispatch
+    assert_right(run_cases(names, "--slow-dispatch", file=file, as_recorded=True), name)
 
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_gpt2(ttcpu, digests_apply, threads):
     against = [f"--against={WORKLOADS / 'expected' / 'gpt2-p150.json'}"] if digests_apply else []
-    result = ttcpu("run", *FULL_GRID, f"--threads={threads}", WORKLOADS / "gpt2.py", *against)
+    result = ttcpu("run", f"--threads={threads}", WORKLOADS / "gpt2.py", *against, **AS_RECORDED)
     assert result.returncode == 0, result.stdout + result.stderr

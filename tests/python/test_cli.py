@@ -62,6 +62,12 @@ def test_load_macro_stays_on_unless_the_user_turns_it_off(ttcpu):
     assert json.loads(ttcpu("run", *PRINT_ENVIRONMENT).stdout)["TT_METAL_DISABLE_SFPLOADMACRO"] == "1"
 
 
+def test_the_watchers_warnings_are_not_hidden(ttcpu):
+    assert json.loads(ttcpu("run", *PRINT_ENVIRONMENT).stdout)["TT_LOGGER_LEVEL"] == "error"
+    os.environ["TT_METAL_WATCHER"] = "1"
+    assert json.loads(ttcpu("run", *PRINT_ENVIRONMENT).stdout)["TT_LOGGER_LEVEL"] == "warn"
+
+
 def test_defaults_leave_choices_to_the_library_and_the_user(ttcpu):
     os.environ["TT_LOGGER_LEVEL"] = "debug"
     seen = json.loads(ttcpu("run", *PRINT_ENVIRONMENT).stdout)

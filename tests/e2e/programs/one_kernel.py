@@ -1,27 +1,15 @@
-"""one_kernel.py KERNEL PROCESSOR: run kernels/KERNEL.cpp on one core's BRISC, NCRISC or TRISCs, and wait for it."""
+"""one_kernel.py KERNEL PROCESSOR [X Y]: run kernels/KERNEL.cpp on one core's BRISC, NCRISC or TRISCs, and wait."""
 
 import sys
-from pathlib import Path
 
 import ttnn
+from custom import kernel, launch, tile_on
 
-kernel_name, processor = sys.argv[1:]
-configs = {
-    "BRISC": ttnn.WriterConfigDescriptor,
-    "NCRISC": ttnn.ReaderConfigDescriptor,
-    "TRISC": ttnn.ComputeConfigDescriptor,
-}
-kernel = ttnn.KernelDescriptor(
-    # As text, because TT-Metal cannot compile a file whose path has a space.
-    kernel_source=(Path(__file__).parent / "kernels" / f"{kernel_name}.cpp").read_text(),
-    source_type=ttnn.KernelDescriptor.SourceType.SOURCE_CODE,
-    core_ranges=ttnn.CoreRangeSet([ttnn.CoreRange(ttnn.CoreCoord(0, 0), ttnn.CoreCoord(0, 0))]),
-    config=configs[processor](),
-)
-
+name, processor, *place = sys.argv[1:]
+core = tuple(map(int, place)) or (0, 0)
 device = ttnn.open_device(device_id=0)
-tensors = [ttnn.from_buffer([0.0] * 1024, [32, 32], ttnn.bfloat16, device, ttnn.TILE_LAYOUT) for _ in range(2)]
-ttnn.generic_op(tensors, ttnn.ProgramDescriptor([kernel], [], []))
+tile = tile_on(device, core, dtype=ttnn.bfloat16)
+launch(tile, kernel(name, processor, core))
 print("launched", flush=True)
 ttnn.synchronize_device(device)
 print("finished", flush=True)
