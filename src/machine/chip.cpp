@@ -6,6 +6,8 @@
 namespace ttcpu {
 namespace {
 
+constexpr size_t kTileBytes = std::max(sizeof(Worker), sizeof(Ethernet));
+
 /// Where tiles without harts show their NoC interface's registers, if `address` is among them.
 std::optional<u32> niu_offset(const ChipSpec& spec, Node node, u64 address) {
     if (node.kind == NodeKind::kDram) {
@@ -25,15 +27,17 @@ Chip::Chip(const Card& card, HostMemory& host, const Kernels& simd, bool compile
       dram(*card.chip),
       arc(floorplan),
       pcie(floorplan, host),
-      tiles(floorplan.hart_tiles().size()) {}
+      tile_memory(floorplan.hart_tiles().size() * kTileBytes, Mapping::Use::kDense),
+tiles(floorplan.hart_tiles().size()) {}
 
 HartTile& Chip::build_tile(u32 index) {
     const ChipCommons commons{floorplan, dram, code};
     const Node node = floorplan.hart_tiles()[index];
-    if (node.kind == NodeKind::kWorker) {
-        tiles[index] = std::make_unique<Worker>(commons, node, kernels);
+    void* const place = tile_memory.data() + index * kTileBytes;
+if (node.kind == NodeKind::kWorker) {
+        tiles[index].reset(new (place) Worker(commons, node, kernels));
     } else {
-        tiles[index] = std::make_unique<Ethernet>(commons, node);
+        tiles[index].reset(new (place) Ethernet(commons, node));
     }
     tiles[index]->observe(observer);
     return *tiles[index];

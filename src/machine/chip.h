@@ -27,7 +27,11 @@ struct Chip {
     Arc arc;
     Pcie pcie;
     Observer* observer = nullptr;
-    std::vector<std::unique_ptr<HartTile>> tiles;
+    struct DestroyInPlace {
+void operator()(HartTile* tile) const { std::destroy_at(tile); }
+};
+Mapping tile_memory;  // huge pages, as a round visits every tile
+std::vector<std::unique_ptr<HartTile, DestroyInPlace>> tiles;
 
 private:
     HartTile& build_tile(u32 index);

@@ -21,6 +21,7 @@ const CodeView::Entry& CodeView::fill(u32 pc) {
     const Placed placed = known != placed_.rend() ? *known : place(pc);
     const Region& region = *placed.region;
     const u32 word = (pc - placed.start) / 4;
+entry_pcs_[pc / 4 % kEntries] = pc;
     return entries_[pc / 4 % kEntries] = {
                .pc = pc,
                .region_start = placed.start,
@@ -45,19 +46,28 @@ void CodeView::mark_lines(u32 start, u32 end) {
     for (u32 line = start & ~(kLineBytes - 1); line < end; line += kLineBytes) l1_.mark(line) |= kCodeMark;
 }
 
+void CodeView::drop_entries(u32 start, u32 end) {
+    constexpr u32 kTogether = 8;
+    for (size_t first = 0; first < kEntries; first += kTogether) {
+        u32 any = 0;
+        for (size_t n = 0; n < kTogether; ++n) any |= u32(entry_pcs_[first + n] - start < end - start);
+        for (size_t n = first; any != 0 && n < first + kTogether; ++n)
+            if (entry_pcs_[n] - start < end - start) entries_[n].pc = entry_pcs_[n] = Entry{}.pc;
+    }
+}
+
 void CodeView::forget(u32 address, u32 bytes) {
     const u32 end = address + bytes;
     u32 lowest = address, highest = end;
     const size_t dropped = std::erase_if(placed_, [&](const Placed& placed) {
         if (placed.start >= end || placed.end <= address) return false;
-        for (u32 n = 0; n < std::min(kEntries, (placed.end - placed.start) / 4); ++n)
-            if (Entry& entry = entries_[(placed.start / 4 + n) % kEntries]; entry.region_start == placed.start)
-                entry.pc = Entry{}.pc;
-        lowest = std::min(lowest, placed.start);
+                lowest = std::min(lowest, placed.start);
         highest = std::max(highest, placed.end);
         return true;
     });
-    if (dropped == 0 || address >= l1_.size()) return;
+    if (dropped == 0) return;
+drop_entries(lowest, highest);
+if (address >= l1_.size()) return;
     for (u32 line = lowest & ~(kLineBytes - 1); line < highest; line += kLineBytes) l1_.mark(line) &= ~kCodeMark;
     for (const Placed& placed : placed_)
         if (placed.start < highest + kLineBytes && placed.end + kLineBytes > lowest)

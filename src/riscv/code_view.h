@@ -50,6 +50,7 @@ private:
     const Entry& fill(u32 pc);
     Placed place(u32 pc);
     void mark_lines(u32 start, u32 end);
+void drop_entries(u32 start, u32 end);
 
     CodeCache& cache_;
     WatchedMemory& l1_;
@@ -57,7 +58,8 @@ private:
     u32 ram_base_ = 0;
     std::span<const u32> ram_;
     std::vector<Placed> placed_;
-    std::array<Entry, kEntries> entries_;
+    std::array<u32, kEntries> entry_pcs_{};  // a copy that is quick to search
+std::array<Entry, kEntries> entries_;
 };
 
 }  // namespace ttcpu::riscv
