@@ -52,6 +52,11 @@ test-sweep: setup ## every workload and the demo, in every mode
 sweep: setup ## TT-NN's operations against their golden functions; CARD=n150 SEED=1 ONLY="exp add" TTCPU_PEER=...
 	@.venv/bin/python tests/sweep/sweep.py $${CARD:+"--card=$$CARD"} $${SEED:+"--seed=$$SEED"} $${ONLY:+"$$ONLY"}
 
+.PHONY: conformance
+conformance: setup ## a sample of Tenstorrent's LLK suite; CARD=n150 SEED=1 PER_FILE=5 ONLY="test_pack*" FAILED=1
+	@set -f; .venv/bin/python tests/conformance/run.py --uv=$(UV) $${CARD:+"--card=$$CARD"} $${SEED:+"--seed=$$SEED"} \
+		$${PER_FILE:+"--per-file=$$PER_FILE"} $${FAILED:+--failed} $$ONLY
+
 bench: setup ## time the card, beside TTCPU_PEER if that is set; ONLY="matmul open" picks parts
 	.venv/bin/python bench/bench.py $(ONLY)
 
