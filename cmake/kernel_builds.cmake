@@ -6,7 +6,8 @@ macro(add_kernel_build name width)
   target_link_libraries(ttcpu_${name} PRIVATE ttcpu_options)
   target_compile_definitions(ttcpu_${name} PRIVATE TTCPU_BUILD=${name} TTCPU_WIDTH=${width})
   # GCC 12 takes the deliberately undefined operands of its own intrinsics for mistakes.
-  target_compile_options(ttcpu_${name} PRIVATE ${ARGN} $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  target_compile_options(ttcpu_${name} PRIVATE ${ARGN}
+    "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-uninitialized>")
   list(APPEND kernel_targets ttcpu_${name})
   list(APPEND kernel_objects $<TARGET_OBJECTS:ttcpu_${name}>)
 endmacro()

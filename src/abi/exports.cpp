@@ -132,7 +132,8 @@ const char* ttcpu_simd_path() {
 u64 ttcpu_counter(const char* name) {
     return reporting([query = std::string_view(name)] {
         const std::string_view which = query.substr(0, query.find(' '));
-        const auto tile = which == query ? std::nullopt : std::optional(parse_coordinate(query.substr(which.size() + 1)));
+        const auto tile =
+            which == query ? std::nullopt : std::optional(parse_coordinate(query.substr(which.size() + 1)));
         const Counters counters = library.machine != nullptr ? library.machine->counters(tile) : Counters{};
         if (which == "kernel_runs") return counters.kernel_runs;
         if (which == "rounds") return counters.rounds;

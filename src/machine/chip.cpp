@@ -28,13 +28,13 @@ Chip::Chip(const Card& card, HostMemory& host, const Kernels& simd, bool compile
       arc(floorplan),
       pcie(floorplan, host),
       tile_memory(floorplan.hart_tiles().size() * kTileBytes, Mapping::Use::kDense),
-tiles(floorplan.hart_tiles().size()) {}
+      tiles(floorplan.hart_tiles().size()) {}
 
 HartTile& Chip::build_tile(u32 index) {
     const ChipCommons commons{floorplan, dram, code};
     const Node node = floorplan.hart_tiles()[index];
     void* const place = tile_memory.data() + index * kTileBytes;
-if (node.kind == NodeKind::kWorker) {
+    if (node.kind == NodeKind::kWorker) {
         tiles[index].reset(new (place) Worker(commons, node, kernels));
     } else {
         tiles[index].reset(new (place) Ethernet(commons, node));

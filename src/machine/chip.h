@@ -28,10 +28,10 @@ struct Chip {
     Pcie pcie;
     Observer* observer = nullptr;
     struct DestroyInPlace {
-void operator()(HartTile* tile) const { std::destroy_at(tile); }
-};
-Mapping tile_memory;  // huge pages, as a round visits every tile
-std::vector<std::unique_ptr<HartTile, DestroyInPlace>> tiles;
+        void operator()(HartTile* tile) const { std::destroy_at(tile); }
+    };
+    Mapping tile_memory;  // huge pages, as a round visits every tile
+    std::vector<std::unique_ptr<HartTile, DestroyInPlace>> tiles;
 
 private:
     HartTile& build_tile(u32 index);

@@ -21,7 +21,7 @@ const CodeView::Entry& CodeView::fill(u32 pc) {
     const Placed placed = known != placed_.rend() ? *known : place(pc);
     const Region& region = *placed.region;
     const u32 word = (pc - placed.start) / 4;
-entry_pcs_[pc / 4 % kEntries] = pc;
+    entry_pcs_[pc / 4 % kEntries] = pc;
     return entries_[pc / 4 % kEntries] = {
                .pc = pc,
                .region_start = placed.start,
@@ -61,13 +61,13 @@ void CodeView::forget(u32 address, u32 bytes) {
     u32 lowest = address, highest = end;
     const size_t dropped = std::erase_if(placed_, [&](const Placed& placed) {
         if (placed.start >= end || placed.end <= address) return false;
-                lowest = std::min(lowest, placed.start);
+        lowest = std::min(lowest, placed.start);
         highest = std::max(highest, placed.end);
         return true;
     });
     if (dropped == 0) return;
-drop_entries(lowest, highest);
-if (address >= l1_.size()) return;
+    drop_entries(lowest, highest);
+    if (address >= l1_.size()) return;
     for (u32 line = lowest & ~(kLineBytes - 1); line < highest; line += kLineBytes) l1_.mark(line) &= ~kCodeMark;
     for (const Placed& placed : placed_)
         if (placed.start < highest + kLineBytes && placed.end + kLineBytes > lowest)

@@ -50,7 +50,7 @@ private:
     const Entry& fill(u32 pc);
     Placed place(u32 pc);
     void mark_lines(u32 start, u32 end);
-void drop_entries(u32 start, u32 end);
+    void drop_entries(u32 start, u32 end);
 
     CodeCache& cache_;
     WatchedMemory& l1_;
@@ -59,7 +59,7 @@ void drop_entries(u32 start, u32 end);
     std::span<const u32> ram_;
     std::vector<Placed> placed_;
     std::array<u32, kEntries> entry_pcs_{};  // a copy that is quick to search
-std::array<Entry, kEntries> entries_;
+    std::array<Entry, kEntries> entries_;
 };
 
 }  // namespace ttcpu::riscv

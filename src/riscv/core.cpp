@@ -77,6 +77,7 @@ Stop Core::run(u32 instructions) {
     }
     hart->retired += u64(i64(granted_fuel) - fuel) / 4;
     granted_fuel = fuel;
+    hart->x[kSink] = 0;  // native code skips some writes to it
     return stop;
 }
 
@@ -84,6 +85,7 @@ Stop Core::step() {
     const Instruction& instruction = *code->find(hart->pc).decoded;
     const Flow flow =
         observer != nullptr ? execute_one<true>(*this, instruction) : execute_one<false>(*this, instruction);
+    hart->x[kSink] = 0;
     if (flow == Flow::kStalled) return Stop::kStalled;
     if (flow == Flow::kPaused) return Stop::kPaused;
     ++hart->retired;

@@ -36,7 +36,7 @@ Coprocessor::Coprocessor(const TensixSpec& chip, const Kernels& simd, WatchedMem
 void Coprocessor::transfer(Archive& archive) {
     archive.plain(static_cast<State&>(*this));
     derived.planned_packers = derived.a.ready = derived.b.ready = 0;
-derived.is_zeroed = {};
+    derived.is_zeroed = {};
 }
 
 bool Coprocessor::issue_slowly(Thread& thread, u32 word) {

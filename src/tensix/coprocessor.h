@@ -44,8 +44,8 @@ struct Derived {
     };
 
     u32 planned_packers = 0;
-std::array<std::array<bool, 2>, 2> is_zeroed{};  // for each Src file and bank
-    std::array<PackPlan, 8> pack_plans;  // for each bank of configuration
+    std::array<std::array<bool, 2>, 2> is_zeroed{};  // for each Src file and bank
+    std::array<PackPlan, 8> pack_plans;              // for each bank of configuration
     Dst::Group scratch;
     Operands<PreparedA, 4> a;
     Operands<PreparedB, 8> b;
@@ -113,7 +113,7 @@ struct Coprocessor : State {
     /// Rows of SrcA (0) or SrcB (1), for writing.
     WordRow* write_src(u32 file, u32 bank, u32 row) {
         if (bank == src[file].matrix_bank) forget_prepared(file);
-derived.is_zeroed[file][bank] = false;
+        derived.is_zeroed[file][bank] = false;
         return &src[file].banks[bank][row];
     }
 

@@ -67,8 +67,8 @@ void clear_sixteen_rows(Coprocessor& tensix, const Thread& thread, u32 block, bo
 
 void fill_bank(Coprocessor& tensix, u32 file, u32 bank, u32 value) {
     if (value == 0 && tensix.derived.is_zeroed[file][bank]) return;
-u32* const words = tensix.write_src(file, bank, 0)->data();
-tensix.derived.is_zeroed[file][bank] = value == 0;
+    u32* const words = tensix.write_src(file, bank, 0)->data();
+    tensix.derived.is_zeroed[file][bank] = value == 0;
     if (value == 0) {
         std::memset(words, 0, kSrcRows * sizeof(WordRow));
     } else {

@@ -19,7 +19,7 @@ struct ReadControl {
 
 void plan_float_reading(PackConversion& plan, Format format, ReadControl read) {
     plan.rounds = !read.raw;
-    if (!has_wide_exponent(format) && !read.words && !(format == Format::kFp16 && read.ten_bits)) {
+    if (!has_wide_exponent(format) && !read.words && (format != Format::kFp16 || !read.ten_bits)) {
         plan.reading = Reading::kNarrowExponent;
         const u32 block_bits = read.raw ? 7 : 6;
         plan.kept_bits = keeping(is_block_float(format) ? block_bits : 10);

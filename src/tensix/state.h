@@ -51,7 +51,8 @@ struct Frontend {
 /// What STALLWAIT or SEMWAIT left in the wait gate. It holds back some units until its conditions are met.
 struct Wait {
     u16 blocked_units;  // none when nothing is awaited
-    u8 src_conditions, empty_semaphores, full_semaphores;
+    u16 src_conditions;
+    u8 empty_semaphores, full_semaphores;
 };
 
 /// The thread's configuration registers that most instructions need, decoded.
@@ -111,6 +112,7 @@ struct MacroSchedule {
     struct Entry {
         VectorOp op;
         VectorOpcode opcode;
+        std::array<u8, 7> unused;  // padding would make equal states differ
     };
     struct LateWrite {
         Lanes value, lanes;

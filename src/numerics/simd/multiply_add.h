@@ -21,38 +21,34 @@ Ints outside(Words value) {
 
 /// Twice `value`, made odd if that is not whole: the hardware's sticky bit.
 inline Ints doubled_sticky(Floats value) {
-    const Ints whole = truncated(value), doubled = whole + whole;
-    const Floats back = to_floats(whole);
-    const Ints raised = value > back ? doubled + 1 : doubled;
-    return value < back ? doubled - 1 : raised;
+#if TTCPU_WIDTH == 16
+    return Ints(_mm512_cvt_roundps_epi32(value, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)) +
+           Ints(_mm512_cvt_roundps_epi32(value, _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC));
+#else
+    return truncated(rounded_down(value) + rounded_up(value));
+#endif
 }
 
 /// Aligns the product and the addend as integers with three guard bits, as the hardware does.
 [[gnu::always_inline]] inline Words multiply_add_aligned(Words x, Words y, Words z, bool errata, Ints& unsure) {
-    const Ints x_exponent = exponents_of(x), y_exponent = exponents_of(y), z_exponent = exponents_of(z);
-    const Ints product_exponent = x_exponent + y_exponent - 127, common = larger(product_exponent, z_exponent);
-    const auto with_exponent = [](Words value, Ints exponent) {
-        return Floats((value & ~kExponentMask) | Words(exponent) << 23);
-    };
-    const Floats a = with_exponent(x, larger(product_exponent - common, ints(-60)) + 152),
-                 b = with_exponent(y, ints(127));
+    constexpr u32 kLeast = 28 << 23, kGreatest = 251 << 23, kOne = 127 << 23;
+    const Floats product_power = Floats(x & kExponentMask) * Floats(y & kExponentMask);
+    const Words greatest = larger(Words(product_power), z & kExponentMask), common = larger(greatest, words(kLeast));
+    const auto scale = Floats(2 * kOne + (25 << 23) - common);
+    const auto significand = [](Words value) { return Floats((value & ~kExponentMask) | kOne); };
+    const Floats a = significand(x) * (product_power * scale), b = significand(y), addend = Floats(z) * scale;
     const Ints whole = truncated(a * b);
-    const Ints product = whole + whole + doubled_sticky(fused_times_plus(a, b, -to_floats(whole)));
-    const Ints z_scale = z_exponent - common + 152;
-    const Ints z_counts = z_exponent != 0 ? z_scale : Ints{};
-    Ints total = product + doubled_sticky(z_counts >= 126 ? with_exponent(z, z_scale) : Floats{});
+    const Floats counted_addend = (Words(addend) & kExponentMask) >= kOne - (1 << 23) ? addend : Floats{};
+    Ints total =
+        whole + whole + doubled_sticky(fused_times_plus(a, b, -to_floats(whole))) + doubled_sticky(counted_addend);
     if (errata) {
         const Ints magnitude = magnitude_of(total), cut = magnitude >= 1 << 28 ? magnitude & ~2 : magnitude;
         total = total < 0 ? -cut : cut;
     }
-    const auto rounded = Words(to_floats(total));
-    const Ints exponent = exponents_of(rounded) + common - 153;
-    const Words sum = total != 0 ? rounded + (Words(common - 153) << 23) : Words{};
-    const Words addend_alone = z_exponent != 0 ? z : (x ^ y) & z & (errata ? 0 : kSignBit);
-    const Ints has_product = smaller(smaller(x_exponent, y_exponent), product_exponent + 1) > 0;
-    unsure = (larger(larger(x_exponent, y_exponent), common) >= 255) |
-             (has_product & (total != 0) & (Words(exponent - 2) > 252));
-    return has_product != 0 ? sum : addend_alone;
+    unsure = greatest - kLeast > kGreatest - kLeast ? Ints(greatest) : Ints{};
+    const auto sum = Words(to_floats(total) * Floats(common - (26 << 23)));
+    if (errata) return sum;
+    return greatest != 0 ? sum : (x ^ y) & z & kSignBit;
 }
 #endif
 

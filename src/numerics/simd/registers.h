@@ -60,6 +60,8 @@ inline Cells narrowed(Words value) { return Cells(_mm512_cvtepi32_epi16(__m512i(
 constexpr bool kHasFusedMultiply = true;
 inline Floats times_plus(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 inline Ints shift_right(Ints value, Ints by) { return Ints(_mm256_srav_epi32(__m256i(value), __m256i(by))); }
+inline Floats rounded_down(Floats value) { return _mm256_floor_ps(value); }
+inline Floats rounded_up(Floats value) { return _mm256_ceil_ps(value); }
 inline bool any(Ints mask) { return _mm256_testz_si256(__m256i(mask), __m256i(mask)) == 0; }
 inline Words widened(const u16* cells) { return Words(_mm256_cvtepu16_epi32(get<__m128i>(cells))); }
 inline Cells narrowed(Words value) {
@@ -72,6 +74,8 @@ inline Floats times_plus(Floats a, Floats b, Floats c) { return a * b + c; }
 inline Ints shift_right(Ints value, Ints by) {
     return truncated(_mm_floor_ps(to_floats(value) * Floats((127 - smaller(by, ints(31))) << 23)));
 }
+inline Floats rounded_down(Floats value) { return _mm_floor_ps(value); }
+inline Floats rounded_up(Floats value) { return _mm_ceil_ps(value); }
 inline bool any(Ints mask) { return _mm_testz_si128(__m128i(mask), __m128i(mask)) == 0; }
 inline Words widened(const u16* cells) { return Words(_mm_cvtepu16_epi32(_mm_cvtsi64_si128(get<i64>(cells)))); }
 inline Cells narrowed(Words value) {
@@ -81,6 +85,8 @@ inline Cells narrowed(Words value) {
 constexpr bool kHasFusedMultiply = true;
 inline Floats times_plus(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
 inline Ints shift_right(Ints value, Ints by) { return value >> smaller(by, ints(31)); }
+inline Floats rounded_down(Floats value) { return vrndmq_f32(value); }
+inline Floats rounded_up(Floats value) { return vrndpq_f32(value); }
 inline bool any(Ints mask) { return vmaxvq_u32(Words(mask)) != 0; }
 inline Words widened(const u16* cells) { return vmovl_u16(vld1_u16(cells)); }
 inline Cells narrowed(Words value) { return vmovn_u32(value); }
