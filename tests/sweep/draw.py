@@ -48,7 +48,8 @@ class Draw:
     def _shape(self, whole_tiles):
         if self.memory not in INTERLEAVED:
             return SHARDED_SHAPE
-        ragged = not whole_tiles and self.pick(False, True)
+        # In a block float, an infinity computed from a tile's padding takes the exponent of the values beside it.
+        ragged = not whole_tiles and self.pick(False, True) and self.dtype != BFP8
         height, width = (self.between(9, 90) if ragged else 32 * self.between(1, 3) for _ in range(2))
         return (self.between(1, 2), self.between(1, 3), height, width)
 

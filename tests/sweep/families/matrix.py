@@ -1,10 +1,12 @@
 """Matrix products, attention, convolution and pooling."""
 
 import torch.nn.functional as F
+import ttnn
 from draw import ROW_MAJOR
 from operation import DEVICE, EXACT, FLOATS, Call, each
 
 PRODUCT_ROUNDINGS = 12  # the default fidelity drops low bits of both factors, and each partial sum is rounded
+FULL_FIDELITY = {"compute_kernel_config": ttnn.WormholeComputeKernelConfig(math_fidelity=ttnn.MathFidelity.HiFi4)}
 IMAGE = {"batch_size": 1, "input_h": 12, "input_w": 12, "channels": 32}
 
 
@@ -13,11 +15,11 @@ def factors(draw, images):
     return draw.uniform(shape=(*images, rows, depth)), draw.uniform(shape=(*images, depth, draw.between(20, 100)))
 
 
-def linear(transposed):
+def linear(transposed, **keywords):
     def call(draw):
         depth, width = draw.shape[3], draw.between(20, 100)
         weight = draw.uniform(shape=(width, depth) if transposed else (depth, width))
-        return Call(draw.uniform(), weight, bias=draw.uniform(-9, 9, (1, width)))
+        return Call(draw.uniform(), weight, bias=draw.uniform(-9, 9, (1, width)), **keywords)
 
     return call
 
@@ -75,9 +77,10 @@ OPERATIONS = [
     *each("matmul", lambda d: Call(*factors(d, d.shape[:2])), PRODUCT_ROUNDINGS, formats=FLOATS),
     *each("linear", linear(transposed=False), PRODUCT_ROUNDINGS, formats=FLOATS),
     *each("addmm", addmm, PRODUCT_ROUNDINGS),
-    *each("moreh_matmul", lambda d: Call(*factors(d, d.shape[:2])), PRODUCT_ROUNDINGS),
-    *each("moreh_bmm", lambda d: Call(*factors(d, d.shape[1:2])), PRODUCT_ROUNDINGS),
-    *each("moreh_linear", linear(transposed=True), PRODUCT_ROUNDINGS),
+    # These three default to LoFi, whose error would hide a real one.
+    *each("moreh_matmul", lambda d: Call(*factors(d, d.shape[:2]), **FULL_FIDELITY), PRODUCT_ROUNDINGS),
+    *each("moreh_bmm", lambda d: Call(*factors(d, d.shape[1:2]), **FULL_FIDELITY), PRODUCT_ROUNDINGS),
+    *each("moreh_linear", linear(transposed=True, **FULL_FIDELITY), PRODUCT_ROUNDINGS),
     *each("moreh_dot", lambda d: Call(*(d.uniform(0, 2, (1, 1, 1, d.shape[3])) for _ in range(2))), 4),
     *each("outer", lambda d: Call(d.uniform(shape=d.shape[2:3]), d.uniform(shape=d.shape[3:])), PRODUCT_ROUNDINGS),
     *each("transformer.scaled_dot_product_attention", attention, 24, memories=("dram",)),

@@ -101,5 +101,5 @@ OPERATIONS = [
     *exact("fill_cache kv_cache.fill_cache_for_user_", fill_cache, result_in=0),
     *exact("update_cache kv_cache.update_cache_for_token_", update_cache, result_in=0),
     *exact("moreh_full", lambda d: Call(list(d.shape), 2.5, DEVICE, dtype=BF16)),
-    *exact("moreh_arange", lambda d: Call(-20, d.shape[3], 2, DEVICE)),
+    *exact("moreh_arange", lambda d: Call(-20, d.shape[3], 2, DEVICE, untilize_out=True)),
 ]
