@@ -32,7 +32,7 @@ public:
         return is_defined(rows) ? data : copy_defined(rows, data, scratch.data());
     }
 
-    u8* for_updating(DstRows rows) {
+    [[gnu::always_inline]] u8* for_updating(DstRows rows) {
         u8* const data = locate(rows);
         if (!is_defined(rows)) copy_defined(rows, data, data);
         define(rows);

@@ -12,7 +12,7 @@ constexpr u32 src_mask_of(Format format) {
 
 inline bool has_operands(const Coprocessor& tensix) { return tensix.src[0].can_read() && tensix.src[1].can_read(); }
 
-inline MatrixMode matrix_mode(Coprocessor& tensix, const Thread& thread) {
+[[gnu::always_inline]] inline MatrixMode matrix_mode(Coprocessor& tensix, const Thread& thread) {
     const AluConfig alu{tensix.config_of(thread)};
     const Format a = src_format_of(tensix, thread, 0), b = src_format_of(tensix, thread, 1);
     const bool free_to_choose = !thread.settings.force_fp16;

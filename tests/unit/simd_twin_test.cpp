@@ -263,7 +263,7 @@ TEST_P(SimdTwin, Encode) {
     for (u32 trial = 0; trial < 3000; ++trial) {
         const u32 encoding = random.below(9), rows = random.between(1, 16);
         const auto reading = Reading(random.one_in(2) ? 0 : random.below(7));
-        const PackConversion conversion{
+        PackConversion conversion{
             .reading = reading,
             .from_words = reading != Reading::kNarrowExponent && random.one_in(2),
             .rounds = random.one_in(2),
@@ -275,6 +275,8 @@ TEST_P(SimdTwin, Encode) {
             .encoding = Encoding(encoding),
             .datum_bits = encoding < kDatumBits.size() ? kDatumBits[encoding] : u8(random.among({2, 4, 8})),
             .flushes_late = random.one_in(4)};
+        if (trial % 16 == 0)  // the usual case has a kernel of its own
+            conversion = {.rounds = true, .kept_bits = kBf16Mask, .encoding = Encoding::kBf16, .datum_bits = 16};
         const Buffer dst = draw_buffer();
         std::array<Buffer, 2> got{}, wanted{};
         simd.encode(conversion, dst.data(), rows, got[0].bytes(), got[1].bytes());

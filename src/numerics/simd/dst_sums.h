@@ -37,12 +37,16 @@ Ints aligned_dst(Words old, Ints exponent, Ints common) {
     return Ints(old) < 0 ? -magnitude : magnitude;
 }
 
+/// Conversion breaks ties to even. A low bit, where it will be dropped anyway, breaks them upwards.
+inline Floats doubled_float(Ints magnitude) {
+    const Ints doubled = magnitude + magnitude;
+    return to_floats(magnitude >= 1 << 24 ? doubled + 1 : doubled);
+}
+
 template <bool kWide>
 [[gnu::always_inline]] inline void write_dst(void* dst, u32 index, Ints total, Ints common, bool errata) {
     if constexpr (kWide) {
-        // Conversion breaks ties to even. A low bit, where it will be dropped anyway, breaks them upwards.
-        const Ints magnitude = magnitude_of(total), doubled = magnitude + magnitude;
-        auto bits = Ints(to_floats(magnitude >= 1 << 24 ? doubled + 1 : doubled));
+        auto bits = Ints(doubled_float(magnitude_of(total)));
         if (errata) bits = total == -1 ? ints((151 + 4) << 23) : bits;
         const Ints offset = common - 151;
         const Words result = smaller(Words(bits) + (Words(offset) << 23), words(kExponentMask));
@@ -69,11 +73,7 @@ public:
     [[nodiscard]] Floats anchor_of(Words exponent) const { return Floats(exponent + origin_); }
 
     /// The anchor of a whole sum. What has no exponent at all is rounded away.
-    Floats common_anchor(Words exponent) {
-        least_ = smaller(least_, exponent - 1);
-        greatest_ = larger(greatest_, exponent);
-        return anchor_of(larger(exponent, words(kLeast)));
-    }
+    Floats common_anchor(Words exponent) { return anchor_of(checked(exponent)); }
 
     /// False if any sum came too near the ends of the range, so that the results are void.
     [[nodiscard]] bool were_ordinary() const { return !any((least_ < kLeast - 1) | (greatest_ > kGreatest)); }
@@ -93,8 +93,28 @@ public:
     }
     [[nodiscard]] Floats unscaled(Floats sum) const { return sum * unscale_; }
 
+    /// For a 32-bit Dst, whose unit is 2^-23 times the largest exponent: too fine for an anchor.
+    template <class... Sum>
+    Floats plus_wide_dst(bool errata, Words exponent, Words old, Sum... sums) {
+        const Words common = checked(larger(exponent, old & kExponentMask));
+        const auto per_half_unit = Floats((278U << 23) - common);
+        const Floats per_unit = per_half_unit * (unscale_ * 0.5F);
+        const Ints halves = truncated(Floats(old) * per_half_unit);
+        const Ints total =
+            (((halves + 1 + (halves >> 31)) >> 1) + ... + floored(times_plus(sums, per_unit, floats(0.5F))));
+        Ints magnitude = magnitude_of(total);
+        if (errata) magnitude = total == -1 ? ints(1 << 27) : magnitude;
+        return Floats(Words(doubled_float(magnitude)) | (Words(total) & kSignBit)) * Floats(common - (24 << 23));
+    }
+
 private:
     static constexpr u32 kLeast = 40 << 23, kGreatest = 200 << 23;
+
+    Words checked(Words exponent) {
+        least_ = smaller(least_, exponent - 1);
+        greatest_ = larger(greatest_, exponent);
+        return larger(exponent, words(kLeast));
+    }
 
     Words origin_;
     Floats scale_, unscale_;

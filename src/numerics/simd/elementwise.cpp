@@ -66,7 +66,6 @@ template <bool kWide, bool kMultiplies, bool kAccumulates>
 template <bool kWide, bool kMultiplies, bool kAccumulates>
 bool combine_floats(const MatrixMode mode, const ElementwiseOp op, const WordRow* a, const WordRow* b,
                     void* __restrict dst) {
-    static_assert(!kWide || !kAccumulates, "such a sum has more bits than a float");
     constexpr u32 kAHigh = 0xFFF8'0000, kABoth = 0xFFFF'C000, kBHigh = 0xFFFE'0000, kBBoth = 0xFFFF'E000;
     const bool a_low = flag(mode.phase, 0), b_low = flag(mode.phase, 1);
     const auto phase_weight = Floats(words(u32(127 - mode.phase_shift()) << 23));
@@ -87,7 +86,9 @@ bool combine_floats(const MatrixMode mode, const ElementwiseOp op, const WordRow
             sum =
                 times_plus(Floats(second), floats(kShade), times_plus(Floats(first), floats(kShade), anchor)) - anchor;
         }
-        if constexpr (kAccumulates) {
+        if constexpr (kAccumulates && kWide) {
+            sum = sums.plus_wide_dst(mode.errata, exponent, read_dst<true>(dst, n * kWidth), sum);
+        } else if constexpr (kAccumulates) {
             const Words old = read_dst<false>(dst, n * kWidth);
             const Floats anchor = sums.common_anchor(larger(exponent, old & kExponentMask));
             sum = sums.plus_dst(anchor + sums.raised(sum, exponent, anchor), old) - anchor;
@@ -105,9 +106,8 @@ bool combine_floats(const MatrixMode mode, const ElementwiseOp op, const WordRow
 
 template <bool kWide, bool kMultiplies, bool kAccumulates>
 void combine_as(const MatrixMode& mode, ElementwiseOp op, const WordRow* a, const WordRow* b, void* dst) {
-    if constexpr (!kWide || !kAccumulates)
-        if ((mode.flushes_b || !kMultiplies) && combine_floats<kWide, kMultiplies, kAccumulates>(mode, op, a, b, dst))
-            return;
+    if ((mode.flushes_b || !kMultiplies) && combine_floats<kWide, kMultiplies, kAccumulates>(mode, op, a, b, dst))
+        return;
     combine_integers<kWide, kMultiplies, kAccumulates>(mode, op, a, b, dst);
 }
 

@@ -143,7 +143,21 @@ private:
     alignas(64) std::array<u32, kCount> words_;
 };
 
-void encode(const PackConversion& conversion, const void* dst, u32 rows, u8* data, u8* exponents) {
+/// BF16 from a 16-bit Dst, which is most of what is packed, can stay in narrow lanes.
+bool only_cleans_cells(const PackConversion& how) {
+    return how.encoding == Encoding::kBf16 && how.reading == Reading::kWideExponent && !how.from_words && how.rounds &&
+           how.kept_bits == kBf16Mask && how.relu_mode == 0 && how.least_magnitude == 0 && !how.flushes_late;
+}
+
+void clean_cells(const u16* __restrict cells, u32 rows, u8* __restrict data) {
+    for (size_t n = 0; n < size_t{rows} * kRowDatums; ++n) {
+        const u16 cell = cells[n], cleaned = (cell & 0x7F80) == 0x7F80 ? u16(cell & 0xFF80) : cell;
+        write_as(data + 2 * n, (cell & 0x7F80) == 0 ? u16{} : cleaned);
+    }
+}
+
+[[gnu::noinline]] void run_pipeline(const PackConversion& conversion, const void* dst, u32 rows, u8* data,
+                                    u8* exponents) {
     const size_t in_bytes = conversion.from_words ? 64 : 32, out_bytes = size_t{2} * conversion.datum_bits;
     const auto* const from = static_cast<const u8*>(dst);
     u32 row = 0;
@@ -152,6 +166,11 @@ void encode(const PackConversion& conversion, const void* dst, u32 rows, u8* dat
             .run(from + row * in_bytes, data + row * out_bytes, exponents + row);
     for (; row < rows; ++row)
         Pipeline<kRowDatums>(conversion).run(from + row * in_bytes, data + row * out_bytes, exponents + row);
+}
+
+void encode(const PackConversion& conversion, const void* dst, u32 rows, u8* data, u8* exponents) {
+    if (TTCPU_WIDTH == 1 || !only_cleans_cells(conversion)) return run_pipeline(conversion, dst, rows, data, exponents);
+    clean_cells(static_cast<const u16*>(dst), rows, data);
 }
 
 }  // namespace

@@ -59,91 +59,92 @@ void prepare_b(const u32* __restrict src, u32 mask, PreparedB& __restrict out) {
     judge(out);
 }
 
-/// For each chunk of a row, the two groups' exponents and sums. A sum still holds its anchor.
+/// Registers of Dst that are worked on together, so that their chains of additions overlap.
+constexpr u32 kTogether = 4;
+
+/// The two groups' exponents and sums. A sum still holds its anchor.
 struct Products {
-    Words first_exponent[kChunks], second_exponent[kChunks];
-    Floats first[kChunks], second[kChunks];
+    Shorts exponents;
+    Floats first, second;
+
+    [[nodiscard]] Words first_exponent() const { return Words(exponents) << 23; }
+    [[nodiscard]] Words second_exponent() const { return Words(exponents) >> 16 << 23; }
 };
 
 /// How many bits too large the products of prepared operands are.
 i32 scale_bits(const MatrixMode& mode) { return mode.product_bias() - 127 + 4 + 6 + kBScaleBits; }
 
-[[gnu::always_inline]] inline Products products_of(const PreparedA& __restrict a, const PreparedB& __restrict b, u32 i,
-                                                   i32 bias, const FloatSums& sums) {
-    const Shorts floor = Shorts{} + i16(2 * kPresent + bias);
-    Shorts top[kChunks];
-    Products out;
+/// Calls `finish(products, index)` for each register's worth of Dst.
+template <class Finish>
+[[gnu::always_inline]] inline void for_each_sum(const MatrixMode& mode, const PreparedA& __restrict a,
+                                                const PreparedB& __restrict b, u32 rows, const FloatSums& sums,
+                                                Finish finish) {
+    const Shorts floor = Shorts{} + i16(2 * kPresent + mode.product_bias());
+#pragma GCC unroll 1
+    for (size_t row = 0; row < rows; row += kTogether / kChunks) {
+        Products out[kTogether];
+        const auto each = [&](auto action) {
+#pragma GCC unroll 4
+            for (size_t n = 0; n < kTogether; ++n) action(out[n], row + n / kChunks, n % kChunks * kWidth);
+        };
 #pragma GCC unroll 8
-    for (u32 k = 0; k < 8; ++k)
-#pragma GCC unroll 4
-        for (u32 c = 0; c < kChunks; ++c) {
-            const Words pairs = get<Words>(&a.exponent_pairs[k * 16 + c * kWidth]) + b.exponent_pairs[i * 8 + k];
-            top[c] = larger(k == 0 ? floor : top[c], Shorts(pairs));
-        }
-#pragma GCC unroll 4
-    for (u32 c = 0; c < kChunks; ++c) {
-        top[c] -= floor;
-        out.first_exponent[c] = Words(top[c]) << 23;
-        out.second_exponent[c] = Words(top[c]) >> 16 << 23;
-        out.first[c] = sums.anchor_of(out.first_exponent[c]);
-        out.second[c] = sums.anchor_of(out.second_exponent[c]);
+        for (size_t k = 0; k < 8; ++k)
+            each([&](Products& sum, size_t i, size_t j) {
+                const Words pairs = get<Words>(&a.exponent_pairs[k * 16 + j]) + b.exponent_pairs[i * 8 + k];
+                sum.exponents = larger(k == 0 ? floor : sum.exponents, Shorts(pairs));
+            });
+        each([&](Products& sum, size_t /*i*/, size_t /*j*/) {
+            sum.exponents -= floor;
+            sum.first = sums.anchor_of(sum.first_exponent());
+            sum.second = sums.anchor_of(sum.second_exponent());
+        });
+#pragma GCC unroll 8
+        for (size_t k = 0; k < 8; ++k)
+            each([&](Products& sum, size_t i, size_t j) {
+                sum.first = times_plus(get<Floats>(&a.values[k][j]), floats(b.values[i][k]), sum.first);
+                sum.second = times_plus(get<Floats>(&a.values[k + 8][j]), floats(b.values[i][k + 8]), sum.second);
+            });
+        each([&](Products& sum, size_t i, size_t j) { finish(sum, u32(i * kRowDatums + j)); });
     }
-#pragma GCC unroll 8
-    for (u32 k = 0; k < 8; ++k)
-#pragma GCC unroll 4
-        for (u32 c = 0; c < kChunks; ++c) {
-            out.first[c] = times_plus(get<Floats>(&a.values[k][c * kWidth]), floats(b.values[i][k]), out.first[c]);
-            out.second[c] =
-                times_plus(get<Floats>(&a.values[k + 8][c * kWidth]), floats(b.values[i][k + 8]), out.second[c]);
-        }
-    return out;
 }
 
-template <bool kWide, bool kErrata>
-[[gnu::noinline]] void multiply_integers(const MatrixMode& mode, const PreparedA& __restrict a,
-                                         const PreparedB& __restrict b, u32 rows, void* __restrict dst) {
-    const i32 bias = mode.product_bias();
-    const FloatSums anchors(scale_bits(mode));
+template <bool kWide>
+[[gnu::noinline, gnu::flatten]] void multiply_integers(const MatrixMode& mode, const PreparedA& __restrict a,
+                                                       const PreparedB& __restrict b, u32 rows, void* __restrict dst) {
     // Shifting an accumulator drops its anchor and leaves the sum.
-    const auto sums = [](Floats accumulator, Words exponent) {
-        return Sums{exponent != 0 ? Ints(Words(accumulator) << 14) : Ints{}, Ints(exponent >> 23)};
+    const auto sums = [](Floats accumulator, Ints exponent) {
+        return Sums{exponent != 0 ? Ints(Words(accumulator) << 14) : Ints{}, exponent};
     };
-    for (u32 i = 0; i < rows; ++i) {
-        const Products row = products_of(a, b, i, bias, anchors);
-#pragma GCC unroll 4
-        for (u32 c = 0; c < kChunks; ++c) {
-            const Sums x = sums(row.first[c], row.first_exponent[c]), y = sums(row.second[c], row.second_exponent[c]);
-            const Words old = read_dst<kWide>(dst, i * 16 + c * kWidth);
-            const Ints old_exponent = exponents_of(old), common = larger(larger(x.exponent, y.exponent), old_exponent);
-            const Ints total = aligned<kWide>(x.value, common - x.exponent) +
-                               aligned<kWide>(y.value, common - y.exponent) +
-                               aligned_dst<kWide>(old, old_exponent, common);
-            write_dst<kWide>(dst, i * 16 + c * kWidth, total, common, kErrata);
-        }
-    }
+    for_each_sum(mode, a, b, rows, FloatSums(scale_bits(mode)), [&](const Products& sum, u32 index) {
+        const Sums x = sums(sum.first, Ints(sum.exponents) & 0xFFFF), y = sums(sum.second, Ints(sum.exponents) >> 16);
+        const Words old = read_dst<kWide>(dst, index);
+        const Ints old_exponent = exponents_of(old), common = larger(larger(x.exponent, y.exponent), old_exponent);
+        const Ints total = aligned<kWide>(x.value, common - x.exponent) + aligned<kWide>(y.value, common - y.exponent) +
+                           aligned_dst<kWide>(old, old_exponent, common);
+        write_dst<kWide>(dst, index, total, common, mode.errata);
+    });
 }
 
-/// For a 16-bit Dst. False, with Dst as it was, unless all values are ordinary.
-template <u32 kRows>
-bool multiply_floats(const MatrixMode& mode, const PreparedA& __restrict a, const PreparedB& __restrict b,
-                     void* __restrict dst) {
-    const i32 bias = mode.product_bias();
+/// False, with Dst as it was, unless all values are ordinary.
+template <bool kWide, bool kErrata>
+[[gnu::flatten]] bool multiply_floats(const MatrixMode& mode, const PreparedA& __restrict a,
+                                      const PreparedB& __restrict b, u32 rows, void* __restrict dst) {
     FloatSums sums(scale_bits(mode));
-    Cells results[kRows * kChunks];
-    for (u32 i = 0; i < kRows; ++i) {
-        const Products row = products_of(a, b, i, bias, sums);
-#pragma GCC unroll 4
-        for (u32 c = 0; c < kChunks; ++c) {
-            const Words old = read_dst<false>(dst, i * 16 + c * kWidth);
-            const Words x = row.first_exponent[c], y = row.second_exponent[c];
+    std::conditional_t<kWide, Floats, Cells> results[8 * kChunks];
+    for_each_sum(mode, a, b, rows, sums, [&](const Products& sum, u32 index) {
+        const Words old = read_dst<kWide>(dst, index), x = sum.first_exponent(), y = sum.second_exponent();
+        const Floats first = sum.first - sums.anchor_of(x), second = sum.second - sums.anchor_of(y);
+        if constexpr (kWide) {
+            results[index / kWidth] = sums.plus_wide_dst(kErrata, larger(x, y), old, first, second);
+        } else {
             const Floats anchor = sums.common_anchor(larger(larger(x, y), old & kExponentMask));
-            const Floats total = sums.plus_dst(anchor, old) + sums.raised(row.first[c] - sums.anchor_of(x), x, anchor) +
-                                 sums.raised(row.second[c] - sums.anchor_of(y), y, anchor);
-            results[i * kChunks + c] = rounded_cells(sums.unscaled(total - anchor));
+            const Floats total =
+                sums.plus_dst(anchor, old) + sums.raised(first, x, anchor) + sums.raised(second, y, anchor);
+            results[index / kWidth] = rounded_cells(sums.unscaled(total - anchor));
         }
-    }
+    });
     if (!sums.were_ordinary()) return false;
-    __builtin_memcpy(dst, results, sizeof results);
+    rows == 8 ? __builtin_memcpy(dst, results, sizeof results) : __builtin_memcpy(dst, results, sizeof results / 2);
     return true;
 }
 
@@ -155,11 +156,11 @@ bool holds_only_zeros(const void* dst, u32 bytes) {
 
 void multiply(const MatrixMode& mode, const PreparedA& a, const PreparedB& b, u32 rows, void* dst) {
     if ((a.all_zero || b.all_zero) && holds_only_zeros(dst, rows * (mode.wide_dst ? 64 : 32))) return;
-    if (mode.wide_dst)
-        return mode.errata ? multiply_integers<true, true>(mode, a, b, rows, dst)
-                           : multiply_integers<true, false>(mode, a, b, rows, dst);
-    if (!(rows == 8 ? multiply_floats<8>(mode, a, b, dst) : multiply_floats<4>(mode, a, b, dst)))
-        multiply_integers<false, false>(mode, a, b, rows, dst);
+    if (!mode.wide_dst) {
+        if (!multiply_floats<false, false>(mode, a, b, rows, dst)) multiply_integers<false>(mode, a, b, rows, dst);
+    } else if (!(mode.errata ? multiply_floats<true, true> : multiply_floats<true, false>)(mode, a, b, rows, dst)) {
+        multiply_integers<true>(mode, a, b, rows, dst);
+    }
 }
 
 constexpr MatrixKernels kMatrixKernels{

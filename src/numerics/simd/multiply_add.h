@@ -22,8 +22,7 @@ Ints outside(Words value) {
 /// Twice `value`, made odd if that is not whole: the hardware's sticky bit.
 inline Ints doubled_sticky(Floats value) {
 #if TTCPU_WIDTH == 16
-    return Ints(_mm512_cvt_roundps_epi32(value, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)) +
-           Ints(_mm512_cvt_roundps_epi32(value, _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC));
+    return floored(value) + Ints(_mm512_cvt_roundps_epi32(value, _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC));
 #else
     return truncated(rounded_down(value) + rounded_up(value));
 #endif

@@ -92,6 +92,14 @@ inline Words widened(const u16* cells) { return vmovl_u16(vld1_u16(cells)); }
 inline Cells narrowed(Words value) { return vmovn_u32(value); }
 #endif
 
+inline Ints floored(Floats value) {
+#if TTCPU_WIDTH == 16
+    return Ints(_mm512_cvt_roundps_epi32(value, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC));
+#else
+    return truncated(rounded_down(value));
+#endif
+}
+
 /// a * b + c with one rounding, for results that a double holds exactly.
 inline Floats fused_times_plus(Floats a, Floats b, Floats c) {
     if constexpr (kHasFusedMultiply) return times_plus(a, b, c);
