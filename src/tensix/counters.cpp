@@ -29,7 +29,7 @@ bool for_each_of_pair(Coprocessor& tensix, Thread& thread, u32 word, u32 chosen,
 bool setadc(Coprocessor& tensix, Thread& thread, u32 word) {
     const u32 dimension = field(word, 18, 2);
     return for_selected(tensix, thread, word, field(word, 16, 2), [&](auto& channels) {
-        channels[field(word, 20, 1)][dimension].set(word & kAddressCounterMasks[dimension]);
+        channels[field(word, 20, 1)][dimension].set(field(word, 0, 16) & kAddressCounterMasks[dimension]);
     });
 }
 
