@@ -33,8 +33,12 @@ std::optional<u32> Worker::reset_pc(u32 hart) const {
     // Three addresses for the compute harts and their switches, then the same for NCRISC.
     const u32 in_config = tensix_.spec.config.reset_pcs;
     const u32* const pcs = in_config != 0 ? &tensix_.config[0][in_config] : &state_.control[kResetPcs / 4];
-    if (hart == kNcrisc) return flag(pcs[5], 0) ? pcs[4] : kDefaults[hart];
-    return flag(pcs[3], hart - kFirstTrisc) ? pcs[hart - kFirstTrisc] : kDefaults[hart];
+    if (hart != kNcrisc) return flag(pcs[3], hart - kFirstTrisc) ? pcs[hart - kFirstTrisc] : kDefaults[hart];
+    if (flag(pcs[5], 0)) return pcs[4];
+    // Code that resets one unit by writing the whole register releases NCRISC too, even with no program. On a card
+    // it then slides through zeros, which do nothing.
+    if (read_as<u32>(harts_.l1().data() + kDefaults[hart]) == 0) return std::nullopt;
+    return kDefaults[hart];
 }
 
 u8* Worker::shared_local_ram(u32 address) {
