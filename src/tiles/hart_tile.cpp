@@ -124,6 +124,7 @@ void HartTile::set_soft_reset(u32 value) {
     for (u32 hart = 0; hart < harts_.size(); ++hart) {
         if (flag(value, reset_bit(hart))) {
             harts_.hold_in_reset(hart);
+            on_reset(hart);
         } else if (const auto pc = reset_pc(hart); pc && harts_.is_in_reset(hart)) {
             harts_.release(hart, *pc);
         }

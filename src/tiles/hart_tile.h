@@ -77,6 +77,7 @@ protected:
     /// Which bit of the soft reset register holds a hart, and where it then starts; nowhere if it runs base firmware.
     [[nodiscard]] virtual u32 reset_bit(u32 hart) const = 0;
     [[nodiscard]] virtual std::optional<u32> reset_pc(u32 hart) const = 0;
+    virtual void on_reset(u32 /*hart*/) {}
 
     /// Called when packets have come in, for units that poll L1.
     virtual void after_delivery() {}

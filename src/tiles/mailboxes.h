@@ -34,11 +34,17 @@ struct Mailboxes {
     std::array<std::array<WordQueue<kWordsForEachSender>, kUsers>, kUsers> from_to;
     std::array<WordQueue<16>, 3> pc_buffers;  // from BRISC to each compute hart
     std::array<bool, 3> awaits_pc_buffer;
+    std::array<bool, kUsers> has_sent;  // the store that the hart is about to try again has taken effect
 
     bool send(u32 from, u32 to, u32 word) {
         u32 waiting = 0;
         for (const auto& queue : from_to[from]) waiting += queue.size;
         return waiting < kWordsForEachSender && from_to[from][to].push(word);
+    }
+
+    void reset_sender(u32 from) {
+        from_to[from] = {};
+        has_sent[from] = false;
     }
 };
 

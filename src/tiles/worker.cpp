@@ -141,6 +141,19 @@ Loaded Worker::load_mailbox(u32 hart, u32 address) {
     return flag(address, 2) ? Loaded{u32(queue.size != 0)} : took(queue.pop());
 }
 
+/// On a card the receiver acts on a message within a few cycles, so the sender gives up the rest of its turn.
+bool Worker::store_mailbox(u32 hart, u32 address, u32 value) {
+    Mailboxes& boxes = state_.mailboxes;
+    if (std::exchange(boxes.has_sent[hart], false)) return true;
+    boxes.has_sent[hart] = gave(boxes.send(hart, (address - kMailboxes) / 0x1000, value));
+    if (boxes.has_sent[hart]) harts_.put_off();
+    return false;
+}
+
+void Worker::on_reset(u32 hart) {
+    if (hart < Mailboxes::kUsers) state_.mailboxes.reset_sender(hart);
+}
+
 Loaded Worker::load_coprocessor(u32 hart, u32 address) {
     if (is_semaphore(address) && is_trisc(hart)) return {tensix_.semaphores[(address - kSemaphores) / 4].value};
     if (address - kPcBuffers < tensix::kThreads * kAperture) return load_sync(hart, address);
@@ -163,7 +176,7 @@ bool Worker::store_coprocessor(riscv::Core& core, u32 address, u32 value) {
     } else if (const u32 buffer = (address - kPcBuffers) / kAperture; buffer < tensix::kThreads) {
         return hart != kBrisc || gave(state_.mailboxes.pc_buffers[buffer].push(value));
     } else if (is_mailbox(address)) {
-        return gave(state_.mailboxes.send(hart, (address - kMailboxes) / 0x1000, value));
+        return store_mailbox(hart, address, value);
     } else if (is_trisc(hart) && (address - kMopConfig) / 4 < tensix::Frontend{}.mop_config.size()) {
         if (tensix_.is_expanding_mop(thread)) return false;
         tensix_.threads[thread].frontend.mop_config[(address - kMopConfig) / 4] = value;

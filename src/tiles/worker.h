@@ -41,6 +41,8 @@ private:
     bool store_coprocessor(riscv::Core& core, u32 address, u32 value);
     riscv::Loaded load_sync(u32 hart, u32 address);
     riscv::Loaded load_mailbox(u32 hart, u32 address);
+    bool store_mailbox(u32 hart, u32 address, u32 value);
+    void on_reset(u32 hart) override;
     riscv::Loaded took(std::optional<u32> word);
     bool gave(bool done);
     u32& gpr(u32 hart, u32 address);
