@@ -4,6 +4,7 @@ namespace ttcpu {
 namespace {
 
 constexpr u32 kAllInReset = 0x4'7800;
+constexpr u32 kControlLoadCycles = 7;  // manual: BabyRISCV/README.md
 constexpr u64 kTensixWeight = 16, kBytesPerInstruction = 16, kMostPostedBytes = 256 * 1024;
 
 constexpr bool is_niu(u32 address) { return address - noc::Niu::kBase < 2 * noc::Niu::kStride; }
@@ -131,7 +132,8 @@ void HartTile::set_soft_reset(u32 value) {
     }
 }
 
-riscv::Loaded HartTile::load(riscv::Core& /*core*/, u32 address, u32 bytes) {
+riscv::Loaded HartTile::load(riscv::Core& core, u32 address, u32 bytes) {
+    if (address - kWallClock < 12) core.hart->waited += kControlLoadCycles - 1;
     const u32 word = read_word(address & ~3U);
     return {bytes == 4 ? word : field(word, 8 * (address % 4), 8 * bytes)};
 }
