@@ -24,8 +24,9 @@ void sfpswap(VectorRegisters& r, VectorOp op) {
             mask_if(flag(rows, n / kRowLanes)) ^ mask_if((r.config[n] & lane_config::kInvertSwap) != 0);
         return r.enabled[n] & (always | (wants_minimum ^ mask_if(total_order(c[n]) >= total_order(d[n]))));
     });
-    if (op.vd == kMacroLReg) {
-        set_where(r.lreg[op.vd], r.enabled, [&](u32 n) { return merge_bits(swaps[n], c[n], d[n]); });
+    if (op.vd != op.vb) {  // SFPLOADMACRO has replaced VD; where it is VC too, VC's result stands
+        if (op.vd != op.vc)
+            set_where(r.lreg[op.vd], r.enabled, [&](u32 n) { return merge_bits(swaps[n], c[n], d[n]); });
         if (op.vc < kWritableLRegs) set_where(r.lreg[op.vc], swaps, [&](u32 n) { return d[n]; });
         return;
     }
