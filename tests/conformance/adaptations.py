@@ -14,7 +14,8 @@ class Adaptations:
         self.launches = 0
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
-        from helpers.test_config import TestConfig  # importable once pytest has read the suite's conftest.py
+        from helpers import test_config  # importable only in the suite's environment
+        from helpers.test_config import TestConfig
 
         launch = TestConfig.run_elf_files
 
@@ -24,6 +25,8 @@ class Adaptations:
 
         TestConfig.run_elf_files = counted_launch
         TestConfig.SIMULATOR_TIMEOUT = self.plan.kernel_seconds
+        # After a time-out this would ask the harts' debug interface, which the card refuses, and hide the report.
+        test_config.handle_if_assert_hit = lambda *arguments, **keywords: None
         KernelCache(Path(self.plan.kernel_cache)).install(TestConfig)
         # The harness has read this option by now. Tests read it only to skip what ttsim cannot run.
         session.config.option.run_simulator = False

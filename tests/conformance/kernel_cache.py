@@ -16,7 +16,7 @@ class KernelCache:
         compile_part, build_shared = test_config._compile_kernel_part, test_config.build_shared_artefacts
 
         def cached_part(config: Any, name: str, command: list[str], source: str) -> None:
-            if not config.requires_device_print:  # only that reads types; line tables suffice to place an assert
+            if not config.requires_device_print:  # only that reads types; line tables suffice to place a fault
                 command = ["-g1" if argument == "-g" else argument for argument in command]
             elf = Path(command[-1])
             variant, tests = elf.parents[1], config.TESTS_WORKING_DIR

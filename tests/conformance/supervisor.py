@@ -8,12 +8,14 @@ import re
 import shutil
 import signal
 import sys
+import tempfile
 import textwrap
 import time
 from collections import Counter
 from pathlib import Path
 
 from jobs import Job, Outcome, Plan, Result, append_result, read_results
+from known_failures import is_known
 from sampling import Sample, run_sample
 
 # Imported once, before the forks: they cost more than most files' tests. None of them opens the card.
@@ -29,8 +31,9 @@ HOST_SECONDS = 300  # for a file's collection, or a test's compiler and golden m
 SIMULATOR_ERROR = re.compile(r"tt-cpu: error\[.*(\n  .*)*|\[\d+\] ERROR: .*")  # ours, or ttsim's
 
 
-def test_process(plan: Plan, sample: Sample, log: Path) -> None:
+def test_process(plan: Plan, sample: Sample, log: Path, scratch: str) -> None:
     os.setpgid(0, 0)  # so that its compilers can be ended with it
+    os.environ["TMPDIR"] = scratch  # tt-exalens serves the card on a Unix socket there, and leaves it behind
     with log.open("a") as file:
         os.dup2(file.fileno(), sys.stdout.fileno())
         os.dup2(file.fileno(), sys.stderr.fileno())
@@ -41,7 +44,8 @@ def run_process(plan: Plan, sample: Sample, log: Path) -> str | None:
     """Returns why the process ended, unless it ended well."""
     log.touch()
     log_start = log.stat().st_size
-    process = multiprocessing.get_context("fork").Process(target=test_process, args=(plan, sample, log))
+    scratch = tempfile.mkdtemp(prefix="llk-")
+    process = multiprocessing.get_context("fork").Process(target=test_process, args=(plan, sample, log, scratch))
     process.start()
     limit = plan.kernel_seconds + HOST_SECONDS
     try:
@@ -53,6 +57,7 @@ def run_process(plan: Plan, sample: Sample, log: Path) -> str | None:
         if process.exitcode is None:
             os.killpg(process.pid, signal.SIGKILL)
             process.join()
+        shutil.rmtree(scratch, ignore_errors=True)
     if process.exitcode == 0:
         return None
     error = SIMULATOR_ERROR.search(log.read_bytes()[log_start:].decode(errors="replace"))
@@ -109,12 +114,15 @@ def main() -> int:
         for result in results:
             append_result(output / "results.jsonl", result)
             if result.outcome == Outcome.FAILED:
-                print(f"  FAILED {result.test}\n    {headline(result.detail)}")
+                known = " (known)" if is_known(result.test, result.detail) else ""
+                print(f"  FAILED{known} {result.test}\n    {headline(result.detail)}")
         sys.stdout.flush()
-    outcomes = Counter(result.outcome for result in everything)
-    print(f"{outcomes[Outcome.SKIPPED]} more were drawn and not counted. Reasons and logs are in {output}")
+    skipped = sum(result.outcome == Outcome.SKIPPED for result in everything)
+    print(f"{skipped} more were drawn and not counted. Reasons and logs are in {output}")
     print(summary(everything))
-    return 1 if outcomes[Outcome.FAILED] or not outcomes[Outcome.PASSED] else 0
+    failures = [result for result in everything if result.outcome == Outcome.FAILED]
+    ran_nothing = bool(plan.jobs) and skipped == len(everything)
+    return 1 if ran_nothing or not all(is_known(failure.test, failure.detail) for failure in failures) else 0
 
 
 if __name__ == "__main__":

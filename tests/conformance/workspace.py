@@ -43,7 +43,20 @@ def suite_tree(folder: Path, runtime_root: Path) -> Path:
         (folder / "ttnn").symlink_to(metal.parent / "ttnn")
         (tests / "sfpi").symlink_to(sfpi)
         stamp.write_text(wanted)
+    _restore_ttsim_cases(tests / "python_tests" / "test_unpack_A_sdpa.py")
     return tests / "python_tests"
+
+
+def _restore_ttsim_cases(file: Path) -> None:
+    """This file drops some conversions to Float16 for ttsim's sake, on cards too."""
+    dropping = "if formats.output_format == DataFormat.Float16 and formats.input_format in ("
+    keeping = "if False and formats.input_format in ("
+    text = file.read_text()
+    if keeping in text:
+        return
+    if text.count(dropping) != 1:
+        raise TtcpuError(f"{file.name} has changed in this ttnn, so tests/conformance/workspace.py must follow")
+    file.write_text(text.replace(dropping, keeping))
 
 
 def _run(*command: str | Path) -> None:
