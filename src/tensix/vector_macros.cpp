@@ -119,10 +119,8 @@ void schedule_macro(Coprocessor& tensix, const Thread& thread, u32 index, Vector
     const u32 sequence = tensix.vector.macro_config[VectorRegisters::kFirstSequence + index][0], misc = misc_of(tensix);
     for (u32 sub_unit = 0; sub_unit < MacroSchedule::kSubUnits; ++sub_unit) {
         const u32 bits = field(sequence, 8 * sub_unit, 8), delay = field(bits, 3, 3);
-        if (field(bits, 0, 3) == 0) {
-            if (delay != 7) schedule.occupied &= ~slot_bit(sub_unit, delay);
-            continue;
-        }
+        // The manual has even an empty choice drop what was due then, but TT-Metal's FP32 reciprocal needs it kept.
+        if (field(bits, 0, 3) == 0) continue;
         Entry entry = from_template(tensix, field(bits, 0, 3));
         VectorOp& op = entry.op;
         if (sub_unit_of(entry.opcode) != sub_unit) {

@@ -209,6 +209,15 @@ TEST_P(LoadMacro, MacrosOverlapInAPipeline) {
     for (u32 row = 0; row < 16; row += 4) EXPECT_EQ(cell(row, 0), bf16(float(3 * (row + 1))));
 }
 
+TEST_P(LoadMacro, AMacroThatStoresNothingLeavesAnEarlierStoreScheduled) {
+    define(0, 0, kStore | delay(1));
+    push(sfp_transfer(SFPLOADMACRO, 1, kBf16, 0));
+    lreg(1).fill(bits_of(7));
+    push(sfp_transfer(SFPLOADMACRO, 4 | 2, kBf16, 4));  // macro 1, whose sequence is empty
+    idle(2);
+    EXPECT_EQ(cell(0, 0), bf16(7));
+}
+
 TEST_P(LoadMacro, LReg16LeavesTheLoadedRegisterAlone) {
     push(sfp(SFPMOV, 0, 0, 12, 1));
     define(kTemplate | kToLReg16, 0, kStore | delay(1) | kToLReg16);
