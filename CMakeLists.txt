@@ -52,3 +52,10 @@ if(TTCPU_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
 endif()
+
+if(TTCPU_TESTS AND NOT TTCPU_SANITIZE)
+  add_executable(ttcpu_coverage tools/coverage.cpp)
+  target_link_libraries(ttcpu_coverage PRIVATE ttcpu_objects)
+  add_test(NAME CoveragePageIsCurrent WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND sh -c "\"$0\" docs/coverage.md | diff docs/coverage.md -" $<TARGET_FILE:ttcpu_coverage>)
+endif()

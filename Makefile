@@ -10,12 +10,12 @@ MISSING_BUILD_TOOLS := $(foreach tool,cmake ninja,$(if $(shell command -v $(tool
 
 CLANG_FORMAT ?= clang-format-19
 RUN_CLANG_TIDY ?= run-clang-tidy-19
-CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
+CXX_FILES = $(shell find src tests tools -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 CONFIGURE_TESTS = cmake -S . -G Ninja -DTTCPU_TESTS=ON --log-level=WARNING \
 	-DCMAKE_PREFIX_PATH="$(CURDIR)/.venv/lib/python3.12/site-packages/cmeel.prefix"
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 
-.PHONY: help setup build demo test test-sanitizers test-sweep bench lint lint-cpp lint-python
+.PHONY: help setup build demo test test-sanitizers test-sweep bench coverage lint lint-cpp lint-python
 .NOTPARALLEL:
 
 help: ## list the targets
@@ -59,6 +59,12 @@ conformance: setup ## a sample of Tenstorrent's LLK suite; CARD=n150 SEED=1 PER_
 
 bench: setup ## time the card, beside TTCPU_PEER if that is set; ONLY="matmul open" picks parts
 	.venv/bin/python bench/bench.py $(ONLY)
+
+coverage: .venv/.product ## rewrite docs/coverage.md from the card's tables
+	$(CONFIGURE_TESTS) -B build/tests
+	cmake --build build/tests --target ttcpu_coverage
+	build/tests/ttcpu_coverage docs/coverage.md > build/coverage.md
+	mv build/coverage.md docs/coverage.md
 
 lint: lint-python lint-cpp ## formatting, static analysis and types
 

@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace ttcpu {
 
 std::string_view name_of(FaultKind kind) {
@@ -33,6 +35,12 @@ std::string format_text(fmt::string_view text, fmt::format_args arguments) { ret
 
 void throw_fault(FaultKind kind, std::optional<u64> address, fmt::string_view text, fmt::format_args arguments) {
     throw Fault(kind, format_text(text, arguments), address);
+}
+
+void refuse(Missing feature, std::optional<u64> address) {
+    const auto* const missing = std::ranges::find(kMissingFeatures, feature, &MissingFeature::id);
+    throw_fault(FaultKind::kUnimplemented, address, "tt-cpu does not implement {}: {}.",
+                fmt::make_format_args(missing->name, missing->reason));
 }
 
 }  // namespace ttcpu

@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/types.h"
+#include "base/missing.h"
 
 namespace ttcpu {
 
@@ -91,10 +91,11 @@ inline void require_defined(bool condition, const char* otherwise) {
         fail(FaultKind::kUndefinedBehaviour, "{}", otherwise);
 }
 
-/// Refuses a feature of the hardware that is not built here.
-inline void refuse_if(bool used, const char* feature) {
+[[noreturn, gnu::cold]] void refuse(Missing feature, std::optional<u64> address = {});
+
+inline void refuse_if(bool used, Missing feature) {
     if (used) [[unlikely]]
-        fail(FaultKind::kUnimplemented, "tt-cpu does not implement {}.", feature);
+        refuse(feature);
 }
 
 }  // namespace ttcpu

@@ -133,7 +133,7 @@ Request Niu::request(const Floorplan& floorplan, u32 offset) const {
     const Endpoint remote = is_write && !is_inline ? back : target;
     if (type == 3 || (type == 0 && flag(control, 5)))
         fail(FaultKind::kBadNocRequest, "NOC_CTRL {:#x} describes no request.", control);
-    refuse_if(flag(control, 31), "accumulation by the NoC, which a hardware bug makes unsafe");
+    refuse_if(flag(control, 31), Missing::kNocAccumulation);
 
     Request request{.header = {.kind = PacketKind::kWrite,
                                .noc = u8(noc_),
@@ -150,7 +150,7 @@ Request Niu::request(const Floorplan& floorplan, u32 offset) const {
     Packet& header = request.header;
     if (!header.is_broadcast) header.to = floorplan.find(noc_, remote.coordinates);
     refuse_if(header.is_broadcast && spec.coordinates_in_own_register && flag(registers[kExclusion], 22),
-              "broadcasts that exclude a corner");
+              Missing::kExcludedCorner);
     if (!is_write && header.wants_response) {
         header.reply_to = floorplan.find(noc_, back.coordinates);
         if (!header.reply_to.has_harts())

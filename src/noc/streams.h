@@ -23,7 +23,7 @@ public:
         auto& stream = streams_[address / kStride % kStreams];
         const u32 index = address % kStride / 4;
         if (index == spec.stream_space_update_register) {
-            refuse_if(field(value, 0, 6) != 0, "a stream with several receivers");
+            refuse_if(field(value, 0, 6) != 0, Missing::kStreamReceivers);
             stream.space = field(stream.space + (value >> 6), 0, kCountBits);
         } else if (index == spec.stream_size_register) {
             stream.plain[index] = stream.space = field(value, 0, kCountBits);
@@ -39,7 +39,7 @@ private:
 
     static u32 plain_index(u32 address) {
         if (address % kStride / 4 >= kPlainRegisters) [[unlikely]]
-            fail_at(FaultKind::kUnimplemented, address, "tt-cpu does not implement the overlay's message streams.");
+            refuse(Missing::kMessageStreams, address);
         return address % kStride / 4;
     }
 

@@ -39,7 +39,7 @@ void execute_csr(Core& core, const Instruction& instruction) {
     const u32 word = u32(instruction.imm), csr = number_of(word);
     u32* const stored = storage(hart, csr);
     if (stored == nullptr) {
-        refuse_if(writes(word) && is_counter(csr), "writes to the cycle and instruction counters");
+        refuse_if(writes(word) && is_counter(csr), Missing::kCounterWrites);
         hart.x[instruction.rd] = read_only_value(core, csr);
         return;
     }

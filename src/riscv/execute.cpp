@@ -167,7 +167,7 @@ Flow execute(Core& core, const Instruction& instruction) {
             case Op::kTensix:
                 if (!core.bus->push_instruction(core, imm)) return Flow::kStalled;
                 break;
-            case Op::kVector: refuse_if(true, "the RISC-V vector extension"); break;
+            case Op::kVector: refuse(Missing::kRiscvVectors);
             default: fail_illegal(core, imm);
         }
     }

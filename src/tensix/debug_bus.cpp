@@ -51,7 +51,7 @@ u32 read_debug_bus(const Coprocessor& tensix, u32 control) {
     if (daisy == kRowCounterDaisy && signal >= 2 && signal <= 4) {
         show_row_counters(tensix, window);
     } else {
-        refuse_if(daisy != kAddressCounterDaisy || signal >= 6, "that group of signals on the debug bus");
+        refuse_if(daisy != kAddressCounterDaisy || signal >= 6, Missing::kDebugSignals);
         show_address_counters(tensix, signal, window);
     }
     return window.bits;

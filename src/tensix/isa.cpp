@@ -9,7 +9,7 @@ namespace {
 
 using enum Unit;
 
-constexpr std::string_view kUndocumented = "the manual does not describe it, and TT-Metal does not use it";
+using reason::kUndocumented;
 constexpr std::string_view kNeedsOverlay = "it serves the overlay's message streams, which TT-Metal does not use";
 constexpr std::string_view kBroken = "a hardware bug makes it read unpredictable rows";
 

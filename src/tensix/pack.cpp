@@ -63,7 +63,7 @@ public:
         const u32 wide_stride = flag(config_[tensix_.spec.config.dst_access], 1) ? 16 : 8,
                   stride = flag(word_, 17) ? wide_stride : 1;
         const bool whole_rows = count == kRowDatums && column == 0 && is_plain();
-        refuse_if(column + count > kRowDatums, "a PACR that reads more than one row through a port");
+        refuse_if(column + count > kRowDatums, Missing::kWideRead);
         u32 rows = 0;
         if (whole_rows && stride == 1 && ports == 15 && first % 4 == 0 && !plan_.masks_edges) {
             rows = 4;

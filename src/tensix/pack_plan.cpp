@@ -100,16 +100,16 @@ PackPlan plan_pack(const TensixSpec& spec, const Config& config, u32 packer) {
     const u32 first_formats = config[layout.thcon + 6];
     const bool uncompressed =
         !spec.second_generation && flag(first_formats, 21) ? flag(first_formats, 17 + packer) : flag(formats, 0);
-    refuse_if(!uncompressed && !flag(first_formats, 21), "zero-compressed tiles");
-    refuse_if(flag(formats, 16), "packing from L1");
-    refuse_if(flag(formats, 1), "the packer's address offset from the TDMA registers");
-    refuse_if(packer % 2 == 0 && flag(formats, 22), "tile headers");
-    refuse_if(spec.second_generation && flag(formats, 13), "the packer's own choice of read ports");
+    refuse_if(!uncompressed && !flag(first_formats, 21), Missing::kCompression);
+    refuse_if(flag(formats, 16), Missing::kPackFromL1);
+    refuse_if(flag(formats, 1), Missing::kPackerOffset);
+    refuse_if(packer % 2 == 0 && flag(formats, 22), Missing::kTileHeaders);
+    refuse_if(spec.second_generation && flag(formats, 13), Missing::kPortChoice);
 
     PackConversion& conversion = plan.conversion;
     plan_reading(conversion, alu.pack_format(), read);
     plan_limits(conversion, alu, alu.pack_format(), options);
-    refuse_if(field(config[layout.int_descale], 0, 2) == 3, "a descaling shift for each face");
+    refuse_if(field(config[layout.int_descale], 0, 2) == 3, Missing::kFaceDescale);
     conversion.integer_shift = flag(config[layout.int_descale], 0) ? config[layout.int_descale_values] & 31 : 0;
     conversion.encoding = encoding_of(out, spec.second_generation && flag(config[section + 7], 23));
     conversion.datum_bits = u8(datum_bits(out));

@@ -77,7 +77,7 @@ bool wait_for_memory(Coprocessor& tensix) {
 }  // namespace
 
 bool setdmareg(Coprocessor& /*tensix*/, Thread& thread, u32 word) {
-    refuse_if(flag(word, 7), "SETDMAREG's readings of the packers' statistics");
+    refuse_if(flag(word, 7), Missing::kPackerStatistics);
     write_as(gpr_bytes(thread, size_t{2} * field(word, 0, 7)), u16(word >> 8));
     return true;
 }

@@ -133,7 +133,7 @@ private:
     void locate_input(const Thread& counter_owner, bool searches_rows) {
         const auto& [start, end] = counter_owner.address_counters[registers_.unpacker];
         const AddressCounters& outer = thread_.address_counters[registers_.unpacker][0];
-        refuse_if(searches_rows && registers_.blobs() != 0, "unpacking by blobs");
+        refuse_if(searches_rows && registers_.blobs() != 0, Missing::kBlobs);
         const u32 x = searches_rows ? 0 : start[kX].value, x_end = end[kX].value + u32(!searches_rows);
         require_defined(x <= x_end, "An unpacker's X counters are in the wrong order.");
         count_ = x_end - x;
@@ -305,13 +305,13 @@ UnpackerChore decode_chore(Coprocessor& tensix, const Thread& thread, u32 word) 
     const u32 unpacker = field(word, 23, 1);
     if (!tensix.spec.second_generation) {
         const u32 mode = field(word, 0, 3);
-        refuse_if(mode == 0 || mode == 3 || mode == 4, "UNPACR_NOP's messages to the overlay");
+        refuse_if(mode == 0 || mode == 3 || mode == 4, Missing::kUnpackerMessages);
         return {mode % 4 == 1, flag(word, 3), flag(word, 4), mode == 7, unpacker == 0 && flag(word, 2) ? kTf32Mask : 0};
     }
     constexpr u32 kOnes[] = {15 << 23, 127 << 23, 127 << 23, 16 << 23 | 1 << 13};  // FP16, BF16, TF32, INT8
     const u32 values[] = {0, kTf32Mask, kOnes[field(word, 6, 2)],
                           tensix.config_of(thread)[tensix.spec.config.unpacker_clear_value[unpacker]] & kTf32Mask};
-    refuse_if(field(word, 0, 2) == 3 || field(word, 12, 11) != 0, "UNPACR_NOP's messages to the overlay");
+    refuse_if(field(word, 0, 2) == 3 || field(word, 12, 11) != 0, Missing::kUnpackerMessages);
     return {field(word, 0, 2) == 1, flag(word, 4), flag(word, 5), flag(word, 8), values[field(word, 2, 2)]};
 }
 
@@ -335,8 +335,8 @@ bool unpacr(Coprocessor& tensix, Thread& thread, u32 word) {
         require_defined(counter_owner < kThreads && (unpacker == 0 || registers.context < 2),
                         "UNPACR names a context that does not exist.");
     }
-    refuse_if(!registers.is_uncompressed(), "zero-compressed tiles");
-    refuse_if(flag(word, 5), "UNPACR's undocumented broadcast");
+    refuse_if(!registers.is_uncompressed(), Missing::kCompression);
+    refuse_if(flag(word, 5), Missing::kUnpackerBroadcast);
     Unpack(tensix, thread, registers, word, tensix.threads[counter_owner]).run();
 
     if (registers.has_contexts && flag(word, 3)) step_context(thread, registers, registers.context);

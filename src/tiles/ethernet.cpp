@@ -27,7 +27,7 @@ void Ethernet::read(u64 address, void* data, u32 bytes) {
 }
 
 u32& Ethernet::own_register(u32 address) {
-    refuse_if(address - kLinkRegisters < 0x3'0000, "Ethernet links");
+    refuse_if(address - kLinkRegisters < 0x3'0000, Missing::kEthernetLinks);
     if ((address - kHartControl) / 4 >= hart_control_.size() || !spec().idle_port.has_reset_pcs) fail_unmapped(address);
     return hart_control_[(address - kHartControl) / 4];
 }

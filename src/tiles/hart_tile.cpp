@@ -83,8 +83,7 @@ void HartTile::write(u64 address, const void* data, u32 bytes) {
         fail_at(FaultKind::kMisalignedAccess, address, "The NoC writes part of a register.");
     for (u32 done = 0; done < bytes; done += 4) {
         const u32 at = u32(address) + done;
-        refuse_if(is_niu(at) && at % noc_spec_.initiator_stride == noc_spec_.command_register,
-                  "starting a NoC request over the NoC");
+        refuse_if(is_niu(at) && at % noc_spec_.initiator_stride == noc_spec_.command_register, Missing::kRemoteRequest);
         write_word(at, read_as<u32>(static_cast<const u8*>(data) + done), {});
     }
 }

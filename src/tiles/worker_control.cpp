@@ -52,7 +52,7 @@ u8* Worker::shared_local_ram(u32 address) {
 u32 Worker::read_debug_array() {
     const u32 command = state_.control[kArrayCommand / 4], row = field(command, 0, 12),
               column = 2 * field(command, 12, 4);
-    refuse_if(field(command, 16, 3) != 2, "reading SrcA or SrcB through the debug registers");
+    refuse_if(field(command, 16, 3) != 2, Missing::kDebugSrc);
     return tensix_.dst.raw_cell(row, column) | tensix_.dst.raw_cell(row, column + 1) << 16;
 }
 
@@ -89,7 +89,7 @@ void Worker::command_mover(u32 command) {
     constexpr u32 kMove = 0x40, kWait = 0x46, kNothing = 0x89;
     const auto& mover = state_.mover;
     if (u8(command) == kWait || u8(command) == kNothing) return;
-    refuse_if(u8(command) != kMove, "that command of the TDMA interface");
+    refuse_if(u8(command) != kMove, Missing::kTdmaCommand);
     if (!flag(command, 31)) return move(mover[1] << 4, mover[0] << 4, field(mover[2], 0, 16) << 4, mover[3] & 3);
     move(field(command, 16, 8) << 4, (mover[11] + field(command, 8, 8)) << 4, field(command, 24, 6) << 4,
          flag(command, 30) ? 3 : 1);
