@@ -20,7 +20,7 @@ from targets import MOCK, REAL_GRID, Record, ours, peer_modes
 
 RECORDED = Path(__file__).resolve().parents[1] / "tests" / "workloads" / "expected" / "large-p150.json"
 CASES = list(json.loads(RECORDED.read_text())["cases"])
-SECTIONS = ("cases", "token", "threads", "simd", "open")
+SECTIONS = ("cases", "token", "threads", "simd", "scaling", "idle", "open")
 MEBIBYTE = 1 << 20
 
 
@@ -56,6 +56,17 @@ class Bench:
         baseline_wall, other_wall = (record["wall"] for record in records.values())
         bits = self.judge("matmul", records)
         print(f"{other} against {baseline}: {baseline_wall / other_wall:.2f} times the speed; bits: {bits}")
+
+    def scaling(self, name: str) -> None:
+        records = ours().measure("scaling", name, f"--repeat={self.repeat}")
+        rows = []
+        for label, record in records.items():
+            self.judge(label, {"tt-cpu": record})
+            memory = {"tensors MiB": record["tensors"], "card grew MiB": record["grown"]}
+            rows.append(own_cells(label, record) | {head: f"{size / MEBIBYTE:.0f}" for head, size in memory.items()})
+        show(f"{name}, with ten times the work", rows)
+        small, large = (record["wall"] for record in records.values())
+        print(f"{large / small:.1f} times the time")
 
     def opening(self) -> None:
         card, mock = (
@@ -133,6 +144,12 @@ def run_sections(bench: Bench, names: Iterable[str]) -> None:
         bench.two_settings("TTCPU_SIMD", "avx2", "sse")
     elif "simd" in chosen:
         print("\nThis processor lacks AVX2, so the SIMD paths are not compared.")
+    if "scaling" in chosen:
+        bench.scaling("matmul")
+        bench.scaling("add")
+    if "idle" in chosen:
+        idle = REAL_GRID.measure("idle")
+        print(f"\nOpen and idle, with fast dispatch up: {idle['cpu'] / idle['wall']:.2%} of a core")
     if "open" in chosen:
         bench.opening()
 

@@ -92,6 +92,46 @@ def measure_token(repeat: int) -> Record:
         return {"distilgpt2": best_run(device, lambda: gpt2.logits(ids), reference, LEAST_PCC, repeat)}
 
 
+def measure_scaling(name: str, repeat: int) -> Record:
+    """The large case of that name, then the same with ten times the rows."""
+    from cases import compute, put, uniform
+
+    rng = np.random.default_rng(0)
+    size = {"matmul": 1024, "add": 2048}[name]
+
+    def run_with(device: ttnn.Device, rows: int) -> Record:
+        x, y = uniform(rng, rows, size), uniform(rng, size if name == "matmul" else rows, size)
+        reference = x @ y if name == "matmul" else x + y
+        before = card_bytes()
+        a, b, config = put(x, device), put(y, device), compute(device, "HiFi2")
+        operate = (lambda: ttnn.matmul(a, b, compute_kernel_config=config)) if name == "matmul" else (lambda: a + b)
+        record = best_run(device, operate, reference, 0.999, repeat)
+        return record | {"tensors": 2 * (x.numel() + y.numel() + reference.numel()), "grown": card_bytes() - before}
+
+    with one_device()() as device:
+        return {f"{name} x{factor}": run_with(device, factor * size) for factor in (1, 10)}
+
+
+def card_bytes() -> int:
+    """The card's resident memory. Its mappings, unlike the host program's, are kept from forked children."""
+    total = resident = 0
+    for line in Path("/proc/self/smaps").read_text().splitlines():
+        field, *values = line.split()
+        if field == "Rss:":
+            resident = 1024 * int(values[0])
+        elif field == "VmFlags:" and "dc" in values:
+            total += resident
+    return total
+
+
+def measure_idle() -> Record:
+    with one_device()() as device:
+        ttnn.synchronize_device(device)
+        wall, cpu = time.perf_counter(), time.process_time()
+        time.sleep(3)
+        return {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
+
+
 def resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
@@ -104,7 +144,7 @@ def measure_open() -> Record:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=("cases", "token", "open"))
+    parser.add_argument("kind", choices=("cases", "token", "scaling", "idle", "open"))
     parser.add_argument("names", nargs="*")
     parser.add_argument("--repeat", type=int, default=1)
     parser.add_argument("--json", type=Path, required=True)
@@ -112,6 +152,8 @@ def main() -> None:
     measurements = {
         "cases": lambda: measure_cases(options.names, options.repeat),
         "token": lambda: measure_token(options.repeat),
+        "scaling": lambda: measure_scaling(options.names[0], options.repeat),
+        "idle": measure_idle,
         "open": measure_open,
     }
     options.json.write_text(json.dumps(measurements[options.kind]()))
