@@ -139,6 +139,12 @@ def test_field_report(run_cases, card, name):
     assert_right(run_cases((), f"--card={card}", file="field.py"), name)
 
 
+def test_kernels_that_use_the_load_macro(run_cases, each_chip):
+    cases = run_cases((), each_chip, file="macros.py")["cases"]
+    assert "reciprocal_float32" in cases
+    assert {name: record["message"] for name, record in cases.items() if record["status"] != "ok"} == {}
+
+
 EVERY_RECORDING = [(card, file, name) for card, file in RECORDINGS for name in recorded(card, file)]
 EVERY_CASE = [(file, name) for card, file, name in EVERY_RECORDING if card == "p150"]
 
