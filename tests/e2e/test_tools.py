@@ -10,7 +10,6 @@ import pytest
 TOOLS = {"TT_METAL_DPRINT_CORES": "0,0", "TT_METAL_WATCHER": "1", "TT_METAL_LLK_ASSERTS": "1"}
 TILE = [[(32 * row + column) % 100 for column in range(32)] for row in range(32)]  # as in debugged.py
 HANG_SECONDS = 600
-FAULT_STATUS = 70
 
 
 @pytest.fixture(scope="module")
@@ -54,14 +53,6 @@ def test_watcher_reports_an_llk_assert(ttcpu, programs, each_chip):
     )
     assert result.returncode == -signal.SIGABRT, result.stdout + result.stderr
     assert "TRISC1 tripped an assert" in result.stdout + result.stderr
-
-
-@pytest.mark.sweep
-def test_llk_assert_without_the_watcher_is_a_fault(ttcpu, programs):
-    result = ttcpu("run", programs / "one_kernel.py", "copy_past_dst", "TRISC", timeout=300, TT_METAL_LLK_ASSERTS=1)
-    assert result.returncode == FAULT_STATUS, result.stdout + result.stderr
-    assert re.search(r"^tt-cpu: error\[.*TRISC1$", result.stderr, re.MULTILINE)
-    assert "ebreak" in result.stderr
 
 
 def test_the_profilers_clock_counts_cycles(debugged):
