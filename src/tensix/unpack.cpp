@@ -73,7 +73,11 @@ Decoding decoding_from_fp32(Format out, bool to_dst) {
 Decoding choose_decoding(Coprocessor& tensix, const Thread& thread, const Registers& registers) {
     const Format in = registers.in_format();
     if (in == Format::kFp32) return decoding_from_fp32(registers.out_format(), registers.writes_dst());
-    require_defined(in == registers.out_format(), "An unpacker's input and output formats differ.");
+    // Block floats of one exponent width all become the same Src words, and kernels switch only the input's format.
+    const Format out = registers.out_format();
+    const bool same_words =
+        is_block_float(in) && is_block_float(out) && has_wide_exponent(in) == has_wide_exponent(out);
+    require_defined(in == out || same_words, "An unpacker's input and output formats differ.");
     const bool newer = tensix.spec.second_generation;
     switch (in) {
         case Format::kBf16: return Decoding::kBf16;

@@ -34,6 +34,15 @@ TEST_P(CoprocessorIdioms, AScheduledSwapClampsToItsTemplatesRegister) {
     EXPECT_EQ(lreg[14][0], bits_of(-88.5F));
 }
 
+TEST_P(CoprocessorIdioms, ABlockFloatUnpacksUnderAnotherOnesOutputFormat) {
+    configure_unpacker(1, Format::kBfp4, Format::kBfp8);
+    poke<u8>(kInput, 0, 127);
+    poke<u8>(kInput, 16, 0x64);
+    run({set_x_range(2, 0, 255), op(UNPACR, 1 << 23)});
+    EXPECT_EQ(src(1, 0, 0), bits_of(1));
+    EXPECT_EQ(src(1, 0, 1), bits_of(1.5F));
+}
+
 TEST_P(TileIdioms, ReleasingNcriscWithNoProgramDoesNoHarm) {
     program.store(kSoftReset, 7 << 12);
     program.store(kResults, 1);
