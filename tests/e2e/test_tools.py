@@ -37,7 +37,7 @@ def test_an_operation_is_right_and_trips_no_check(debugged):
 
 def test_watcher_logs_waypoints_and_the_ring_buffer(debugged):
     assert re.search(r"worker core\(x= 0,y= 0\) .*: +GW, +W, +W, +W, +W", debugged[1])
-    assert "[BRISC]0xabcd002a" in debugged[1]
+    assert re.search(r"debug_ring_buffer=\s+\S*0xabcd002a", debugged[1])
 
 
 def test_watcher_catches_a_write_to_no_core(ttcpu, programs, each_chip):
