@@ -15,7 +15,7 @@ CONFIGURE_TESTS = cmake -S . -G Ninja -DTTCPU_TESTS=ON --log-level=WARNING \
 	-DCMAKE_PREFIX_PATH="$(CURDIR)/.venv/lib/python3.12/site-packages/cmeel.prefix"
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 
-.PHONY: help setup build demo test test-sanitizers test-sweep bench coverage lint lint-cpp lint-python
+.PHONY: help setup build demo test test-sanitizers test-neon test-sweep bench coverage lint lint-cpp lint-python
 .NOTPARALLEL:
 
 help: ## list the targets
@@ -44,6 +44,11 @@ test-sanitizers: .venv/.product ## the C++ tests under ASan and UBSan, and the s
 	$(CONFIGURE_TESTS) -B build/tsan -DTTCPU_SANITIZE=thread
 	cmake --build build/tsan
 	$(CTEST) --test-dir build/tsan -R Scheduler
+
+test-neon: .venv/.product ## the C++ tests on AArch64, under qemu
+	$(CONFIGURE_TESTS) -B build/neon --toolchain cmake/aarch64.cmake
+	cmake --build build/neon --target ttcpu_tests
+	qemu-aarch64 build/neon/ttcpu_tests --gtest_brief=1
 
 test-sweep: setup ## every workload and the demo, in every mode
 	.venv/bin/pytest -m sweep tests/e2e

@@ -10,6 +10,7 @@ import os
 import platform
 import statistics
 import sys
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from targets import MOCK, REAL_GRID, Record, ours, peer_modes
 
 RECORDED = Path(__file__).resolve().parents[1] / "tests" / "workloads" / "expected" / "large-p150.json"
 CASES = list(json.loads(RECORDED.read_text())["cases"])
-SECTIONS = ("cases", "token", "threads", "simd", "scaling", "idle", "open")
+SECTIONS = ("cases", "token", "threads", "simd", "scaling", "idle", "compile", "open")
 MEBIBYTE = 1 << 20
 
 
@@ -94,6 +95,17 @@ class Bench:
         return "DIFFER"
 
 
+def first_runs() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        card = ours(TT_METAL_CACHE=folder)
+        records = {label: card.measure("first") for label in ("empty cache", "kept cache")}
+    rows = [
+        {"": label} | {f"{step} s": f"{seconds:.2f}" for step, seconds in record.items()}
+        for label, record in records.items()
+    ]
+    show("The first run in a process", rows)
+
+
 def own_cells(name: str, record: Record) -> dict[str, str]:
     cells = {"": name, "wall s": f"{record['wall']:.3f}", "CPU s": f"{record['cpu']:.3f}"}
     if "rounds" in record:
@@ -150,6 +162,8 @@ def run_sections(bench: Bench, names: Iterable[str]) -> None:
     if "idle" in chosen:
         idle = REAL_GRID.measure("idle")
         print(f"\nOpen and idle, with fast dispatch up: {idle['cpu'] / idle['wall']:.2%} of a core")
+    if "compile" in chosen:
+        first_runs()
     if "open" in chosen:
         bench.opening()
 

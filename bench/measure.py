@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 import ttnn
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "workloads"))
@@ -81,7 +82,6 @@ def measure_cases(names: list[str], repeat: int) -> Record:
 
 
 def measure_token(repeat: int) -> Record:
-    import torch
     from gpt2 import LEAST_PCC, MODEL, Gpt2
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -132,6 +132,18 @@ def measure_idle() -> Record:
         return {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
 
 
+def measure_first_run() -> Record:
+    """The seconds that each step takes the first time in a process, which is when its kernels are compiled."""
+    times = [time.perf_counter()]
+    with one_device()() as device:
+        times.append(time.perf_counter())
+        x = ttnn.from_torch(torch.ones(64, 64), ttnn.bfloat16, layout=ttnn.TILE_LAYOUT, device=device)
+        for operation in (ttnn.add, ttnn.matmul):
+            ttnn.to_torch(operation(x, x))
+            times.append(time.perf_counter())
+    return dict(zip(("open", "add", "matmul"), np.diff(times).tolist(), strict=True))
+
+
 def resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
@@ -144,7 +156,7 @@ def measure_open() -> Record:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=("cases", "token", "scaling", "idle", "open"))
+    parser.add_argument("kind", choices=("cases", "token", "scaling", "idle", "first", "open"))
     parser.add_argument("names", nargs="*")
     parser.add_argument("--repeat", type=int, default=1)
     parser.add_argument("--json", type=Path, required=True)
@@ -154,6 +166,7 @@ def main() -> None:
         "token": lambda: measure_token(options.repeat),
         "scaling": lambda: measure_scaling(options.names[0], options.repeat),
         "idle": measure_idle,
+        "first": measure_first_run,
         "open": measure_open,
     }
     options.json.write_text(json.dumps(measurements[options.kind]()))

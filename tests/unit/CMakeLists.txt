@@ -1,4 +1,8 @@
-find_package(GTest REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL)  # Debian's sources
+else()
+  find_package(GTest REQUIRED)
+endif()
 include(GoogleTest)
 
 # A source's own options come last, so they override the -O of the build type and of the sanitizers.
@@ -31,7 +35,7 @@ if(NOT TTCPU_SANITIZE STREQUAL "thread")
   set_tests_properties(Fuzz PROPERTIES COST 1000 TIMEOUT 900)
 endif()
 
-if(NOT TTCPU_SANITIZE)
+if(NOT TTCPU_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_library(ttcpu_hart_probe SHARED ../riscv/hart_probe.cpp)
   target_include_directories(ttcpu_hart_probe PRIVATE .)
   target_link_libraries(ttcpu_hart_probe PRIVATE ttcpu_objects)
