@@ -150,7 +150,7 @@ private:
     bool issue_slowly(Thread& thread, u32 word);
 };
 
-/// Lets as many cycles pass as what SFPLOADMACRO has scheduled still needs.
-void finish_macros(Coprocessor& tensix);
+/// Lets as many cycles pass as what the thread has scheduled with SFPLOADMACRO still needs.
+void finish_macros(Coprocessor& tensix, u32 thread);
 
 }  // namespace ttcpu::tensix

@@ -123,6 +123,7 @@ struct MacroSchedule {
     u64 occupied;                                              // a byte for each sub-unit, a bit for each delay
     u32 now;
     u8 product_lreg;
+    u8 thread;  // whose instructions count as cycles; the others' do not run at their real times
     bool has_product, active;
 };
 

@@ -11,7 +11,7 @@ namespace {
 constexpr u32 kBlocksMatrixUnit = 1 << 6;
 
 bool latch(Coprocessor& tensix, Thread& thread, u32 word, Wait wait) {
-    if (tensix.macros.active) finish_macros(tensix);
+    if (tensix.macros.active) finish_macros(tensix, thread.index);
     wait.blocked_units = u16(field(word, 15, 9) != 0 ? field(word, 15, 9) : kBlocksMatrixUnit);
     if (tensix.must_wait(wait)) thread.wait = wait;
     return true;

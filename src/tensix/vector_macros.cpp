@@ -1,7 +1,7 @@
 // The schedule of SFPLOADMACRO. Manual: SFPLOADMACRO.md.
 //
-// Each instruction that a thread issues counts as a cycle. All that runs in one cycle reads the registers as they
-// were before it. The first lane's configuration stands for all.
+// Each instruction that the macro's thread issues counts as a cycle. All that runs in one cycle reads the registers as
+// they were before it. The first lane's configuration stands for all.
 #include "tensix/vector.h"
 
 namespace ttcpu::tensix {
@@ -110,12 +110,13 @@ void issue_beside_macros(Coprocessor& tensix, VectorOpcode opcode, VectorOp op) 
 
 void pass_macro_cycle(Coprocessor& tensix) { run_cycle(tensix, nullptr, !counts_instructions(tensix)); }
 
-void finish_macros(Coprocessor& tensix) {
-    while (tensix.macros.active) run_cycle(tensix, nullptr, true);
+void finish_macros(Coprocessor& tensix, u32 thread) {
+    while (tensix.macros.active && tensix.macros.thread == thread) run_cycle(tensix, nullptr, true);
 }
 
 void schedule_macro(Coprocessor& tensix, const Thread& thread, u32 index, VectorOp load, u32 load_format_code) {
     MacroSchedule& schedule = tensix.macros;
+    schedule.thread = u8(thread.index);
     const u32 sequence = tensix.vector.macro_config[VectorRegisters::kFirstSequence + index][0], misc = misc_of(tensix);
     for (u32 sub_unit = 0; sub_unit < MacroSchedule::kSubUnits; ++sub_unit) {
         const u32 bits = field(sequence, 8 * sub_unit, 8), delay = field(bits, 3, 3);

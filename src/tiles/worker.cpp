@@ -127,7 +127,7 @@ Loaded Worker::load_sync(u32 hart, u32 address) {
     const u32 thread = hart - kFirstTrisc;
     if (address == kMopDone) return {0, !tensix_.is_expanding_mop(thread)};
     if (address == kCoprocessorDone) {
-        finish_macros(tensix_);
+        finish_macros(tensix_, thread);
         return {0, tensix_.is_idle(thread)};
     }
     if (address != kPcBuffers) fail_unmapped(address);
@@ -170,6 +170,7 @@ bool Worker::store_coprocessor(riscv::Core& core, u32 address, u32 value) {
         if (must_sync(hart, kTracksConfig)) return false;
         write_config(address, value);
     } else if (is_semaphore(address) && is_trisc(hart)) {
+        if (tensix_.is_idle(thread)) finish_macros(tensix_, thread);
         tensix_.change_semaphores(1U << (address - kSemaphores) / 4, flag(value, 0) ? -1 : 1);
         if (tensix_.may_resume) tensix_.resume();
         core.shortcut_context = nullptr;  // another thread may have started a macro

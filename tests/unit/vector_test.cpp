@@ -218,6 +218,15 @@ TEST_P(LoadMacro, AMacroThatStoresNothingLeavesAnEarlierStoreScheduled) {
     EXPECT_EQ(cell(0, 0), bf16(7));
 }
 
+TEST_P(LoadMacro, AnotherThreadDoesNotMoveTheSchedule) {
+    define(0, 0, kStore | delay(1));
+    push(macro(1, 0));
+    for (const u32 word : {op(NOP), op(NOP), op(STALLWAIT)}) push(word, 1);
+    lreg(1).fill(bits_of(7));
+    idle(2);
+    EXPECT_EQ(cell(0, 0), bf16(7));
+}
+
 TEST_P(LoadMacro, LReg16LeavesTheLoadedRegisterAlone) {
     push(sfp(SFPMOV, 0, 0, 12, 1));
     define(kTemplate | kToLReg16, 0, kStore | delay(1) | kToLReg16);
