@@ -120,7 +120,9 @@ void libttsim_tile_wr_bytes(u32 x, u32 y, u64 address, const void* data, u32 byt
 
 void libttsim_clock(u32 /*cycles*/) {
     const auto start = std::chrono::steady_clock::now();
-    reporting([] { machine().clock(); });
+    reporting([] {
+        if (machine().clock()) machine().check_none_paused();
+    });
     library.time_inside += std::chrono::steady_clock::now() - start;
 }
 

@@ -15,6 +15,7 @@ std::string_view name_of(FaultKind kind) {
         case FaultKind::kBadNocRequest: return "bad-noc-request";
         case FaultKind::kUndefinedBehaviour: return "undefined-behaviour";
         case FaultKind::kUnimplemented: return "unimplemented";
+        case FaultKind::kHalted: return "halted";
         case FaultKind::kBadSetting: return "bad-setting";
         case FaultKind::kHostResource: return "host-resource";
     }

@@ -23,6 +23,7 @@ enum class FaultKind : u8 {
     kBadNocRequest,
     kUndefinedBehaviour,
     kUnimplemented,
+    kHalted,
     kBadSetting,
     kHostResource,
 };

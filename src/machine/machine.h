@@ -31,6 +31,9 @@ public:
     /// Runs for a short while. Returns whether the card is quiet, as it then stays until the host writes.
     bool clock();
 
+    /// For a host that has no debugger, and so would wait for ever on a paused hart.
+    void check_none_paused() { scheduler_.check_none_paused(); }
+
     // For tools, by the coordinates that software uses on NoC 0.
     void peek(Coordinate tile, u64 address, void* data, u32 bytes);
     void poke(Coordinate tile, u64 address, const void* data, u32 bytes);

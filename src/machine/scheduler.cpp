@@ -64,6 +64,7 @@ u64 Scheduler::round(u64 quantum) {
         work += work_[index];
         if (tile.harts().can_run()) state_.ready.add(index);
         if (tile.harts().is_napping()) state_.napping.add(index);
+        if (tile.harts().paused() != 0) state_.paused.add(index);
         arriving_.insert(arriving_.end(), tile.outbox.begin(), tile.outbox.end());
         tile.outbox.clear();
     }

@@ -40,12 +40,17 @@ public:
     /// Call when something outside a round has written to a tile.
     void touch(u32 tile) { state_.ready.add(tile); }
 
+    /// Throws if a hart has paused since the last call, and is paused still.
+    void check_none_paused() {
+        state_.paused.take_each([&](u32 index) { chip_.tile(index).check_not_paused(); });
+    }
+
     [[nodiscard]] u64 rounds() const { return state_.rounds; }
     void transfer(Archive& archive) { archive.plain(state_); }
 
 private:
     struct State {
-        TileSet ready, napping;
+        TileSet ready, napping, paused;
         u64 rounds;
     };
 

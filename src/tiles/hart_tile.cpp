@@ -1,5 +1,7 @@
 #include "tiles/hart_tile.h"
 
+#include <bit>
+
 namespace ttcpu {
 namespace {
 
@@ -53,6 +55,17 @@ u64 HartTile::run(noc::PacketStore& store, u64 quantum) {
     }
     store_ = nullptr;
     return work();
+}
+
+void HartTile::check_not_paused() {
+    if (harts_.paused() == 0) return;
+    Fault fault{
+        FaultKind::kHalted,
+        "The processor has stopped at an ebreak or an ecall, as a failed assert makes it. Nothing can resume it."};
+    fault.hart = u32(std::countr_zero(harts_.paused()));
+    fault.pc = harts_.hart(*fault.hart).pc;
+    locate(fault);
+    throw std::move(fault);
 }
 
 void HartTile::locate(Fault& fault) const {

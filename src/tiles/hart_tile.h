@@ -42,6 +42,9 @@ public:
         count_answered(request);
     }
 
+    /// Throws if a hart has paused.
+    void check_not_paused();
+
     [[nodiscard]] Node node() const { return node_; }
     [[nodiscard]] Harts& harts() { return harts_; }
     [[nodiscard]] virtual u64 tensix_instructions() const { return 0; }

@@ -36,6 +36,8 @@ public:
     [[nodiscard]] bool is_napping() const { return state_.napping != 0; }
     [[nodiscard]] bool is_in_reset(u32 n) const { return !flag(state_.released, n); }
     [[nodiscard]] u32 stalled() const { return state_.stalled; }
+    /// Those that have stopped at an ebreak or an ecall.
+    [[nodiscard]] u32 paused() const { return state_.released & ~(state_.runnable | state_.parked | state_.stalled); }
     [[nodiscard]] u64 retired() const;
 
     /// Virtual time: the running hart's, else the latest that the tile has seen.

@@ -13,6 +13,7 @@ WILD_ADDRESS = "4bad0000"  # as in the kernels
     [
         ("illegal_instruction", "BRISC", "illegal-instruction", "BRISC", []),
         ("illegal_instruction_in_math", "TRISC", "illegal-instruction", "TRISC1", []),
+        ("breakpoint", "BRISC", "halted", "BRISC", []),
         ("wild_load", "NCRISC", "wild-address", "NCRISC", []),
         ("wild_store", "BRISC", "wild-address", "BRISC", []),
         ("wild_store", "BRISC", "wild-address", "BRISC", ["--slow-dispatch", "--threads=5"]),

@@ -113,7 +113,7 @@ def test_slow_dispatch(run_cases, name):
         ("--card=p100", [11, 10]),
         ("--card=n150", [8, 8]),
         ("--card=p150 --harvest=1,16", [11, 10]),
-        ("--card=n150 --harvest=1", [8, 8]),
+        pytest.param("--card=n150 --harvest=1", [8, 8], marks=pytest.mark.sweep),
         pytest.param("--card=p150 --harvest=3", [12, 10], marks=pytest.mark.sweep),
         pytest.param("--card=n150 --harvest=2,9", [8, 7], marks=pytest.mark.sweep),
     ],
@@ -133,10 +133,15 @@ def test_a_program_that_assumes_the_full_grid_fails_on_the_real_one(ttcpu, progr
     assert re.search(r"TT_(FATAL|THROW)", refused.stderr), refused.stderr
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("card", ["p150", "n150"])
 @pytest.mark.parametrize("name", FIELD)
 def test_field_report(run_cases, card, name):
     assert_right(run_cases((), f"--card={card}", file="field.py"), name)
+
+
+def test_a_macro_on_the_pack_thread_beside_a_busy_math_thread(run_cases):
+    assert_right(run_cases(("attention",)), "attention")
 
 
 def test_kernels_that_use_the_load_macro(run_cases, each_chip):
