@@ -81,7 +81,10 @@ lint-python: .venv/.dev
 lint-cpp: .venv/.product
 	@$(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES)
 	$(CONFIGURE_TESTS) -B build/tests
-	$(RUN_CLANG_TIDY) -quiet -p build/tests -warnings-as-errors='*'
+	@# src/numerics/simd is compiled four times; its widest build stands for all.
+	mkdir -p build/tidy
+	$(BIN)/python tools/one_build_each.py < build/tests/compile_commands.json > build/tidy/compile_commands.json
+	$(RUN_CLANG_TIDY) -quiet -p build/tidy -warnings-as-errors='*'
 
 build/uv/bin/uv:
 	python3 -m pip install --quiet --target build/uv uv || \

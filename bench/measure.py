@@ -76,8 +76,8 @@ def measure_cases(names: list[str], repeat: int) -> Record:
     for opener, neighbours in itertools.groupby(names, lambda name: CASES[name].open_device or one_device()):
         with opener() as device:
             for name in neighbours:
-                trial = CASES[name].prepare(device, np.random.default_rng(zlib.crc32(name.encode())))
-                records[name] = best_run(device, *trial, CASES[name].pcc, repeat)
+                operate, reference = CASES[name].prepare(device, np.random.default_rng(zlib.crc32(name.encode())))
+                records[name] = best_run(device, operate, reference, CASES[name].pcc, repeat)
     return records
 
 

@@ -36,7 +36,8 @@ class Target:
             )
             if ended.returncode:
                 sys.exit(f"{ended.stdout}\nbench: {self.label} ended with status {ended.returncode}")
-            return json.loads(result.read_text())
+            record: Record = json.loads(result.read_text())
+            return record
 
 
 def ours(**variables: str) -> Target:
