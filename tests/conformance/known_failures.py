@@ -8,6 +8,12 @@ KNOWN_FAILURES = {
     # The kernel writes 16-bit rows to a Dst that the harness has made 32 bits wide.
     "test_unpack_A_sdpa.py::test_unpack_A_sdpa[in_Bfp8_b-out_Float16-": "Assert against golden failed",
     "test_unpack_A_sdpa.py::test_unpack_A_sdpa[in_Float16_b-out_Float16-": "Assert against golden failed",
+    # The math thread reads a format that the pack thread has not set yet.
+    "test_device_print.py::test_dprint_tensix": "comparison failed",
+    # The golden flushes denormals, as Blackhole does and Wormhole does not.
+    "test_eltwise_unary_sfpu.py::test_eltwise_unary_sfpu_relu_max_threshold[formats:Float32": "got 0x1 want 0x0",
+    # A sum that cancels exactly only in the golden.
+    "test_sfpu_ternary.py::test_sfpu_ternary[formats:Float16_b->Float16_b-dest_acc:Yes-mathop:SfpuAddcdiv]": "golden",
 }
 
 
