@@ -74,7 +74,7 @@ struct Thread {
     std::array<Counter, 2> src_row;
     Counter dst_row;
     u32 fidelity, extra_address_mode, stack_row;
-    u64 executed, waited;  // virtual time is their sum
+    u64 executed;
     Frontend frontend;
     std::array<u16, kMostThreadConfigWords> config;
     std::array<u32, 64> gprs;

@@ -43,8 +43,6 @@ void Coprocessor::conditions_changed() {
     for (Thread& thread : threads) {
         if (thread.wait.blocked_units == 0 || must_wait(thread.wait)) continue;
         thread.wait = {};
-        for (const Thread& other : threads)
-            thread.waited = std::max(thread.executed + thread.waited, other.executed + other.waited) - thread.executed;
         changes |= 1U << (kProgressShift + thread.index);
     }
 }
