@@ -37,8 +37,11 @@ Ints aligned_dst(Words old, Ints exponent, Ints common) {
     return Ints(old) < 0 ? -magnitude : magnitude;
 }
 
-/// Conversion breaks ties to even. A low bit, where it will be dropped anyway, breaks them upwards.
-inline Floats doubled_float(Ints magnitude) {
+/// Twice the magnitude of a total for a 32-bit Dst.
+inline Floats doubled_magnitude(Ints total, bool errata) {
+    Ints magnitude = magnitude_of(total);
+    if (errata) magnitude = total == -1 ? ints(1 << 27) : magnitude;
+    // Conversion breaks ties to even. A low bit, where it will be dropped anyway, breaks them upwards.
     const Ints doubled = magnitude + magnitude;
     return to_floats(magnitude >= 1 << 24 ? doubled + 1 : doubled);
 }
@@ -46,8 +49,7 @@ inline Floats doubled_float(Ints magnitude) {
 template <bool kWide>
 [[gnu::always_inline]] inline void write_dst(void* dst, u32 index, Ints total, Ints common, bool errata) {
     if constexpr (kWide) {
-        auto bits = Ints(doubled_float(magnitude_of(total)));
-        if (errata) bits = total == -1 ? ints((151 + 4) << 23) : bits;
+        const auto bits = Ints(doubled_magnitude(total, errata));
         const Ints offset = common - 151;
         const Words result = smaller(Words(bits) + (Words(offset) << 23), words(kExponentMask));
         const Ints live = total != 0 ? (bits >> 23) + offset : Ints{};
@@ -102,9 +104,8 @@ public:
         const Ints halves = truncated(Floats(old) * per_half_unit);
         const Ints total =
             (((halves + 1 + (halves >> 31)) >> 1) + ... + floored(times_plus(sums, per_unit, floats(0.5F))));
-        Ints magnitude = magnitude_of(total);
-        if (errata) magnitude = total == -1 ? ints(1 << 27) : magnitude;
-        return Floats(Words(doubled_float(magnitude)) | (Words(total) & kSignBit)) * Floats(common - (24 << 23));
+        return Floats(Words(doubled_magnitude(total, errata)) | (Words(total) & kSignBit)) *
+               Floats(common - (24 << 23));
     }
 
 private:
