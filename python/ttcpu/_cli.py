@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from ttcpu import __version__
 from ttcpu._cards import CARDS, DEFAULT_CARD
-from ttcpu._errors import TtcpuError
+from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._settings import MAX_THREADS, Settings, choose_settings
 
 DEFAULT_PROMPT = "Once upon a time, a small computer"
@@ -46,7 +46,7 @@ def _parser() -> argparse.ArgumentParser:
         added.set_defaults(action=action)
         return added
 
-    run = _with_card_options(subcommand("run", _run, "run a script or a command on the virtual card"))
+    run = _with_card_options(subcommand("run", _run, "run a script or a command on a real or the virtual card"))
     run.usage = "ttcpu run [OPTIONS] SCRIPT.py|COMMAND [ARGS...]"
     run.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT.py|COMMAND", help="with its own arguments")
     demo = _with_card_options(subcommand("demo", _demo, "stream text from distilgpt2 on the virtual card"))
@@ -72,7 +72,9 @@ def _with_card_options(parser: argparse.ArgumentParser) -> argparse.ArgumentPars
 
 
 def _settings(options: argparse.Namespace) -> Settings:
-    return choose_settings(options.card, options.harvest, options.threads, options.slow_dispatch)
+    settings = choose_settings(options.card, options.harvest, options.threads, options.slow_dispatch)
+    given = (name for name in ("card", "harvest", "threads") if getattr(options, name) is not None)
+    return settings._replace(card_flags=tuple(f"--{name}" for name in given))
 
 
 def _run(options: argparse.Namespace) -> int:
@@ -116,6 +118,9 @@ def _cards(_options: argparse.Namespace) -> int:
 def _env(options: argparse.Namespace) -> int:
     from ttcpu._environment import card_environment
 
-    for name, value in card_environment(_settings(options)).items():
+    settings = _settings(options)
+    if settings.device == "real":
+        raise UsageError("TTCPU_DEVICE=real forbids the virtual card, which `ttcpu env` sets up")
+    for name, value in card_environment(settings).items():
         print(f"export {name}={shlex.quote(value)}")
     return 0

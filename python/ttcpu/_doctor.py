@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-from ttcpu import _host
+from ttcpu import _host, _switch
 from ttcpu._cache import cache_folder
 from ttcpu._environment import card_environment
 from ttcpu._errors import TtcpuError
@@ -28,11 +28,10 @@ def doctor() -> int:
         "platform": _host.check_platform,
         "python": lambda: f"{_host.check_python()} at {sys.executable}",
         "ttnn": lambda: f"{_host.TTNN_VERSION} at {_host.find_ttnn()}",
-        "settings": lambda: " ".join(f"{name}={value}" for name, value in choose_settings().variables().items()),
+        "settings": _settings,
         "library": _library,
         "cache": _cache,
         "compiler": _compiler,
-        "real card": _real_card,
     }
     passed = [_report(name, check) for name, check in checks.items()]
     return 0 if all(passed) and _report("device", _device) else 1
@@ -73,10 +72,10 @@ def _compiler() -> str:
     raise TtcpuError("no usable SFPI, the kernel compiler; run `ttcpu setup`")
 
 
-def _real_card() -> str:
-    if cards := _host.real_cards():
-        return f"{', '.join(map(str, cards))}: ttcpu.use() does nothing here, and `ttcpu run` still works"
-    return "none"
+def _settings() -> str:
+    settings = choose_settings()
+    variables = " ".join(f"{name}={value}" for name, value in settings.variables().items())
+    return f"{variables}; programs use the {_switch.describe(settings)}"
 
 
 def _device() -> str:

@@ -1,4 +1,4 @@
-"""The environment variables that put TT-Metal on the virtual card."""
+"""The environment variables that put TT-Metal on the virtual card, or make it ready for a real one."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from ttcpu import _host
 from ttcpu._cache import cache_folder, folder_of_links
 from ttcpu._cards import Card
+from ttcpu._errors import TtcpuError
 from ttcpu._plain_path import is_plain, plain_path
 from ttcpu._settings import Settings
 from ttcpu._sfpi import ensure_sfpi
@@ -26,6 +27,20 @@ def card_environment(settings: Settings) -> dict[str, str]:
         "TT_METAL_SIMULATOR": str(_simulator(library, ttnn, settings.card)),
         "PYTHONPATH": first_in_search_path("PYTHONPATH", STARTUP_FOLDER),
     }
+
+
+def real_card_environment(settings: Settings) -> dict[str, str]:
+    """As little as will do: TT-Metal's own choices stand, but a machine that lacks the kernel compiler gets it."""
+    variables = {**settings.variables_for_any_card(), "PYTHONPATH": first_in_search_path("PYTHONPATH", STARTUP_FOLDER)}
+    try:
+        ttnn = _host.find_ttnn()
+    except TtcpuError:  # a real card runs any ttnn, such as one built from source
+        return variables
+    if "TT_METAL_RUNTIME_ROOT" not in os.environ:
+        sfpi = ensure_sfpi(ttnn)
+        if sfpi.origin != "installed" or not is_plain(ttnn):
+            variables["TT_METAL_RUNTIME_ROOT"] = str(_runtime_root(ttnn, sfpi.folder))
+    return variables | _kernel_cache()
 
 
 def first_in_search_path(variable: str, folder: Path) -> str:

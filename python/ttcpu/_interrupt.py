@@ -4,8 +4,6 @@ Python raises KeyboardInterrupt only between bytecodes, and ttnn may hold the GI
 interpreter's C signal handler tells a watchdog process (_watchdog.py) of each SIGINT, through the wake-up descriptor.
 The watchdog sends a probe signal, whose Python handler answers. With no answer it sends SIGINT again, which is then
 fatal, because the C handler is installed for one use and only an answer installs it anew.
-
-This file imports nothing of ttcpu: _startup/sitecustomize.py loads it into any Python.
 """
 
 import ctypes

@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from ttcpu._environment import card_environment, first_in_search_path
+from ttcpu import _switch
+from ttcpu._environment import first_in_search_path
 from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._settings import Settings
 
@@ -16,7 +17,7 @@ def run(settings: Settings, command: list[str]) -> NoReturn:
     if sys.prefix != sys.base_prefix:  # `python` and `pytest` mean this virtual environment's, activated or not
         os.environ["PATH"] = first_in_search_path("PATH", Path(sys.executable).parent)
     executable, arguments = _resolve(command)
-    os.environ.update(card_environment(settings))
+    _switch.enter(settings)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, which the program would inherit
         signal.signal(number, signal.SIG_DFL)
     try:

@@ -17,17 +17,30 @@ class Settings(NamedTuple):
     threads: int | None  # None is every usable core
     simd: str | None  # None is the best that the processor has
     slow_dispatch: bool
+    device: str | None = None  # "real" or "virtual"; None is a real card if there is one
+    card_flags: tuple[str, ...] = ()  # those on the command line that describe the virtual card
+
+    def needs_virtual(self) -> list[str]:
+        """The settings in force that no real card can honour, as the user spells them. Add each such one here."""
+        in_force = {
+            **dict.fromkeys(self.card_flags, True),
+            "TT_METAL_SIMULATOR": bool(os.environ.get("TT_METAL_SIMULATOR")),  # as under `ttcpu run` or `ttcpu env`
+        }
+        return [name for name, is_on in in_force.items() if is_on]
+
+    def variables_for_any_card(self) -> dict[str, str]:
+        """The settings that hold on a real card too."""
+        return _as_text({"TT_METAL_SLOW_DISPATCH_MODE": 1 if self.slow_dispatch else None})
 
     def variables(self) -> dict[str, str]:
         """The settings as the library and TT-Metal read them."""
-        values = {
+        values: dict[str, object] = {
             "TTCPU_CARD": self.card.name,
             "TTCPU_HARVEST": self.harvest,
             "TTCPU_THREADS": self.threads,
             "TTCPU_SIMD": self.simd,
-            "TT_METAL_SLOW_DISPATCH_MODE": 1 if self.slow_dispatch else None,
         }
-        return {name: str(value) for name, value in values.items() if value is not None}
+        return _as_text(values) | self.variables_for_any_card()
 
 
 def choose_settings(
@@ -46,7 +59,12 @@ def choose_settings(
         threads=_thread_count(_argument_or_variable(threads, "TTCPU_THREADS")),
         simd=_one_of(_argument_or_variable(None, "TTCPU_SIMD"), SIMD_PATHS, "TTCPU_SIMD"),
         slow_dispatch=slow_dispatch or "TT_METAL_SLOW_DISPATCH_MODE" in os.environ,
+        device=_one_of(_argument_or_variable(None, "TTCPU_DEVICE"), ("real", "virtual"), "TTCPU_DEVICE"),
     )
+
+
+def _as_text(values: dict[str, object]) -> dict[str, str]:
+    return {name: str(value) for name, value in values.items() if value is not None}
 
 
 def _argument_or_variable(argument: object, variable: str) -> str | None:

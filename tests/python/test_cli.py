@@ -16,7 +16,7 @@ def test_script_gets_its_arguments_untouched_and_gives_its_status(ttcpu, tmp_pat
     (tmp_path / "my script.py").write_text("import sys; print(sys.argv[1:]); sys.exit(7)")
     arguments = ["--threads", "x", "two words", "--", "-h", ""]
     result = ttcpu("run", "--threads", "2", "my script.py", *arguments)
-    assert (result.returncode, result.stdout, result.stderr) == (7, f"{arguments}\n", "")
+    assert (result.returncode, result.stdout, result.stderr) == (7, f"{arguments}\n", "ttcpu: virtual card (p150)\n")
 
 
 def test_command_may_follow_two_dashes(ttcpu):
@@ -96,7 +96,7 @@ def test_env_gives_a_shell_what_run_gives_a_program(ttcpu):
     script = ttcpu("env", "--threads=4").stdout + 'exec "$@"'
     in_shell = json.loads(subprocess.check_output(["sh", "-c", script, "sh", *PRINT_ENVIRONMENT]))
     in_run = json.loads(ttcpu("run", "--threads=4", *PRINT_ENVIRONMENT).stdout)
-    names = [name for name in in_run if name.startswith("TT")]
+    names = [name for name in in_run if name.startswith("TT") and name != "TTCPU_ANNOUNCED"]
     assert [in_shell[name] for name in names] == [in_run[name] for name in names]
 
 

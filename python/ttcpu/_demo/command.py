@@ -1,6 +1,5 @@
 """Check the prompt, open the card, and stream the most likely continuation."""
 
-import os
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -8,10 +7,11 @@ from typing import TYPE_CHECKING
 from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
 
+from ttcpu import _switch
 from ttcpu._demo import hub
-from ttcpu._environment import card_environment
 from ttcpu._errors import UsageError
 from ttcpu._interrupt import guard_interrupts
+from ttcpu._operations import start_features
 from ttcpu._progress import notice, step
 from ttcpu._settings import Settings
 
@@ -28,10 +28,12 @@ def demo(settings: Settings, prompt: str) -> None:
     check_text(prompt)
     tokenizer = hub.load_tokenizer()
     ids = encode(tokenizer, prompt)
-    os.environ.update(card_environment(settings))
+    real = _switch.enter(settings)
     config, weights = hub.load_config(), hub.load_weights()
-    guard_interrupts()
-    with step(f"opening a virtual {settings.card.name}"):
+    if not real:
+        guard_interrupts()
+    start_features()
+    with step("opening the card"):
         import ttnn  # only now: it reads the environment
 
         from ttcpu._demo.gpt2 import Gpt2

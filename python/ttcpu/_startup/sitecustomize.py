@@ -1,4 +1,4 @@
-"""Runs at the start of every Python under `ttcpu run`, through PYTHONPATH, and guards Ctrl-C in those that use ttnn."""
+"""Runs at the start of every Python under `ttcpu run`, through PYTHONPATH, and prepares those that use ttnn."""
 
 import importlib.machinery
 import importlib.util
@@ -8,7 +8,7 @@ import sys
 HERE = os.path.dirname(__file__)
 
 
-class GuardBeforeTtnn:
+class PrepareForTtnn:
     """An import finder that finds nothing: it only notices ttnn."""
 
     def __init__(self) -> None:
@@ -17,12 +17,19 @@ class GuardBeforeTtnn:
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if name == "ttnn" and self.waiting:
             self.waiting = False
-            # By its path, because this Python need not be the one that ttcpu is installed for.
-            spec = importlib.util.spec_from_file_location("ttcpu_interrupt", os.path.join(HERE, "..", "_interrupt.py"))
-            if spec and spec.loader:
-                module = importlib.util.module_from_spec(spec)
-                spec.loader.exec_module(module)
-                module.guard_interrupts()
+            import_ttcpu()
+            if os.environ.get("TT_METAL_SIMULATOR"):
+                importlib.import_module("ttcpu._interrupt").guard_interrupts()
+            importlib.import_module("ttcpu._operations").start_features()
+
+
+def import_ttcpu() -> None:
+    """By its path if need be, because this Python need not be the one that ttcpu is installed for."""
+    if importlib.util.find_spec("ttcpu") is None:
+        spec = importlib.util.spec_from_file_location("ttcpu", os.path.join(os.path.dirname(HERE), "__init__.py"))
+        if spec and spec.loader:
+            sys.modules["ttcpu"] = module = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
 
 
 def run_hidden_sitecustomize() -> None:
@@ -33,6 +40,6 @@ def run_hidden_sitecustomize() -> None:
         spec.loader.exec_module(module)
 
 
-sys.meta_path.insert(0, GuardBeforeTtnn())
+sys.meta_path.insert(0, PrepareForTtnn())
 sys.path[:] = [folder for folder in sys.path if folder != HERE]  # so that no copy of this file finds this one
 run_hidden_sitecustomize()

@@ -1,0 +1,121 @@
+"""Lets features watch each top-level TT-NN operation in the user's process, on a real or a virtual card.
+
+A watcher stands around the operation. It calls `proceed` once, and returns what that gave:
+
+    def watcher(call: Call, proceed: Callable[[], Any]) -> Any:
+        print("before", call.name)
+        return proceed()
+
+Operations that another operation or a watcher calls are not shown. Until there is a watcher, ttnn is left untouched.
+"""
+
+import functools
+import importlib
+import importlib.machinery
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from types import ModuleType
+from typing import Any, NamedTuple
+
+# A module whose variable is set starts with the program, and its `watcher()` gives its watcher. Outermost first.
+FEATURES: dict[str, str] = {}
+
+DEFINING_MODULE = "ttnn.decorators"
+
+
+class Call(NamedTuple):
+    name: str  # such as "ttnn.matmul"
+    operation: Any  # ttnn's own object, which has `golden_function`
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+Watcher = Callable[[Call, Callable[[], Any]], Any]
+
+
+class _Thread(threading.local):
+    inside_operation = False
+
+
+_watchers: list[Watcher] = []
+_started_features: set[str] = set()
+_thread = _Thread()
+
+
+def start_features() -> None:
+    """Start those that the environment asks for. `ttcpu.use()` and every Python under `ttcpu run` call this."""
+    for variable, module in FEATURES.items():
+        if os.environ.get(variable) and module not in _started_features:
+            _started_features.add(module)
+            watch(importlib.import_module(module).watcher())
+
+
+def watch(watcher: Watcher) -> None:
+    """From now on. It may be called before ttnn is imported, or after."""
+    _watchers.append(watcher)
+    if len(_watchers) > 1:
+        return
+    if DEFINING_MODULE in sys.modules:
+        _wrap_operations(sys.modules[DEFINING_MODULE])
+    else:
+        sys.meta_path.insert(0, _WrapOnImport())
+
+
+def tensors_in(value: Any) -> Iterator[Any]:
+    """The TT-NN tensors in an argument or a result, in order, however they are nested."""
+    ttnn = sys.modules["ttnn"]
+    if isinstance(value, ttnn.Tensor):
+        yield value
+    elif isinstance(value, ttnn._ttnn.operations.complex.ComplexTensor):
+        yield from (value.real, value.imag)
+    elif isinstance(value, list | tuple | Mapping):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from tensors_in(item)
+
+
+def is_readable(tensor: Any) -> bool:
+    """Not once it is freed, nor while its device captures a trace: nothing runs then, and a read is an error."""
+    ttnn = sys.modules["ttnn"]
+    if not tensor.is_allocated():
+        return False
+    return not (ttnn.is_tensor_storage_on_device(tensor) and ttnn.is_trace_capture_active(tensor.device()))
+
+
+class _WrapOnImport:
+    def find_spec(self, name: str, path: Any = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
+        spec = importlib.machinery.PathFinder.find_spec(name, path) if name == DEFINING_MODULE else None
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_wrap(module: ModuleType) -> None:
+                execute(module)
+                _wrap_operations(module)
+
+            spec.loader.exec_module = execute_and_wrap  # type: ignore[method-assign]
+        return spec
+
+
+def _wrap_operations(decorators: ModuleType) -> None:
+    """ttnn's own hooks run only in its slow mode, which captures a graph of every operation."""
+    for kind in (decorators.FastOperation, decorators.Operation):
+        kind.__call__ = _watched(kind.__call__)
+
+
+def _watched(call_operation: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(call_operation)
+    def call_with_watchers(operation: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if _thread.inside_operation:
+            return call_operation(operation, *args, **kwargs)
+        call = Call(operation.python_fully_qualified_name, operation, args, kwargs)
+        proceed = functools.partial(call_operation, operation, *args, **kwargs)
+        for watcher in reversed(_watchers):
+            proceed = functools.partial(watcher, call, proceed)
+        _thread.inside_operation = True
+        try:
+            return proceed()
+        finally:
+            _thread.inside_operation = False
+
+    return call_with_watchers

@@ -1,0 +1,52 @@
+"""The choice between a real card and the virtual one, and the line that tells the user of it."""
+
+import os
+import sys
+
+from ttcpu import _host
+from ttcpu._environment import card_environment, real_card_environment
+from ttcpu._errors import TtcpuError, UsageError
+from ttcpu._settings import Settings
+
+ANNOUNCED = "TTCPU_ANNOUNCED"  # so that a program and those that it starts print the line once between them
+
+
+def is_real(settings: Settings) -> bool:
+    """A real card is used if there is one, unless a setting needs the virtual one. TTCPU_DEVICE overrules, or fails."""
+    if settings.device != "real":
+        return settings.device is None and not settings.needs_virtual() and bool(_host.real_cards())
+    if reasons := settings.needs_virtual():
+        raise UsageError(f"TTCPU_DEVICE=real forbids the virtual card, which {reasons[0]} needs")
+    if not _host.real_cards():
+        raise TtcpuError(
+            f"TTCPU_DEVICE=real, but there is no card in {_host.DRIVER_DEVICES}. "
+            "Check that Tenstorrent's driver is loaded and, in a container, that the device is passed in."
+        )
+    return True
+
+
+def enter(settings: Settings) -> bool:
+    """Set this process's environment for the chosen card, and say which it is. True if it is real."""
+    real = is_real(settings)
+    os.environ.update(real_card_environment(settings) if real else card_environment(settings))
+    announce(settings)
+    os.environ[ANNOUNCED] = _choice(settings)
+    return real
+
+
+def announce(settings: Settings) -> None:
+    if os.environ.get(ANNOUNCED) != _choice(settings):
+        print(f"ttcpu: {describe(settings)}", file=sys.stderr, flush=True)
+
+
+def describe(settings: Settings) -> str:
+    if is_real(settings) or not _host.real_cards():
+        return _choice(settings)
+    reason = "TTCPU_DEVICE=virtual" if settings.device else settings.needs_virtual()[0]
+    return f"{_choice(settings)}, not the real one, because of {reason}"
+
+
+def _choice(settings: Settings) -> str:
+    if is_real(settings):
+        return f"real card ({', '.join(map(str, _host.real_cards()))})"
+    return f"virtual card ({settings.card.name})"
