@@ -1,6 +1,7 @@
 """A virtual Tenstorrent card. Call `ttcpu.use()` before `import ttnn`."""
 
+from ttcpu._plain_path import kernel_path
 from ttcpu._use import use
 
-__all__ = ["__version__", "use"]
+__all__ = ["__version__", "kernel_path", "use"]
 __version__ = "0.1.0"

@@ -1,6 +1,5 @@
 """The user's cache. An entry appears whole or not at all, and never changes afterwards."""
 
-import fcntl
 import hashlib
 import os
 import shutil
@@ -22,6 +21,8 @@ def cached(name: str, make: Callable[[Path], Path]) -> Path:
     entry = cache_folder() / name
     if entry.exists():
         return entry
+    import fcntl  # Windows lacks it, and needs only cache_folder
+
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
         with entry.with_name(f".{entry.name}.lock").open("w") as lock:

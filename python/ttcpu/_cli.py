@@ -6,17 +6,19 @@ import shlex
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
-from ttcpu import __version__
+from ttcpu import __version__, _container
 from ttcpu._cards import CARDS, DEFAULT_CARD
 from ttcpu._errors import TtcpuError, UsageError
-from ttcpu._settings import MAX_THREADS, Settings, choose_settings
+from ttcpu._settings import MAX_THREADS, Settings, choose_settings, record_file
 
 DEFAULT_PROMPT = "Once upon a time, a small computer"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    options.arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
         status: int = options.action(options)
     except TtcpuError as error:
@@ -25,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _die_of(signal.SIGINT)
     except BrokenPipeError:
-        return _die_of(signal.SIGPIPE)
+        return _die_of(signal.SIGPIPE) if os.name == "posix" else 1
     return status
 
 
@@ -51,9 +53,20 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT.py|COMMAND", help="with its own arguments")
     demo = _with_card_options(subcommand("demo", _demo, "stream text from distilgpt2 on the virtual card"))
     demo.add_argument("prompt", nargs="?", default=DEFAULT_PROMPT, metavar="PROMPT", help="the text to continue")
+    for recorded in (run, demo):
+        recorded.add_argument("--record", metavar="FILE", help="store each operation's shapes and digest, for `diff`")
+    diff = subcommand("diff", _diff, "name the first operation at which two records differ")
+    diff.add_argument("records", nargs=2, type=Path, metavar="RECORD", help="made by `ttcpu run --record`")
+    init = subcommand("init", _init, "write a small uv project with a custom kernel")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    editor = subcommand("compile-commands", _compile_commands, "write compile_commands.json for a project's kernels")
+    editor.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="default: this folder")
     subcommand("setup", _setup, "fetch the kernel compiler, if this machine lacks it")
     subcommand("doctor", _doctor, "check the installation")
-    subcommand("cards", _cards, "list the cards")
+    cards = subcommand("cards", _cards, "list the cards")
+    cards.add_argument(
+        "--capture", nargs="?", const="-", metavar="FILE", help="save this machine's real cards, for --card FILE"
+    )
     _with_card_options(subcommand("env", _env, "print the card's environment, for a shell to eval"))
     return parser
 
@@ -74,40 +87,92 @@ def _with_card_options(parser: argparse.ArgumentParser) -> argparse.ArgumentPars
 def _settings(options: argparse.Namespace) -> Settings:
     settings = choose_settings(options.card, options.harvest, options.threads, options.slow_dispatch)
     given = (name for name in ("card", "harvest", "threads") if getattr(options, name) is not None)
-    return settings._replace(card_flags=tuple(f"--{name}" for name in given))
+    record = record_file(getattr(options, "record", None)) or settings.record
+    return settings._replace(card_flags=tuple(f"--{name}" for name in given), record=record)
+
+
+def _move_to_container(
+    options: argparse.Namespace, settings: Settings | None = None, start: Path | None = None
+) -> None:
+    """Where one is needed, the same command runs in there, and this does not return."""
+    from ttcpu._switch import needs_container
+
+    if needs_container(settings) if settings else _container.is_needed():
+        from ttcpu._container.carry import carry_subcommand
+
+        carry_subcommand(options.arguments, start)
 
 
 def _run(options: argparse.Namespace) -> int:
-    from ttcpu._run import run
+    from ttcpu._run import run, script_of
 
-    command = options.command
-    run(_settings(options), command[1:] if command[:1] == ["--"] else command)
+    command = options.command[1:] if options.command[:1] == ["--"] else options.command
+    settings = _settings(options)
+    _move_to_container(options, settings, script_of(command))
+    run(settings, command)
 
 
 def _demo(options: argparse.Namespace) -> int:
-    from ttcpu._demo.command import demo
+    settings = _settings(options)
+    _move_to_container(options, settings)
+    from ttcpu._demo.command import demo  # its packages are installed only on Linux
 
-    demo(_settings(options), options.prompt)
+    demo(settings, options.prompt)
     return 0
 
 
-def _setup(_options: argparse.Namespace) -> int:
+def _diff(options: argparse.Namespace) -> int:
+    from ttcpu._diff import diff
+
+    return diff(*options.records)
+
+
+def _init(options: argparse.Namespace) -> int:
+    from ttcpu._init import init
+
+    init(options.folder.expanduser())
+    return 0
+
+
+def _compile_commands(options: argparse.Namespace) -> int:
+    from ttcpu._compile_commands import compile_commands
+
+    if not options.folder.is_dir():
+        raise UsageError(f"no such folder: {options.folder}")
+    _move_to_container(options, start=options.folder)
+    compile_commands(options.folder)
+    return 0
+
+
+def _setup(options: argparse.Namespace) -> int:
     from ttcpu import _host
     from ttcpu._sfpi import ensure_sfpi
 
-    _host.check_platform()
+    _move_to_container(options)
     _host.check_python()
+    _host.find_library()
     print(f"ready: {ensure_sfpi(_host.find_ttnn())}")
     return 0
 
 
-def _doctor(_options: argparse.Namespace) -> int:
-    from ttcpu._doctor import doctor
+def _doctor(options: argparse.Namespace) -> int:
+    from ttcpu._doctor import container_is_ready, doctor
 
+    if _container.is_needed() and not container_is_ready():
+        return 1
+    _move_to_container(options)
     return doctor()
 
 
-def _cards(_options: argparse.Namespace) -> int:
+def _cards(options: argparse.Namespace) -> int:
+    if options.capture is not None:
+        from ttcpu._capture import capture
+
+        settings = choose_settings()
+        if settings.device:
+            _move_to_container(options, settings)
+        capture(settings, None if options.capture == "-" else Path(options.capture))
+        return 0
     for card in CARDS:
         columns, rows = card.grid
         default = " (default)" if card is DEFAULT_CARD else ""

@@ -1,4 +1,4 @@
-"""`ttcpu doctor`: check each thing that a run needs, and say what is wrong. Downloads nothing."""
+"""`ttcpu doctor`: check each thing that a run needs, and say what is wrong."""
 
 import ctypes
 import os
@@ -6,12 +6,14 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-from ttcpu import _host, _switch
+from ttcpu import _host, _slowdowns, _switch
 from ttcpu._cache import cache_folder
+from ttcpu._container.engine import find_engine, image
 from ttcpu._environment import card_environment
 from ttcpu._errors import TtcpuError
 from ttcpu._settings import choose_settings
 from ttcpu._sfpi import find_sfpi
+from ttcpu._slowdowns import Finding
 
 OPEN_SECONDS = 300  # the first open compiles the dispatch kernels
 OPEN_DEVICE = """
@@ -23,39 +25,70 @@ print(f"opens, with {grid.x}x{grid.y} cores for kernels")
 """
 
 
+Check = Callable[[], str | Finding]
+
+
+def container_is_ready() -> bool:
+    """The host's half. The other checks run in the container."""
+    _report("host", lambda: f"{_host.platform_name()}, so programs run in a container")
+    return _report("container", _engine)
+
+
 def doctor() -> int:
-    checks: dict[str, Callable[[], str]] = {
+    checks: dict[str, Check] = {
         "platform": _host.check_platform,
         "python": lambda: f"{_host.check_python()} at {sys.executable}",
-        "ttnn": lambda: f"{_host.TTNN_VERSION} at {_host.find_ttnn()}",
+        "ttnn": lambda: f"{_host.ttnn_version()} at {_host.find_ttnn()}",
         "settings": _settings,
         "library": _library,
         "cache": _cache,
         "compiler": _compiler,
+        "emulation": _slowdowns.emulation,
+        "memory": _slowdowns.memory,
     }
-    passed = [_report(name, check) for name, check in checks.items()]
-    return 0 if all(passed) and _report("device", _device) else 1
+    passed = {name: _report(name, check) for name, check in checks.items()}
+    if passed["settings"] and passed["library"]:
+        passed["simd"] = _report("simd", _simd)
+    return 0 if all(passed.values()) and _report("device", _device) else 1
 
 
-def _report(name: str, check: Callable[[], str]) -> bool:
+def _report(name: str, check: Check) -> bool:
+    """A warning passes."""
     try:
-        passed, text = True, check()
+        found = check()
     except TtcpuError as error:
-        passed, text = False, str(error)
-    print(f"{'ok' if passed else 'FAIL':5} {name:10} {text}", flush=True)
-    return passed
+        print(f"FAIL  {name:10} {error}", flush=True)
+        return False
+    text, fix = Finding(found) if isinstance(found, str) else found
+    print(f"warn  {name:10} {text}\n{'':17}fix: {fix}" if fix else f"ok    {name:10} {text}", flush=True)
+    return True
+
+
+def _engine() -> str:
+    engine = find_engine()
+    if not engine.has_image():
+        raise TtcpuError(f"{engine.name} runs, but has no image {image()} yet; run `ttcpu setup`")
+    return f"{engine.path}, with the image {image()}"
 
 
 def _library() -> str:
-    path = _host.find_library()
+    path = _host.find_library(build=False)
     try:
         library = ctypes.CDLL(str(path))
     except OSError as error:
         raise TtcpuError(f"cannot load it: {error}") from error
     if not hasattr(library, "ttcpu_simd_path"):
         return f"{path}, which is not tt-cpu's"
+    return f"{path}, with {len(os.sched_getaffinity(0))} cores to run on"
+
+
+def _simd() -> Finding:
+    library = ctypes.CDLL(str(_host.find_library()))
+    if not hasattr(library, "ttcpu_simd_path"):
+        return Finding("not known of this library")
+    os.environ.update(choose_settings().variables())  # in the clean form that the library reads
     library.ttcpu_simd_path.restype = ctypes.c_char_p
-    return f"{path}, using {library.ttcpu_simd_path().decode()}, with {len(os.sched_getaffinity(0))} cores to run on"
+    return _slowdowns.simd(library.ttcpu_simd_path().decode())
 
 
 def _cache() -> str:
@@ -89,4 +122,4 @@ def _device() -> str:
         raise TtcpuError(f"did not open in {OPEN_SECONDS} s") from None
     if trial.returncode:
         raise TtcpuError(f"opening it ended with status {trial.returncode}:\n{trial.stdout}{trial.stderr}")
-    return next(line for line in trial.stdout.splitlines() if line.startswith("opens"))
+    return "the virtual card " + next(line for line in trial.stdout.splitlines() if line.startswith("opens"))

@@ -7,17 +7,27 @@ import sys
 from pathlib import Path
 
 from ttcpu._errors import TtcpuError
+from ttcpu._toolchains import NEWEST_TTNN, TOOLCHAINS
 
 PYTHON_VERSIONS = ("3.10", "3.12")  # those that ttnn has wheels for
-TTNN_VERSION = "0.81.1"
 DRIVER_DEVICES = Path("/dev/tenstorrent")
 
 
+def platform_name() -> str:
+    return f"{platform.system()} {platform.machine()}"
+
+
+def has_ttnn_wheels() -> bool:
+    return platform_name() == "Linux x86_64"
+
+
 def check_platform() -> str:
-    name = f"{platform.system()} {platform.machine()}"
-    if name != "Linux x86_64":
-        raise TtcpuError(f"{name} is not supported: ttnn is built only for Linux x86_64")
-    return name
+    if not has_ttnn_wheels():
+        raise TtcpuError(
+            f"{platform_name()} is not supported: ttnn is built only for Linux x86_64. "
+            "`ttcpu run` and `ttcpu.use()` move a program into a container, and `ttcpu run bash` gives a shell there."
+        )
+    return platform_name()
 
 
 def check_python() -> str:
@@ -27,19 +37,27 @@ def check_python() -> str:
     return version
 
 
-def find_ttnn() -> Path:
-    """The folder of the ttnn package, found without importing it."""
-    advice = f"install ttnn=={TTNN_VERSION} for {sys.executable}"
+def ttnn_version() -> str:
+    advice = f"install ttnn=={NEWEST_TTNN} for {sys.executable}"
     try:
-        wheel = importlib.metadata.distribution("ttnn")
+        version = importlib.metadata.distribution("ttnn").version
     except importlib.metadata.PackageNotFoundError:
         raise TtcpuError(f"ttnn is not installed; {advice}") from None
-    if wheel.version != TTNN_VERSION:
-        raise TtcpuError(f"ttnn {wheel.version} is not supported; {advice}")
-    return Path(str(wheel.locate_file("ttnn"))).resolve()
+    if version not in TOOLCHAINS:
+        raise TtcpuError(
+            f"ttnn {version} is not supported; {advice}. "
+            f"Each ttnn needs a kernel compiler of its own, and ttcpu knows those of {', '.join(TOOLCHAINS)}."
+        )
+    return version
 
 
-def find_library() -> Path:
+def find_ttnn() -> Path:
+    """The folder of the ttnn package, found without importing it."""
+    ttnn_version()
+    return Path(str(importlib.metadata.distribution("ttnn").locate_file("ttnn"))).resolve()
+
+
+def find_library(*, build: bool = True) -> Path:
     if override := os.environ.get("TTCPU_LIBRARY"):
         if not Path(override).is_file():
             raise TtcpuError(f"TTCPU_LIBRARY names {override}, which is not a file")
@@ -48,6 +66,10 @@ def find_library() -> Path:
     for folder in sys.modules["ttcpu"].__path__:
         if (library := Path(folder, "lib", "libttcpu.so")).is_file():
             return library.resolve()
+    from ttcpu import _library_source
+
+    if _library_source.SOURCE.is_dir():
+        return _library_source.library(build).resolve()
     raise TtcpuError("the card's library, libttcpu.so, is missing; reinstall ttcpu, or run `make build` in a clone")
 
 

@@ -20,7 +20,9 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 # A module whose variable is set starts with the program, and its `watcher()` gives its watcher. Outermost first.
-FEATURES: dict[str, str] = {}
+FEATURES = {
+    "TTCPU_RECORDING": "ttcpu._record",
+}
 
 DEFINING_MODULE = "ttnn.decorators"
 

@@ -6,13 +6,30 @@ import shlex
 import stat
 from pathlib import Path
 
-from ttcpu._errors import TtcpuError
+from ttcpu._errors import TtcpuError, UsageError
 
-ALIASES = Path(f"/tmp/ttcpu-{os.getuid()}")  # not TMPDIR, which may have spaces too
+ALIASES = Path(f"/tmp/ttcpu-{os.getuid() if os.name == 'posix' else ''}")  # not TMPDIR, which may have spaces too
 
 
 def is_plain(path: Path) -> bool:
     return shlex.quote(str(path)) == str(path)
+
+
+def kernel_path(path: str | os.PathLike[str]) -> str:
+    """A name that TT-Metal can compile a kernel's file under, or search a folder of headers under, wherever it is.
+
+    Raises:
+        ValueError: there is no such file, or the file's own name has a space or another character special to a shell.
+    """
+    full = Path(os.path.abspath(path))
+    if not full.exists():
+        raise UsageError(f"no such kernel: {full}")
+    awkward = next((part for part in (full, *full.parents) if part.name and not is_plain(Path(part.name))), None)
+    if awkward is None:
+        return str(full)
+    if not awkward.is_dir():
+        raise UsageError(f"TT-Metal cannot compile a file named {full.name!r}; use letters, digits, '_', '-' and '.'")
+    return str(plain_path(awkward) / full.relative_to(awkward))
 
 
 def plain_path(folder: Path) -> Path:

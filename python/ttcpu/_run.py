@@ -26,13 +26,20 @@ def run(settings: Settings, command: list[str]) -> NoReturn:
         raise TtcpuError(f"cannot run {executable}: {error.strerror}") from error
 
 
-def _resolve(command: list[str]) -> tuple[str, list[str]]:
+def script_of(command: list[str]) -> Path | None:
+    """None for a command that is not a script."""
     if not command:
         raise UsageError("nothing to run: give a script or a command, as in `ttcpu run model.py`")
+    if not command[0].endswith(".py"):
+        return None
+    if not os.path.isfile(command[0]):
+        raise UsageError(f"no such script: {command[0]}")
+    return Path(command[0])
+
+
+def _resolve(command: list[str]) -> tuple[str, list[str]]:
     program = command[0]
-    if program.endswith(".py"):
-        if not os.path.isfile(program):
-            raise UsageError(f"no such script: {program}")
+    if script_of(command):
         return sys.executable, [sys.executable, "--", *command]
     if executable := shutil.which(program):
         return executable, command

@@ -1,6 +1,7 @@
 """What the user chose, from arguments and the environment, checked before anything starts."""
 
 import os
+from pathlib import Path
 from typing import NamedTuple
 
 from ttcpu._cards import DEFAULT_CARD, Card, find_card
@@ -19,6 +20,7 @@ class Settings(NamedTuple):
     slow_dispatch: bool
     device: str | None = None  # "real" or "virtual"; None is a real card if there is one
     card_flags: tuple[str, ...] = ()  # those on the command line that describe the virtual card
+    record: Path | None = None
 
     def needs_virtual(self) -> list[str]:
         """The settings in force that no real card can honour, as the user spells them. Add each such one here."""
@@ -60,7 +62,12 @@ def choose_settings(
         simd=_one_of(_argument_or_variable(None, "TTCPU_SIMD"), SIMD_PATHS, "TTCPU_SIMD"),
         slow_dispatch=slow_dispatch or "TT_METAL_SLOW_DISPATCH_MODE" in os.environ,
         device=_one_of(_argument_or_variable(None, "TTCPU_DEVICE"), ("real", "virtual"), "TTCPU_DEVICE"),
+        record=record_file(os.environ.get("TTCPU_RECORD") or None),
     )
+
+
+def record_file(name: str | None) -> Path | None:
+    return None if name is None else Path(os.path.abspath(os.path.expanduser(name)))
 
 
 def _as_text(values: dict[str, object]) -> dict[str, str]:

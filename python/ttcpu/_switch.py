@@ -3,7 +3,7 @@
 import os
 import sys
 
-from ttcpu import _host
+from ttcpu import _container, _host
 from ttcpu._environment import card_environment, real_card_environment
 from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._settings import Settings
@@ -25,13 +25,25 @@ def is_real(settings: Settings) -> bool:
     return True
 
 
+def needs_container(settings: Settings) -> bool:
+    return not is_real(settings) and _container.is_needed()
+
+
 def enter(settings: Settings) -> bool:
     """Set this process's environment for the chosen card, and say which it is. True if it is real."""
     real = is_real(settings)
     os.environ.update(real_card_environment(settings) if real else card_environment(settings))
+    start_record(settings)
     announce(settings)
     os.environ[ANNOUNCED] = _choice(settings)
     return real
+
+
+def start_record(settings: Settings) -> None:
+    if settings.record:
+        from ttcpu._record import start_file
+
+        start_file(settings.record, _choice(settings))
 
 
 def announce(settings: Settings) -> None:

@@ -10,7 +10,8 @@ def use(
     """Put this program, and the processes that it starts, on the virtual card. Call it before `import ttnn`.
 
     Where a real card is present the program stays on it, unless TTCPU_DEVICE=virtual. The arguments are the options
-    of `ttcpu run`, and describe the card that stands in for a missing one.
+    of `ttcpu run`, and describe the card that stands in for a missing one. Off Linux x86-64 the call does not
+    return: the program starts again in a container.
 
     Raises:
         ValueError: an argument is wrong.
@@ -23,6 +24,10 @@ def use(
     from ttcpu._settings import choose_settings
 
     settings = choose_settings(card, harvest, threads, slow_dispatch)
+    if _switch.needs_container(settings):
+        from ttcpu._container.carry import carry_this_program
+
+        carry_this_program()
     if "ttnn" not in sys.modules:
         if not _switch.enter(settings):
             from ttcpu._interrupt import guard_interrupts
@@ -35,4 +40,5 @@ def use(
             "ttcpu.use() was called too late: ttnn is already imported. Call it before `import ttnn` "
             "(in a notebook, restart the kernel first), or start the program with `ttcpu run`."
         )
+    _switch.start_record(settings)
     start_features()

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from ttcpu import _cache, _sfpi
+from ttcpu._toolchains import NEWEST_TTNN, TOOLCHAINS
 
 HANG_SECONDS = 60
 
@@ -43,7 +44,7 @@ def make_sfpi():
 
 @pytest.fixture
 def cached_sfpi(make_sfpi):
-    return make_sfpi(_cache.cache_folder() / _sfpi.RELEASE_ENTRY, "7.89.0")
+    return make_sfpi(_cache.cache_folder() / TOOLCHAINS[NEWEST_TTNN].release.entry, "7.89.0")
 
 
 @pytest.fixture

@@ -1,11 +1,13 @@
 import importlib.metadata
 import platform
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from ttcpu import _host
 from ttcpu._errors import TtcpuError
+from ttcpu._toolchains import TOOLCHAINS
 
 
 @pytest.mark.parametrize("version", ["3.11.7", "3.13.0", "3.1.0"])
@@ -23,7 +25,7 @@ def test_unsupported_platform(monkeypatch):
 
 def test_unsupported_ttnn(monkeypatch):
     monkeypatch.setattr(importlib.metadata, "distribution", lambda name: SimpleNamespace(version="0.75.0"))
-    with pytest.raises(TtcpuError, match=r"ttnn 0\.75\.0 is not supported; install ttnn==0\.81\.1"):
+    with pytest.raises(TtcpuError, match=r"ttnn 0\.75\.0 is not supported; install ttnn==0\.81\.1.* 0\.76\.0"):
         _host.find_ttnn()
 
 
@@ -34,4 +36,5 @@ def test_missing_ttnn(monkeypatch):
 
 
 def test_the_package_depends_on_the_ttnn_that_it_accepts():
-    assert f"ttnn=={_host.TTNN_VERSION}" in importlib.metadata.requires("ttcpu")
+    newest, *_, oldest = TOOLCHAINS
+    assert f'"ttnn>={oldest},<={newest};' in (Path(__file__).parents[2] / "pyproject.toml").read_text()

@@ -19,7 +19,9 @@ from ttcpu import _host, _sfpi
 from ttcpu import _sfpi_sources as sources
 from ttcpu._cache import cache_folder
 from ttcpu._errors import TtcpuError
+from ttcpu._toolchains import NEWEST_TTNN, TOOLCHAINS, dotted
 
+NEWEST = TOOLCHAINS[NEWEST_TTNN]
 WHEEL = "jax_tt_plugin-0.1.3"
 OFFSET = 100
 
@@ -58,9 +60,11 @@ def served(monkeypatch, tmp_path, make_sfpi):
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setattr(sources, "RELEASE_URL", f"{url}/{release.name}")
-        monkeypatch.setattr(sources, "RELEASE_SHA256", hashlib.sha256(release.read_bytes()).hexdigest())
-        monkeypatch.setattr(sources, "WHEEL_SHA256", hashlib.sha256(wheel.read_bytes()).hexdigest())
-        monkeypatch.setattr(sources, "EMBEDDED_TAR_OFFSET", OFFSET)
+        stand_ins = NEWEST._replace(
+            release=NEWEST.release._replace(sha256=hashlib.sha256(release.read_bytes()).hexdigest()),
+            copy=NEWEST.copy._replace(sha256=hashlib.sha256(wheel.read_bytes()).hexdigest(), tar_offset=OFFSET),
+        )
+        monkeypatch.setitem(TOOLCHAINS, NEWEST_TTNN, stand_ins)
         os.environ.update(PIP_NO_INDEX="0", PIP_INDEX_URL=url)
         yield SimpleNamespace(release=release, wheel=wheel)
         server.shutdown()
@@ -86,6 +90,14 @@ def test_installed_compilers_come_first_in_tt_metals_order(ensure, make_sfpi, tm
 def test_an_installed_compiler_that_is_too_old_is_passed_over(ensure, make_sfpi):
     make_sfpi(_sfpi.SYSTEM_FOLDER, "6.12.0")
     assert ensure().version == "7.89.0"
+
+
+def test_an_older_ttnn_takes_its_own_compiler_and_not_a_newer_one(monkeypatch, make_sfpi, tmp_path):
+    monkeypatch.setattr(_sfpi, "ttnn_version", lambda: "0.76.0")
+    make_sfpi(_sfpi.SYSTEM_FOLDER, "7.89.0")
+    assert _sfpi.find_sfpi(tmp_path) is None
+    make_sfpi(cache_folder() / "sfpi/release-7.67.0", "7.67.0")
+    assert _sfpi.find_sfpi(tmp_path).version == "7.67.0"
 
 
 def test_the_release_is_fetched_once(ensure, served, capsys):
@@ -143,5 +155,5 @@ def test_a_damaged_cache_entry_is_named(ensure):
 
 def test_the_pinned_release_is_the_one_that_ttnn_names():
     named = (_host.find_ttnn() / "tt_metal" / "sfpi-version").read_text()
-    assert f"sfpi_x86_64_debian_txz_hash='{sources.RELEASE_SHA256}'" in named
-    assert f"sfpi_version='{sources.RELEASE_URL.split('/')[-2]}'" in named
+    assert f"sfpi_x86_64_debian_txz_hash='{NEWEST.release.sha256}'" in named
+    assert f"sfpi_version='{dotted(NEWEST.release.version)}'" in named

@@ -1,0 +1,10 @@
+"""Where ttnn does not exist (macOS, Windows, Arm), a program is carried into a Linux container."""
+
+import os
+
+from ttcpu import _host
+
+
+def is_needed() -> bool:
+    """TTCPU_CONTAINER names an engine, and asks for it on any platform."""
+    return not _host.has_ttnn_wheels() or bool(os.environ.get("TTCPU_CONTAINER", "").strip())

@@ -1,0 +1,61 @@
+"""arrive.py PROJECT ENVIRONMENT WHEEL SCRIPT COMMAND...: the container's first program. Syncs, then becomes COMMAND.
+
+The image's own Python runs it, before ttcpu is installed. SCRIPT may be empty.
+"""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+
+def sync(project: Path, environment: Path, wheel: Path, script: str) -> None:
+    """The project's own dependencies, but the host's ttcpu, so that both sides are the same."""
+    complete = environment / "ttcpu-synced"
+    if not complete.exists():
+        print(f"ttcpu: installing the Linux packages of {project}, once", file=sys.stderr, flush=True)
+
+    def uv(*arguments: object) -> None:
+        command = ["uv", *(["--quiet"] if complete.exists() else []), *map(str, arguments)]
+        variables = os.environ | {"UV_PROJECT_ENVIRONMENT": str(environment)}
+        if subprocess.run(command, cwd=project, env=variables, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+            sys.exit(
+                f"ttcpu: error: the dependencies of {project} cannot be installed for Linux; uv's message is above"
+            )
+
+    lists: list[object] = []
+    if _has_line(project / "pyproject.toml", r"\[(project|tool\.uv\.workspace)\]"):
+        uv("sync", "--inexact", "--no-install-package=ttcpu")  # as `uv run` does, it removes nothing
+    else:
+        if not (environment / "bin" / "python").exists():
+            uv("venv", "--no-project", "--allow-existing", environment)
+        if (project / "requirements.txt").is_file():
+            lists += ["--requirements", "requirements.txt"]
+    if script and _has_line(Path(script), "# /// script"):
+        lists += ["--requirements", script]
+    overrides = Path(tempfile.gettempdir(), "ttcpu-overrides.txt")  # uv splits this option's path at spaces
+    overrides.write_text(f"ttcpu @ {wheel.as_uri()}\n")
+    uv("pip", "install", "--no-sources", f"--python={environment}", f"--overrides={overrides}", "ttcpu", *lists)
+    complete.touch()
+
+
+def _has_line(file: Path, pattern: str) -> bool:
+    return file.is_file() and bool(re.search(rf"^\s*{pattern}", file.read_text("utf-8-sig", "replace"), re.MULTILINE))
+
+
+def main(project: str, environment: str, wheel: str, script: str, *command: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback from here
+    sync(Path(project), Path(environment), Path(wheel), script)
+    os.environ.update(VIRTUAL_ENV=environment, PATH=f"{environment}/bin:{os.environ['PATH']}")
+    if not (program := shutil.which(command[0])):
+        sys.exit(f"ttcpu: error: {command[0]} is not among the dependencies of {project}, so the container lacks it")
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execv(program, [program, *command[1:]])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

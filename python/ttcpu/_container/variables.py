@@ -1,0 +1,36 @@
+"""The environment that a program keeps in the container: all of it, but for what describes the host."""
+
+import os
+import re
+from fnmatch import fnmatchcase
+
+from ttcpu._container.mounts import Mounts
+
+# fmt: off
+OF_THE_HOST = (
+    "PATH", "HOME", "PWD", "OLDPWD", "SHELL", "SHLVL", "HOSTNAME", "TMPDIR", "TMP", "TEMP", "LANG", "LC_*", "TERMINFO*",
+    "_*", "XDG_*", "XPC_*", "SSH_*", "DISPLAY", "DBUS_*", "LD_*", "DYLD_*", "*CA_BUNDLE", "*_CERT", "*SSL_CERT_*",
+    "CC", "CXX", "C*FLAGS", "LDFLAGS", "SDKROOT", "CMAKE_*", "MACOSX_*", "DOCKER_*", "CONTAINER*",
+    "VIRTUAL_ENV*", "CONDA*", "PYENV*", "PYTHONHOME", "PYTHONEXECUTABLE", "PIP_CACHE_DIR",
+    "UV", "UV_PYTHON*", "UV_PROJECT*", "UV_CACHE_DIR", "UV_LINK_MODE", "UV_TOOL*", "UV_RUN_*", "UV_INTERNAL*",
+    "TT_METAL_HOME", "TT_METAL_RUNTIME_ROOT", "TT_METAL_SIMULATOR",
+    "TTCPU_CACHE", "TTCPU_CONTAINER", "TTCPU_IMAGE", "TTCPU_MOUNTS",
+)
+# fmt: on
+MAY_NAME_FILES = ("TT_*", "TTCPU_*", "TTNN_*", "HF_*", "PIP_*", "UV_*")
+
+
+def carried_variables(mounts: Mounts) -> dict[str, str]:
+    variables = {}
+    for name, value in os.environ.items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name) or _is_one_of(name, OF_THE_HOST):
+            continue
+        if name == "PYTHONPATH":
+            variables[name] = ":".join(map(mounts.carry, value.split(os.pathsep)))
+        else:
+            variables[name] = mounts.carry(value) if _is_one_of(name, MAY_NAME_FILES) else value
+    return variables
+
+
+def _is_one_of(name: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -1,0 +1,14 @@
+import numpy as np
+import pytest
+
+from scaled_relu import scaled_relu, to_device, to_host
+
+
+# One tile; part of a tile; and more tiles than the card has cores.
+@pytest.mark.parametrize("shape", [(32, 32), (5, 70), (416, 416)])
+def test_scaled_relu(card, shape):
+    x = np.random.default_rng(0).integers(-100, 100, shape).astype(np.float32)  # bfloat16 holds these exactly
+
+    y = to_host(scaled_relu(to_device(x, card)))
+
+    np.testing.assert_array_equal(y, 2 * np.maximum(x, 0))
