@@ -47,11 +47,24 @@ test-sanitizers: .venv/.product ## the C++ tests under ASan and UBSan, and the s
 
 test-neon: .venv/.product ## the C++ tests on AArch64, under qemu
 	$(CONFIGURE_TESTS) -B build/neon --toolchain cmake/aarch64.cmake
-	cmake --build build/neon --target ttcpu_tests
+	cmake --build build/neon --target ttcpu ttcpu_tests
 	qemu-aarch64 build/neon/ttcpu_tests --gtest_brief=1
 
 test-sweep: setup ## every workload and the demo, in every mode
 	.venv/bin/pytest -m sweep tests/e2e
+
+.PHONY: wheel test-install bench-emulated
+wheel: .venv/.product ## a manylinux wheel in dist/, checked by auditwheel
+	@$(INSTALL) --group wheel
+	rm -rf build/plain-wheel dist/ttcpu-*.whl
+	$(UV) build --quiet --wheel --no-build-isolation --python .venv/bin/python --out-dir build/plain-wheel
+	.venv/bin/auditwheel repair --plat manylinux_2_34_x86_64 --wheel-dir dist build/plain-wheel/*.whl
+
+test-install: setup wheel ## fresh installs, the init project, each ttnn; TTCPU_CONTAINER=docker adds a real container
+	UV="$(if $(filter build/%,$(UV)),$(CURDIR)/)$(UV)" .venv/bin/pytest -m install tests/install
+
+bench-emulated: build ## time the demo under qemu-x86_64
+	.venv/bin/python bench/emulated.py
 
 .PHONY: sweep
 sweep: setup ## TT-NN's operations against their golden functions; CARD=n150 SEED=1 ONLY="exp add" TTCPU_PEER=...

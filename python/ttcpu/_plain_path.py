@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ttcpu._errors import TtcpuError, UsageError
 
-ALIASES = Path(f"/tmp/ttcpu-{os.getuid() if os.name == 'posix' else ''}")  # not TMPDIR, which may have spaces too
+ALIASES = Path(f"/tmp/ttcpu-{os.getuid() if hasattr(os, 'getuid') else ''}")  # not TMPDIR, which may have spaces too
 
 
 def is_plain(path: Path) -> bool:

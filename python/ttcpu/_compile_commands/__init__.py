@@ -30,7 +30,6 @@ METAL_HEADERS = (
     "hw/inc",
     "hw/inc/internal/tt-1xx",
     "hw/inc/internal/tt-1xx/blackhole",
-    "hw/inc/internal/tt-1xx/blackhole/blackhole_defines",
     "hw/inc/internal/tt-1xx/blackhole/noc",
     "hw/ckernels/blackhole/metal/common",
     "hw/ckernels/blackhole/metal/llk_api",

@@ -37,9 +37,9 @@ def sync(project: Path, environment: Path, wheel: Path, script: str) -> None:
             lists += ["--requirements", "requirements.txt"]
     if script and _has_line(Path(script), "# /// script"):
         lists += ["--requirements", script]
-    overrides = Path(tempfile.gettempdir(), "ttcpu-overrides.txt")  # uv splits this option's path at spaces
-    overrides.write_text(f"ttcpu @ {wheel.as_uri()}\n")
-    uv("pip", "install", "--no-sources", f"--python={environment}", f"--overrides={overrides}", "ttcpu", *lists)
+    with tempfile.NamedTemporaryFile("w", suffix=".txt") as overrides:  # where a list names a ttcpu of its own
+        print(f"ttcpu @ {wheel.as_uri()}", file=overrides, flush=True)
+        uv("pip", "install", f"--python={environment}", f"--overrides={overrides.name}", "ttcpu", *lists)
     complete.touch()
 
 

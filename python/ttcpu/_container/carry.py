@@ -29,8 +29,6 @@ def carry_subcommand(arguments: list[str], start: Path | None = None) -> NoRetur
 
 def carry_this_program() -> NoReturn:
     """Start it again from its first line, with the command line that it has now."""
-    main = sys.modules["__main__"]
-    script = Path(getattr(main, "__file__", "")).absolute()
     if "ipykernel" in sys.modules or hasattr(sys, "ps1") or sys.argv[0] in ("", "-"):
         raise TtcpuError(
             "ttcpu.use() moves a program into a Linux container by starting it again, which it cannot do to a notebook "
@@ -41,14 +39,25 @@ def carry_this_program() -> NoReturn:
             "ttcpu.use() cannot move pytest into a Linux container while pytest captures the output. "
             "Call it from `def pytest_configure():` in conftest.py, or start the tests with `ttcpu run pytest`."
         )
+    try:
+        _carry(*_command_line())
+    except TtcpuError as error:  # the machine's fault and not the program's, so with no traceback
+        print(f"ttcpu: error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+
+
+def _command_line() -> tuple[list[str], list[str], Path | None]:
+    """This process's program, its arguments, and its script if it has one."""
+    main = sys.modules["__main__"]
+    script = Path(getattr(main, "__file__", "")).absolute()
     if Path(sysconfig.get_path("scripts")) in script.parents:  # an installed command, such as pytest
-        _carry([Path(sys.argv[0]).stem], sys.argv[1:], None)
+        return [Path(sys.argv[0]).stem], sys.argv[1:], None
     arguments = sys.orig_argv[1:]
     if main.__spec__ is not None or not script.is_file():  # python -m, or python -c
-        _carry(["python"], arguments, None)
+        return ["python"], arguments, None
     if not os.path.exists(sys.argv[0]) and sys.argv[0] in arguments:  # the program has changed folder
         arguments[arguments.index(sys.argv[0])] = str(script)
-    _carry(["python"], arguments, script)
+    return ["python"], arguments, script
 
 
 def _carry(program: list[str], arguments: list[str], start: Path | None) -> NoReturn:
