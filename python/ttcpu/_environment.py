@@ -6,10 +6,11 @@ from pathlib import Path
 from ttcpu import _host
 from ttcpu._cache import cache_folder, folder_of_links
 from ttcpu._cards import Card
-from ttcpu._errors import TtcpuError
+from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._plain_path import is_plain, plain_path
 from ttcpu._settings import Settings
 from ttcpu._sfpi import ensure_sfpi
+from ttcpu._toolchains import NEWEST_TTNN, WITHOUT_DISCOVERY
 
 STARTUP_FOLDER = Path(__file__).with_name("_startup")
 
@@ -18,6 +19,7 @@ def card_environment(settings: Settings) -> dict[str, str]:
     """The variables to set. Does whatever set-up is still missing."""
     _host.check_platform()
     _host.check_python()
+    settings = _within_reach_of_ttnn(settings)
     ttnn, library = _host.find_ttnn(), _host.find_library()
     return {
         **{name: os.environ.get(name, value) for name, value in _defaults().items()},
@@ -46,6 +48,17 @@ def real_card_environment(settings: Settings) -> dict[str, str]:
 def first_in_search_path(variable: str, folder: Path) -> str:
     others = os.environ[variable].split(os.pathsep) if os.environ.get(variable) else []
     return os.pathsep.join(dict.fromkeys([str(folder), *others]))
+
+
+def _within_reach_of_ttnn(settings: Settings) -> Settings:
+    if (version := _host.ttnn_version()) not in WITHOUT_DISCOVERY:
+        return settings
+    if settings.card.name not in ("p150", "n150") or settings.harvest not in (None, "none"):
+        raise UsageError(
+            f"ttnn {version} takes a virtual card for one chip with nothing disabled, so it runs only p150 and n150, "
+            f"with `--harvest none`. For other cards and harvests, install ttnn=={NEWEST_TTNN}."
+        )
+    return settings._replace(harvest="none")
 
 
 def _defaults() -> dict[str, str]:

@@ -82,7 +82,25 @@ def is_readable(tensor: Any) -> bool:
     ttnn = sys.modules["ttnn"]
     if not tensor.is_allocated():
         return False
-    return not (ttnn.is_tensor_storage_on_device(tensor) and ttnn.is_trace_capture_active(tensor.device()))
+    return not (ttnn.is_tensor_storage_on_device(tensor) and _capture_test(ttnn)(tensor.device()))
+
+
+@functools.cache
+def _capture_test(ttnn: Any) -> Any:
+    """ttnn has its own from 0.79 on. Before that, captures are counted; each follows a warm-up, which comes here."""
+    if hasattr(ttnn, "is_trace_capture_active"):
+        return ttnn.is_trace_capture_active
+    active = 0
+
+    def counted(function: Callable[..., Any], change: int, /, *args: Any, **kwargs: Any) -> Any:
+        nonlocal active
+        result = function(*args, **kwargs)
+        active += change
+        return result
+
+    ttnn.begin_trace_capture = functools.partial(counted, ttnn.begin_trace_capture, 1)
+    ttnn.end_trace_capture = functools.partial(counted, ttnn.end_trace_capture, -1)
+    return lambda _device: active > 0
 
 
 class _WrapOnImport:

@@ -57,7 +57,7 @@ _RELEASE_78 = Release((7, 78, 0), "464c64759e441b841d6bc06216dbd470d7a0f188e0ffa
 _RELEASE_85 = Release((7, 85, 0), "9b88968c571e31658a8348b042e36e988b0cf0ef0478c0506b8078c3fb5139c3")
 _RELEASE_89 = Release((7, 89, 0), "de16ebb14decfa4930a6f1b75c14655330cd62653bb38d90bd108163b610b954")
 
-# By ttnn version, newest first. pyproject.toml allows the same range. In 0.75.0, a simulated card finds no host memory.
+# By ttnn version, newest first. pyproject.toml allows the same range.
 TOOLCHAINS = {
     "0.81.1": Toolchain(_RELEASE_89, _COPY_87, takes_newer=True),
     "0.80.0": Toolchain(_RELEASE_85, _COPY_87),
@@ -65,5 +65,9 @@ TOOLCHAINS = {
     "0.78.0": Toolchain(_RELEASE_72, _COPY_80),
     "0.77.0": Toolchain(_RELEASE_69, _COPY_67),
     "0.76.0": Toolchain(_RELEASE_67, _COPY_67),
+    "0.75.0": Toolchain(_RELEASE_67, _COPY_67),
 }
 NEWEST_TTNN = next(iter(TOOLCHAINS))
+
+# Their driver does not discover a simulated card. It takes it for one chip with nothing disabled.
+WITHOUT_DISCOVERY = ("0.79.0", "0.78.0", "0.77.0", "0.76.0", "0.75.0")

@@ -87,16 +87,20 @@ void Pcie::write_registers(u64 host_address, const void* data, u32 bytes) {
     std::memcpy(stored(host_address, bytes), data, bytes);
 }
 
-// A card would pass an address that no region holds straight to the host. Here the host never mapped such memory.
+// A card passes an address that no region holds straight to the host. Older drivers rely on that, and set no region.
+// Once a driver has set one, such an address is memory that it never mapped.
 u64 Pcie::host_address_of(u64 address, u32 bytes) const {
     const u64 offset = address - spec_.host_window;
+    bool has_regions = false;
     for (size_t n = 0; n < kRegions && offset < spec_.host_window_bytes; ++n) {
         const auto region = read_as<std::array<u32, 9>>(&state_.regions[n * kRegionBytes]);
         const u32 limit_high = flag(region[0], 13) ? region[8] : region[3];
         const u64 base = u64(region[3]) << 32 | region[2], limit = u64(limit_high) << 32 | region[4];
+        has_regions |= flag(region[1], 31);
         if (flag(region[1], 31) && offset >= base && offset + bytes - 1 <= limit)
             return (u64(region[6]) << 32 | region[5]) + offset - base;
     }
+    if (!has_regions && offset < spec_.host_window_bytes) return offset;
     fail_at(FaultKind::kWildAddress, address, "The host has mapped no memory for the card at this address.");
 }
 

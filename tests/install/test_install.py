@@ -69,6 +69,6 @@ def test_each_older_ttnn(run, install, wheel, version, tmp_path):
 
 def test_another_ttnn_is_refused_by_name(run, uv, install, wheel, tmp_path):
     commands = install(wheel)
-    run(uv, "pip", "install", "ttnn==0.75.0", cwd=commands.parents[1])
+    run(uv, "pip", "install", "ttnn==0.74.0", cwd=commands.parents[1])
     refusal = run(commands / "ttcpu", "run", "true", cwd=tmp_path, status=1).stderr
-    assert f"ttnn 0.75.0 is not supported; install ttnn=={NEWEST_TTNN}" in refusal
+    assert f"ttnn 0.74.0 is not supported; install ttnn=={NEWEST_TTNN}" in refusal

@@ -6,7 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from ttcpu import _host
+from ttcpu._environment import card_environment
 from ttcpu._errors import TtcpuError
+from ttcpu._settings import choose_settings
 from ttcpu._toolchains import TOOLCHAINS
 
 
@@ -24,9 +26,17 @@ def test_unsupported_platform(monkeypatch):
 
 
 def test_unsupported_ttnn(monkeypatch):
-    monkeypatch.setattr(importlib.metadata, "distribution", lambda name: SimpleNamespace(version="0.75.0"))
-    with pytest.raises(TtcpuError, match=r"ttnn 0\.75\.0 is not supported; install ttnn==0\.81\.1.* 0\.76\.0"):
+    monkeypatch.setattr(importlib.metadata, "distribution", lambda name: SimpleNamespace(version="0.74.0"))
+    with pytest.raises(TtcpuError, match=r"ttnn 0\.74\.0 is not supported; install ttnn==0\.81\.1.* 0\.75\.0"):
         _host.find_ttnn()
+
+
+def test_an_old_ttnn_gets_the_only_cards_that_it_can_use(monkeypatch, cached_sfpi):
+    monkeypatch.setattr(_host, "ttnn_version", lambda: "0.79.0")
+    assert card_environment(choose_settings("n150"))["TTCPU_HARVEST"] == "none"
+    for settings in (choose_settings("p100"), choose_settings(harvest="3")):
+        with pytest.raises(ValueError, match=r"ttnn 0\.79\.0 .* runs only p150 and n150"):
+            card_environment(settings)
 
 
 def test_missing_ttnn(monkeypatch):

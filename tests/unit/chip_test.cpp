@@ -147,6 +147,15 @@ TEST_P(HostLink, TheCardReachesOnlyHostMemoryThatIsMapped) {
     EXPECT_EQ(fault_of([&] { peek(pcie, start + 0xFFE); }).kind, FaultKind::kWildAddress);
 }
 
+TEST_P(HostLink, AddressesPassUnchangedUntilTheDriverSetsARegion) {
+    const u64 start = is_blackhole ? u64{4} << 58 : 0x8'0000'0000;
+    host.words[16] = 77;
+    EXPECT_EQ(peek(machine.spec().pcie, start + 64), 77U);
+    const std::array<u32, 7> elsewhere{0, 1U << 31, 0x1000, 0, 0x1FFF, 0, 0};
+    machine.write(bar(2) + (is_blackhole ? 0x1000 : 0x1200), elsewhere.data(), sizeof elsewhere);
+    EXPECT_EQ(fault_of([&] { peek(machine.spec().pcie, start + 64); }).kind, FaultKind::kWildAddress);
+}
+
 TEST_P(HostLink, TelemetryTellsTheBoardTheClockAndTheHarvest) {
     EXPECT_EQ(telemetry(1) >> 4, is_blackhole ? 0x40U : 0x18U);
     EXPECT_EQ(telemetry(14), is_blackhole ? 1350U : 1000U);

@@ -16,6 +16,7 @@ from ttcpu._toolchains import NEWEST_TTNN, TOOLCHAINS
 TEMPLATE = Path(__file__).with_name("template")
 HIDDEN = ("devcontainer", "github", "gitignore")  # kept here without their dots, so that no tool acts on them
 DEPENDENCIES = ("ttcpu", "ttnn", "numpy", "pytest")
+BEFORE_COPY_INIT = ("0.75.0", "0.76.0", "0.77.0")  # these versions of ttnn have only its former name
 
 
 def init(folder: Path) -> None:
@@ -46,6 +47,7 @@ def _files(folder_name: str) -> dict[str, bytes]:
         "@NAME@": _project_name(folder_name),
         "@WHEEL@": WHEEL_NAME,
         "@TTNN@": _ttnn_version(),
+        "@COPY_INIT@": "copy_tile_init" if _ttnn_version() in BEFORE_COPY_INIT else "copy_init",
         "@PYTHON@": importlib.metadata.metadata("ttcpu")["Requires-Python"],
     }
     files = {f"vendor/{WHEEL_NAME}": wheel_bytes(), ".devcontainer/Dockerfile": DOCKERFILE.read_text().encode()}

@@ -52,6 +52,10 @@ public:
 
 private:
     u8* at(u64 address, u32 bytes) {
+        if (address < kBase) {  // untranslated, as when the driver has set no region
+            if (address + bytes > sizeof words) fail_at(FaultKind::kWildAddress, address, "The host refuses it.");
+            address += kBase;
+        }
         if (address - kBase > sizeof words || address - kBase + bytes > sizeof words)
             throw std::logic_error("The card reaches host memory that was never mapped.");
         return reinterpret_cast<u8*>(words.data()) + (address - kBase);
