@@ -3,6 +3,7 @@
 from itertools import zip_longest
 from pathlib import Path
 
+from ttcpu._errors import UsageError
 from ttcpu._record_file import Line, Record, read_record
 
 
@@ -15,6 +16,8 @@ def diff(first: Path, second: Path) -> int:
     if "unfinished" in a.ending or "unfinished" in b.ending:
         _report(len(a.operations) + 1, "did not finish", a, b)
         return 1
+    if not a.operations:
+        raise UsageError("there is nothing to compare: neither run reached a TT-NN operation in Python")
     unread = sum(any(not tensor.get("digest") for tensor in line["outputs"]) for line in a.operations)
     caveat = f" ({unread} of them by shape alone, as their values could not be read)" if unread else ""
     print(f"all {len(a.operations)} operations agree{caveat}")

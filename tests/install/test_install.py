@@ -54,6 +54,12 @@ def test_a_new_project_syncs_elsewhere_with_no_build_and_no_ttnn(request, run, u
     assert " + ttnn==" not in installed
 
 
+def test_a_project_made_on_a_mac_builds_the_library_on_linux(run, uv, on_a_mac, tmp_path):
+    run(on_a_mac / "ttcpu", "init", "demo", cwd=tmp_path, TTCPU_CONTAINER="docker")
+    assert ANSWER in run(uv, "run", "main.py", cwd=tmp_path / "demo").stdout
+    assert not list(tmp_path.rglob("libttcpu.so"))  # the project has only the source
+
+
 @pytest.mark.parametrize("version", [version for version in TOOLCHAINS if version != NEWEST_TTNN])
 def test_each_older_ttnn(run, install, wheel, version, tmp_path):
     commands = install(wheel, f"ttnn=={version}", "pytest")

@@ -115,6 +115,7 @@ def test_arguments_input_variables_and_status_pass(mac, start):
     assert (seen["arguments"], seen["folder"]) == (arguments, str(mac.project))
     assert (seen["variables"]["BATCH"], seen["variables"]["TT_LOGGER_LEVEL"]) == ("4 a", "info")
     assert "TMPDIR" not in seen["variables"] and "TT_METAL_SIMULATOR" in seen["variables"]
+    assert seen["variables"]["UV_PROJECT_ENVIRONMENT"] == seen["variables"]["VIRTUAL_ENV"]  # not the host's .venv
     assert result.stderr.count("ttcpu: virtual card (p150)") == 1
     run = mac.last_run()
     assert "BATCH" in run["env"]  # with no value, which may be a secret

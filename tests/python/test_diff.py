@@ -119,4 +119,8 @@ def test_recording_overwrites_only_a_record(ttcpu, tmp_path):
     assert "will not overwrite" in result.stderr
     assert "cannot record to" in ttcpu("run", "--record", "absent/a.jsonl", "true").stderr
     assert [ttcpu("run", "--record", "my run", "true").returncode for _ in range(2)] == [0, 0]
-    assert ttcpu("diff", "my run", "my run").stdout == "all 0 operations agree\n"
+
+
+def test_two_runs_that_did_nothing_do_not_pass(record, diff):
+    status, text = diff(record("a"), record("b"))
+    assert status == 2 and "nothing to compare" in text

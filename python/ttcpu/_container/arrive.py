@@ -21,8 +21,7 @@ def sync(project: Path, environment: Path, wheel: Path, script: str) -> None:
 
     def uv(*arguments: object) -> None:
         command = ["uv", *(["--quiet"] if complete.exists() else []), *map(str, arguments)]
-        variables = os.environ | {"UV_PROJECT_ENVIRONMENT": str(environment)}
-        if subprocess.run(command, cwd=project, env=variables, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+        if subprocess.run(command, cwd=project, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
             sys.exit(
                 f"ttcpu: error: the dependencies of {project} cannot be installed for Linux; uv's message is above"
             )
@@ -49,6 +48,7 @@ def _has_line(file: Path, pattern: str) -> bool:
 
 def main(project: str, environment: str, wheel: str, script: str, *command: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback from here
+    os.environ["UV_PROJECT_ENVIRONMENT"] = environment  # for the program too, or its uv would replace the host's .venv
     sync(Path(project), Path(environment), Path(wheel), script)
     os.environ.update(VIRTUAL_ENV=environment, PATH=f"{environment}/bin:{os.environ['PATH']}")
     if not (program := shutil.which(command[0])):
