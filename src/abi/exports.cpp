@@ -40,7 +40,7 @@ struct Library {
 
 [[noreturn]] void end_with(Fault fault) {
     if (library.machine != nullptr) {
-        fault.chip = 0;
+        if (!fault.chip && library.machine->layout().chips() == 1) fault.chip = 0;
         fault.architecture = library.machine->spec().name;
     }
     std::fflush(nullptr);
@@ -99,7 +99,8 @@ void libttsim_set_pci_dma_mem_callbacks(Callbacks::Read read, Callbacks::Write w
 }
 
 u32 libttsim_pci_config_rd32(u32 bus_device_function, u32 offset) {
-    return reporting([&] { return bus_device_function == 0 ? machine().read_configuration(offset) : ~0U; });
+    if (bus_device_function % 8 != 0) return ~0U;
+    return reporting([&] { return machine().read_configuration(offset, bus_device_function / 8); });
 }
 
 void libttsim_pci_mem_rd_bytes(u64 address, void* data, u32 bytes) {

@@ -39,7 +39,7 @@ Settings settings_from_environment() {
     const std::string card = setting("TTCPU_CARD"), riscv = setting("TTCPU_RISCV");
     if (!riscv.empty() && riscv != "compile" && riscv != "interpret")
         fail(FaultKind::kBadSetting, "TTCPU_RISCV is '{}', but must be 'compile' or 'interpret'.", riscv);
-    return {.card = choose_card(card.empty() ? "p150" : card, setting("TTCPU_HARVEST")),
+    return {.card = choose_card(card.empty() ? "p150" : card, setting("TTCPU_HARVEST"), setting("TTCPU_WIRING")),
             .threads = thread_count(setting("TTCPU_THREADS")),
             .simd = choose_simd_path(setting("TTCPU_SIMD")),
             .compiles_riscv = riscv != "interpret"};

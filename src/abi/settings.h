@@ -4,7 +4,7 @@
 
 namespace ttcpu {
 
-/// Reads TTCPU_CARD, TTCPU_HARVEST, TTCPU_THREADS, TTCPU_SIMD and TTCPU_RISCV.
+/// Reads TTCPU_CARD, TTCPU_WIRING, TTCPU_HARVEST, TTCPU_THREADS, TTCPU_SIMD and TTCPU_RISCV.
 Settings settings_from_environment();
 
 }  // namespace ttcpu

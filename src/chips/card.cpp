@@ -4,16 +4,35 @@
 #include <bit>
 #include <charconv>
 
+#include "chips/wiring.h"
+
 namespace ttcpu {
 namespace {
 
 constexpr int kMostDisabledLines = 2;  // TT-Metal describes no smaller grid
 
-constexpr Card kCards[] = {
-    {"p100", &kBlackhole, 0x43, 1U << 6 | 1U << 11, 0x3FFF, 3},
-    {"p150", &kBlackhole, 0x40, 1U << 7 | 1U << 10, 0x3000, {}},
-    {"n150", &kWormhole, 0x18, 1U << 11, 0, {}},
+struct SingleChip {
+    std::string_view name;
+    const ChipSpec* chip;
+    Die die;
 };
+
+constexpr u64 first_board(u64 type) { return type << 36 | 1; }
+
+constexpr SingleChip kSingleChips[] = {
+    {"p100", &kBlackhole, {first_board(0x43), 1U << 6 | 1U << 11, 0x3FFF, 3}},
+    {"p150", &kBlackhole, {first_board(0x40), 1U << 7 | 1U << 10, 0x3000, {}}},
+    {"n150", &kWormhole, {first_board(0x18), 1U << 11, 0, {}}},
+};
+
+Card find_card(std::string_view name, std::string_view wiring) {
+    const auto* found = std::ranges::find(kSingleChips, name, &SingleChip::name);
+    if (found != std::end(kSingleChips)) return {.name = std::string(name), .chip = found->chip, .dies = {found->die}};
+    if (wiring.empty())
+        fail(FaultKind::kBadSetting,
+             "there is no card '{}' of one chip. `ttcpu cards` lists the cards; `ttcpu run` sets up the others.", name);
+    return parse_wiring(name, wiring);
+}
 
 std::string listed(std::span<const u8> lines) {
     std::string text;
@@ -42,12 +61,10 @@ u32 parse_lines(const ChipSpec& chip, std::string_view list) {
 
 }  // namespace
 
-Card choose_card(std::string_view name, std::string_view harvest) {
-    const auto* found = std::ranges::find(kCards, name, &Card::name);
-    if (found == std::end(kCards))
-        fail(FaultKind::kBadSetting, "there is no card '{}'. `ttcpu cards` lists them.", name);
-    Card card = *found;
-    if (!harvest.empty()) card.disabled_lines = harvest == "none" ? 0 : parse_lines(*card.chip, harvest);
+Card choose_card(std::string_view name, std::string_view harvest, std::string_view wiring) {
+    Card card = find_card(name, wiring);
+    if (harvest.empty()) return card;
+    for (Die& die : card.dies) die.disabled_lines = harvest == "none" ? 0 : parse_lines(*card.chip, harvest);
     return card;
 }
 

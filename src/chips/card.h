@@ -1,23 +1,48 @@
-// A product: a chip, and the parts of it that the factory has disabled.
+// A product: its chips, the parts of them that the factory has disabled, and the cables between them.
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "chips/chip_spec.h"
 
 namespace ttcpu {
 
-struct Card {
-    std::string_view name;
-    const ChipSpec* chip;
-    u32 board_type;
+constexpr u32 kMostChips = 32;  // as many devices as one PCI bus holds
+
+/// One chip of a card.
+struct Die {
+    u64 board_id;           // the board's type is in bits 36 to 55
     u32 disabled_lines;     // a bit for each NoC 0 column, or row, of Tensix tiles
-    u32 disabled_ethernet;  // a bit for each channel
+    u32 disabled_ethernet;  // a bit for each tile
     std::optional<u8> disabled_dram_bank;
+    u8 place_on_board = 0;
+    u32 address = 0;  // by which Wormhole's firmware routes: a byte each for rack, shelf, X and Y, from the lowest
+};
+
+/// Channels count a chip's working Ethernet tiles, as TT-Metal does.
+struct Port {
+    u8 chip, channel;
+    bool operator==(const Port&) const = default;
+};
+
+struct Link {
+    Port one, other;
+    bool is_up;
+};
+
+struct Card {
+    std::string name;
+    const ChipSpec* chip;
+    std::vector<Die> dies;
+    u32 pci_devices = 1;  // the first chips; the host reaches the others over Ethernet
+    std::vector<Link> links;
 };
 
 /// `harvest` is empty for the product's own grid, "none" for the full one, or NoC 0 lines such as "3,12".
-Card choose_card(std::string_view name, std::string_view harvest);
+/// Cards of one chip are known by name. Any other needs its `wiring`, as python/ttcpu/_cluster.py writes it.
+Card choose_card(std::string_view name, std::string_view harvest, std::string_view wiring = {});
 
 }  // namespace ttcpu

@@ -15,7 +15,7 @@ std::vector<u8> working_first(std::span<const u8> lines, u32 disabled) {
 
 }  // namespace
 
-Floorplan::Floorplan(const Card& card) : card_(card) {
+Floorplan::Floorplan(const Card& card, u32 chip) : card_(card), chip_(chip) {
     for (auto& table : translated_) table.fill({.place = kNowhere});
     place_nodes();
     if (spec().numbering == Numbering::kColumnsInPlace) {
@@ -32,12 +32,13 @@ void Floorplan::place_nodes() {
     const bool by_column = spec().numbering == Numbering::kColumnsInPlace;
     for (const u8 y : spec().worker_rows)
         for (const u8 x : spec().worker_columns)
-            if (!flag(card_.disabled_lines, by_column ? x : y)) add_hart_tile(NodeKind::kWorker, {x, y});
+            if (!flag(die().disabled_lines, by_column ? x : y)) add_hart_tile(NodeKind::kWorker, {x, y});
+    workers_ = u32(hart_tiles_.size());
     for (u32 channel = 0; channel < spec().ethernet.size(); ++channel)
-        if (!flag(card_.disabled_ethernet, channel)) add_hart_tile(NodeKind::kEthernet, spec().ethernet[channel]);
+        if (!flag(die().disabled_ethernet, channel)) add_hart_tile(NodeKind::kEthernet, spec().ethernet[channel]);
     for (u32 bank = 0; bank < spec().dram.size(); ++bank)
         for (const Coordinate place : spec().dram[bank])
-            if (card_.disabled_dram_bank != bank) nodes_[packed(place)] = {NodeKind::kDram, u8(bank), place};
+            if (die().disabled_dram_bank != bank) nodes_[packed(place)] = {NodeKind::kDram, u8(bank), place};
     nodes_[packed(spec().arc)] = {NodeKind::kArc, 0, spec().arc};
     nodes_[packed(spec().pcie)] = {NodeKind::kPcie, 0, spec().pcie};
     names_.resize(hart_tiles_.size());
@@ -62,7 +63,7 @@ void Floorplan::number_in_place() {
         for (u8 x = 0; x < spec().width; ++x) name({x, y}, {x, y});
     for (u8 y = 0; y < spec().worker_rows.front(); ++y)  // X is not translated in these rows
         for (u8 x = 0; x < spec().width; ++x) translated_[1][packed({x, y})] = node_at({as_seen_by(1, {x, y}).x, y});
-    const auto columns = working_first(spec().worker_columns, card_.disabled_lines);
+    const auto columns = working_first(spec().worker_columns, die().disabled_lines);
     for (size_t n = 0; n < columns.size(); ++n)
         for (const u8 y : spec().worker_rows) name({spec().worker_columns[n], y}, {columns[n], y});
     Coordinate next = kFirstEthernet;
@@ -76,7 +77,7 @@ void Floorplan::number_in_place() {
 void Floorplan::number_dram_banks() {
     constexpr Coordinate kFirstDram{17, 12};
     const u32 per_side = u32(spec().dram.size()) / 2;
-    const u32 last = card_.disabled_dram_bank.value_or(2 * per_side - 1);
+    const u32 last = die().disabled_dram_bank.value_or(2 * per_side - 1);
     for (u32 side = 0; side < 2; ++side) {
         Coordinate next{u8(kFirstDram.x + (side == last / per_side ? 1 : 0)), kFirstDram.y};
         const auto number = [&](u32 n) {
@@ -99,7 +100,7 @@ void Floorplan::number_from_sixteen() {
         return places;
     };
     const auto xs = axis(spec().width, spec().worker_columns, 0);
-    const auto ys = axis(spec().height, spec().worker_rows, card_.disabled_lines);
+    const auto ys = axis(spec().height, spec().worker_rows, die().disabled_lines);
     for (u8 y = 0; y < spec().height; ++y)
         for (u8 x = 0; x < spec().width; ++x) {
             name({u8(kFirst + x), u8(kFirst + y)}, {xs[x], ys[y]});

@@ -12,12 +12,18 @@ enum class NodeKind : u8 { kNothing, kWorker, kEthernet, kDram, kPcie, kArc };
 
 struct Node {
     NodeKind kind = NodeKind::kNothing;
-    u8 index = 0;  // among the tiles that have harts; for DRAM, the bank
+    u8 index = 0;  // among the chip's tiles that have harts; for DRAM, the bank
     Coordinate place;
 
     [[nodiscard]] bool has_harts() const { return kind == NodeKind::kWorker || kind == NodeKind::kEthernet; }
     bool operator==(const Node&) const = default;
 };
+
+/// A tile that has harts, among all of a card's: its chip's number above its index there.
+using TileId = u16;
+constexpr TileId tile_id(u32 chip, u32 index) { return TileId(chip << 8 | index); }
+constexpr u32 chip_of(TileId tile) { return tile >> 8; }
+constexpr u32 index_of(TileId tile) { return tile & 0xFF; }
 
 /// Coordinates as NoC registers hold them: six bits of X below six bits of Y.
 constexpr u32 packed(Coordinate at) { return at.x | u32(at.y) << 6; }
@@ -25,13 +31,17 @@ constexpr Coordinate unpacked(u32 at) { return {u8(field(at, 0, 6)), u8(field(at
 
 class Floorplan {
 public:
-    explicit Floorplan(const Card& card);
+    explicit Floorplan(const Card& card, u32 chip = 0);
 
     [[nodiscard]] const Card& card() const { return card_; }
     [[nodiscard]] const ChipSpec& spec() const { return *card_.chip; }
+    [[nodiscard]] u32 chip() const { return chip_; }
+    [[nodiscard]] const Die& die() const { return card_.dies[chip_]; }
 
-    /// The tiles that have harts, in the order of their index.
+    /// The tiles that have harts, in the order of their index: the workers, then the Ethernet tiles.
     [[nodiscard]] const std::vector<Node>& hart_tiles() const { return hart_tiles_; }
+    [[nodiscard]] u32 workers() const { return workers_; }
+    [[nodiscard]] TileId id(Node node) const { return tile_id(chip_, node.index); }
 
     /// The node that software reaches with these packed coordinates on this NoC. It is a fault if there is none.
     [[nodiscard]] Node find(u32 noc, u32 coordinates) const {
@@ -76,6 +86,7 @@ private:
     [[noreturn]] static void fail_to_find(u32 coordinates);
 
     Card card_;
+    u32 chip_, workers_ = 0;
     std::array<Node, 4096> nodes_{};
     std::array<std::array<Node, 4096>, 2> translated_{};
     std::vector<Node> hart_tiles_;

@@ -1,14 +1,15 @@
 // What a tool can see of the hardware. With no observer attached, none of this is on a hot path.
 #pragma once
 
-#include "base/fault.h"
+#include "chips/floorplan.h"
 
 namespace ttcpu {
 
 /// The instruction that caused an event, however many expanders and queues lie between.
 struct Origin {
     u32 pc = 0;
-    u16 tile = 0, hart = 0;
+    TileId tile = 0;
+    u16 hart = 0;
 };
 
 enum class Access : u8 { kLoad, kStore };
@@ -19,6 +20,7 @@ struct NocEvent {
     Coordinate remote;
     u64 remote_address;
     u32 local_address, bytes;
+    u32 remote_chip;  // not the origin's own for a write that crosses an Ethernet link
 };
 
 enum class WaitReason : u8 { kPolling, kTimer, kStalled, kPaused };

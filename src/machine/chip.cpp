@@ -20,18 +20,19 @@ std::optional<u32> niu_offset(const ChipSpec& spec, Node node, u64 address) {
 
 }  // namespace
 
-Chip::Chip(const Card& card, HostMemory& host, const Kernels& simd, bool compiles_riscv)
-    : floorplan(card),
+Chip::Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code)
+    : layout(card),
+      floorplan(card.floorplan(number)),
       kernels(simd),
-      code(card.chip->riscv_extensions, compiles_riscv, Worker::shortcuts(card.chip->tensix, simd)),
-      dram(*card.chip),
+      code(shared_code),
+      dram(card.spec()),
       arc(floorplan),
       pcie(floorplan, host),
       tile_memory(floorplan.hart_tiles().size() * kTileBytes, Mapping::Use::kDense),
       tiles(floorplan.hart_tiles().size()) {}
 
 HartTile& Chip::build_tile(u32 index) {
-    const ChipCommons commons{floorplan, dram, code};
+    const ChipCommons commons{layout, floorplan, dram, code};
     const Node node = floorplan.hart_tiles()[index];
     void* const place = tile_memory.data() + index * kTileBytes;
     if (node.kind == NodeKind::kWorker) {

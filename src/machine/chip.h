@@ -9,7 +9,7 @@
 namespace ttcpu {
 
 struct Chip {
-    Chip(const Card& card, HostMemory& host, const Kernels& simd, bool compiles_riscv);
+    Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code);
 
     /// A tile is built when it is first needed, since a host that only looks for cards touches none.
     HartTile& tile(u32 index) { return tiles[index] ? *tiles[index] : build_tile(index); }
@@ -20,9 +20,10 @@ struct Chip {
     void observe(Observer* tool);
     void transfer(Archive& archive);
 
-    const Floorplan floorplan;
+    const Layout& layout;
+    const Floorplan& floorplan;
     const Kernels& kernels;
-    riscv::CodeCache code;
+    riscv::CodeCache& code;
     Dram dram;
     Arc arc;
     Pcie pcie;

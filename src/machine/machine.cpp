@@ -6,45 +6,77 @@ namespace {
 // The host holds one lock around every call, so a long one would keep its other threads from queueing work.
 constexpr u64 kClockBudget = 4 << 20;
 
+// Each PCI device's BARs lie in a range of host addresses of their own.
+constexpr u32 kDeviceBits = 36;
+constexpr u64 within_device(u64 host_address) { return host_address % (u64{1} << kDeviceBits); }
+
+template <class Access>
+void on(const Chip& chip, Access access) {
+    try {
+        access();
+    } catch (Fault& fault) {
+        if (!fault.chip) fault.chip = chip.floorplan.chip();
+        throw;
+    }
+}
+
 }  // namespace
 
 Machine::Machine(const Settings& settings, HostMemory& host, std::unique_ptr<Delivery> delivery)
-    : chip_(settings.card, host, kernels_for(settings.simd), settings.compiles_riscv),
-      scheduler_(chip_, settings.threads, std::move(delivery)) {}
+    : cluster_(settings.card, host, kernels_for(settings.simd), settings.compiles_riscv),
+      scheduler_(cluster_, settings.threads, std::move(delivery)) {}
+
+u32 Machine::read_configuration(u32 offset, u32 device) const {
+    if (device >= layout().card().pci_devices) return ~0U;
+    const bool is_top_of_bar = offset == 0x14 || offset == 0x1C || offset == 0x24;
+    return cluster_.chip(device).pcie.read_configuration(offset) + (is_top_of_bar ? device << (kDeviceBits - 32) : 0);
+}
+
+Chip& Machine::device_at(u64 host_address) const {
+    if (host_address >> kDeviceBits >= layout().card().pci_devices)
+        fail_at(FaultKind::kWildAddress, host_address, "The host reaches past the card's BARs.");
+    return cluster_.chip(u32(host_address >> kDeviceBits));
+}
 
 void Machine::read(u64 host_address, void* data, u32 bytes) {
-    const auto target = chip_.pcie.aim(host_address, bytes);
-    if (!target) return chip_.pcie.read_registers(host_address, data, bytes);
-    if (target->is_broadcast)
-        fail_at(FaultKind::kBadNocRequest, target->address, "The host reads through a window that broadcasts.");
-    chip_.read(target->noc, chip_.floorplan.find(target->noc, target->coordinates), target->address, data, bytes);
+    Chip& chip = device_at(host_address);
+    on(chip, [&] {
+        const auto target = chip.pcie.aim(within_device(host_address), bytes);
+        if (!target) return chip.pcie.read_registers(within_device(host_address), data, bytes);
+        if (target->is_broadcast)
+            fail_at(FaultKind::kBadNocRequest, target->address, "The host reads through a window that broadcasts.");
+        chip.read(target->noc, chip.floorplan.find(target->noc, target->coordinates), target->address, data, bytes);
+    });
 }
 
 void Machine::write(u64 host_address, const void* data, u32 bytes) {
-    const auto target = chip_.pcie.aim(host_address, bytes);
-    if (!target) return chip_.pcie.write_registers(host_address, data, bytes);
-    const auto write_node = [&](Node node) { write_to(node, target->address, data, bytes); };
-    if (!target->is_broadcast) return write_node(chip_.floorplan.find(target->noc, target->coordinates));
-    chip_.floorplan.for_each_worker(target->noc, target->coordinates >> 12, target->coordinates, write_node);
+    Chip& chip = device_at(host_address);
+    on(chip, [&] {
+        const auto target = chip.pcie.aim(within_device(host_address), bytes);
+        if (!target) return chip.pcie.write_registers(within_device(host_address), data, bytes);
+        const auto write_node = [&](Node node) { write_to(chip, node, target->address, data, bytes); };
+        if (!target->is_broadcast) return write_node(chip.floorplan.find(target->noc, target->coordinates));
+        chip.floorplan.for_each_worker(target->noc, target->coordinates >> 12, target->coordinates, write_node);
+    });
 }
 
-void Machine::write_to(Node node, u64 address, const void* data, u32 bytes) {
-    chip_.write(node, address, data, bytes);
-    if (node.has_harts()) scheduler_.touch(node.index);
+void Machine::write_to(Chip& chip, Node node, u64 address, const void* data, u32 bytes) {
+    chip.write(node, address, data, bytes);
+    if (node.has_harts()) scheduler_.touch(chip.floorplan.id(node));
 }
 
 bool Machine::clock() { return scheduler_.run(kClockBudget); }
 
-void Machine::peek(Coordinate tile, u64 address, void* data, u32 bytes) {
-    chip_.read(0, chip_.floorplan.find(0, packed(tile)), address, data, bytes);
+void Machine::peek(Coordinate tile, u64 address, void* data, u32 bytes, u32 chip) {
+    cluster_.chip(chip).read(0, layout().floorplan(chip).find(0, packed(tile)), address, data, bytes);
 }
 
-void Machine::poke(Coordinate tile, u64 address, const void* data, u32 bytes) {
-    write_to(chip_.floorplan.find(0, packed(tile)), address, data, bytes);
+void Machine::poke(Coordinate tile, u64 address, const void* data, u32 bytes, u32 chip) {
+    write_to(cluster_.chip(chip), layout().floorplan(chip).find(0, packed(tile)), address, data, bytes);
 }
 
 void Machine::transfer(Archive archive) {
-    chip_.transfer(archive);
+    cluster_.transfer(archive);
     scheduler_.transfer(archive);
 }
 
@@ -58,12 +90,12 @@ void Machine::restore(const Snapshot& snapshot) { transfer(Archive::restoring(sn
 
 Counters Machine::counters(std::optional<Coordinate> only) {
     Counters counters{.rounds = scheduler_.rounds()};
-    for (const auto& tile : chip_.tiles) {
-        if (!tile || (only && tile->node() != chip_.floorplan.find(0, packed(*only)))) continue;
-        counters.kernel_runs += tile->harts().code().placements();
-        counters.riscv_instructions += tile->harts().retired();
-        counters.tensix_instructions += tile->tensix_instructions();
-    }
+    cluster_.for_each_tile([&](HartTile& tile) {
+        if (only && tile.node() != layout().floorplan(chip_of(tile.id())).find(0, packed(*only))) return;
+        counters.kernel_runs += tile.harts().code().placements();
+        counters.riscv_instructions += tile.harts().retired();
+        counters.tensix_instructions += tile.tensix_instructions();
+    });
     return counters;
 }
 

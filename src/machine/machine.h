@@ -24,7 +24,7 @@ public:
             std::unique_ptr<Delivery> delivery = std::make_unique<EagerDelivery>());
 
     // The host's side of PCI Express.
-    [[nodiscard]] u32 read_configuration(u32 offset) const { return chip_.pcie.read_configuration(offset); }
+    [[nodiscard]] u32 read_configuration(u32 offset, u32 device = 0) const;
     void read(u64 host_address, void* data, u32 bytes);
     void write(u64 host_address, const void* data, u32 bytes);
 
@@ -35,24 +35,26 @@ public:
     void check_none_paused() { scheduler_.check_none_paused(); }
 
     // For tools, by the coordinates that software uses on NoC 0.
-    void peek(Coordinate tile, u64 address, void* data, u32 bytes);
-    void poke(Coordinate tile, u64 address, const void* data, u32 bytes);
+    void peek(Coordinate tile, u64 address, void* data, u32 bytes, u32 chip = 0);
+    void poke(Coordinate tile, u64 address, const void* data, u32 bytes, u32 chip = 0);
 
     /// Null turns observation off.
-    void observe(Observer* observer) { chip_.observe(observer); }
+    void observe(Observer* observer) { cluster_.observe(observer); }
 
     [[nodiscard]] Snapshot save();
     void restore(const Snapshot& snapshot);
 
-    /// Of one tile, or of all.
+    /// Of the tile at these coordinates on each chip, or of all.
     [[nodiscard]] Counters counters(std::optional<Coordinate> only = {});
-    [[nodiscard]] const ChipSpec& spec() const { return chip_.floorplan.spec(); }
+    [[nodiscard]] const ChipSpec& spec() const { return layout().spec(); }
+    [[nodiscard]] const Layout& layout() const { return cluster_.layout; }
 
 private:
-    void write_to(Node node, u64 address, const void* data, u32 bytes);
+    [[nodiscard]] Chip& device_at(u64 host_address) const;
+    void write_to(Chip& chip, Node node, u64 address, const void* data, u32 bytes);
     void transfer(Archive archive);
 
-    Chip chip_;
+    Cluster cluster_;
     Scheduler scheduler_;
 };
 

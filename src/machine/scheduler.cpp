@@ -11,13 +11,13 @@ constexpr u64 kRoundsBetweenNaps = 1024;  // so that a hart that never idles can
 
 }  // namespace
 
-Scheduler::Scheduler(Chip& chip, u32 threads, std::unique_ptr<Delivery> delivery)
-    : chip_(chip),
+Scheduler::Scheduler(Cluster& cluster, u32 threads, std::unique_ptr<Delivery> delivery)
+    : cluster_(cluster),
       pool_(threads),
       delivery_(std::move(delivery)),
       stores_(threads),
-      work_(chip.tiles.size()),
-      for_dram_(chip.floorplan.spec().dram.size()) {}
+      work_(cluster.layout.tile_ids()),
+      for_dram_(cluster.layout.chips() * cluster.layout.spec().dram.size()) {}
 
 bool Scheduler::run(u64 budget) {
     bool may_pass_horizon = true;
@@ -34,37 +34,36 @@ bool Scheduler::run(u64 budget) {
 
 bool Scheduler::end_naps(bool however_long) {
     bool woke = false;
-    state_.napping.take_each([&](u32 index) {
-        Harts& harts = chip_.tile(index).harts();
+    state_.napping.take_each([&](TileId id) {
+        Harts& harts = cluster_.tile(id).harts();
         if (harts.end_naps(however_long)) {
-            state_.ready.add(index);
+            state_.ready.add(id);
             woke = true;
         }
-        if (harts.is_napping()) state_.napping.add(index);
+        if (harts.is_napping()) state_.napping.add(id);
     });
     return woke;
 }
 
 u64 Scheduler::round(u64 quantum) {
-    if (chip_.code.is_crowded()) [[unlikely]] {
-        for (const auto& tile : chip_.tiles)
-            if (tile) tile->harts().code().forget_all();
-        chip_.code.clear();
+    if (cluster_.code.is_crowded()) [[unlikely]] {
+        cluster_.for_each_tile([](HartTile& tile) { tile.harts().code().forget_all(); });
+        cluster_.code.clear();
     }
     ++state_.rounds;
     for (Stores& stores : stores_) stores[state_.rounds % 2].clear();
     running_.clear();
-    state_.ready.take_each([&](u32 index) { running_.push_back(index); });
+    state_.ready.take_each([&](TileId id) { running_.push_back(id); });
     run_tiles(quantum);
 
     u64 work = kTurnOverhead;
     arriving_.clear();
-    for (const u32 index : running_) {
-        HartTile& tile = *chip_.tiles[index];
-        work += work_[index];
-        if (tile.harts().can_run()) state_.ready.add(index);
-        if (tile.harts().is_napping()) state_.napping.add(index);
-        if (tile.harts().paused() != 0) state_.paused.add(index);
+    for (const TileId id : running_) {
+        HartTile& tile = cluster_.tile(id);
+        work += work_[id];
+        if (tile.harts().can_run()) state_.ready.add(id);
+        if (tile.harts().is_napping()) state_.napping.add(id);
+        if (tile.harts().paused() != 0) state_.paused.add(id);
         arriving_.insert(arriving_.end(), tile.outbox.begin(), tile.outbox.end());
         tile.outbox.clear();
     }
@@ -76,14 +75,14 @@ u64 Scheduler::round(u64 quantum) {
 // Small rounds stay on the calling thread. Work is judged by the tiles' last runs, then by the ones just made.
 void Scheduler::run_tiles(u64 quantum) {
     const auto run_tile = [&](u32 item, u32 thread) {
-        const u32 index = running_[item];
-        work_[index] = kTurnOverhead + chip_.tiles[index]->run(stores_[thread][state_.rounds % 2], quantum);
+        const TileId id = running_[item];
+        work_[id] = kTurnOverhead + cluster_.tile(id).run(stores_[thread][state_.rounds % 2], quantum);
     };
     const auto count = u32(running_.size());
     u64 expected = 0, longest = 0, done = 0;
-    for (const u32 index : running_) {
-        expected += work_[index];
-        longest = std::max(longest, work_[index]);
+    for (const TileId id : running_) {
+        expected += work_[id];
+        longest = std::max(longest, work_[id]);
     }
     expected -= longest;
     for (u32 item = 0; item < count; ++item) {
@@ -94,24 +93,25 @@ void Scheduler::run_tiles(u64 quantum) {
     }
 }
 
-void Scheduler::hand_over(const noc::Packet& packet, u32 tile) {
-    chip_.tile(tile).inbox.push_back(&packet);
+void Scheduler::hand_over(const noc::Packet& packet, TileId tile) {
+    cluster_.tile(tile).inbox.push_back(&packet);
     state_.ready.add(tile);
     inboxes_wait_ = true;
 }
 
 /// For tiles without harts.
 void Scheduler::serve(const noc::Packet& packet) {
+    Chip& chip = cluster_.chip(packet.chip);
     try {
         if (packet.kind != noc::PacketKind::kRead)
             return for_each_run(
-                packet, [&](u64 address, const u8* data, u32 bytes) { chip_.write(packet.to, address, data, bytes); });
-        chip_.tile(packet.reply_to.index).complete_read(packet, [&](u8* to) {
-            chip_.read(packet.noc, packet.to, packet.address, to, packet.bytes);
+                packet, [&](u64 address, const u8* data, u32 bytes) { chip.write(packet.to, address, data, bytes); });
+        chip.tile(packet.reply_to.index).complete_read(packet, [&](u8* to) {
+            chip.read(packet.noc, packet.to, packet.address, to, packet.bytes);
         });
-        state_.ready.add(packet.reply_to.index);
+        state_.ready.add(chip.floorplan.id(packet.reply_to));
     } catch (Fault& fault) {
-        blame_sender(chip_.floorplan, packet, fault);
+        blame_sender(cluster_.layout, packet, fault);
         throw;
     }
 }
@@ -119,17 +119,22 @@ void Scheduler::serve(const noc::Packet& packet) {
 // A tile takes in its own packets when it next runs, while its L1 is in that thread's cache.
 void Scheduler::route() {
     inboxes_wait_ = false;
+    busy_banks_.clear();
+    const auto banks_per_chip = u32(cluster_.layout.spec().dram.size());
     u64 dram_bytes = 0;
     bool dram_is_read = false;
     for (const noc::Packet* packet : arriving_) {
         if (packet->is_broadcast) {
-            chip_.floorplan.for_each_worker(packet->noc, packet->rectangle >> 12, packet->rectangle, [&](Node node) {
-                if (node.index != packet->origin.tile) hand_over(*packet, node.index);
+            const Floorplan& floorplan = cluster_.layout.floorplan(packet->chip);
+            floorplan.for_each_worker(packet->noc, packet->rectangle >> 12, packet->rectangle, [&](Node node) {
+                if (const TileId id = floorplan.id(node); id != packet->origin.tile) hand_over(*packet, id);
             });
         } else if (packet->to.has_harts()) {
-            hand_over(*packet, packet->to.index);
+            hand_over(*packet, tile_id(packet->chip, packet->to.index));
         } else if (packet->to.kind == NodeKind::kDram) {
-            for_dram_[packet->to.index].push_back(packet);
+            const u32 bank = packet->chip * banks_per_chip + packet->to.index;
+            if (for_dram_[bank].empty()) busy_banks_.push_back(bank);
+            for_dram_[bank].push_back(packet);
             dram_bytes += sizeof(noc::Packet) + packet->bytes;
             dram_is_read |= packet->kind == noc::PacketKind::kRead;
         } else {
@@ -137,11 +142,13 @@ void Scheduler::route() {
         }
     }
     if (dram_bytes == 0) return;
-    const auto serve_bank = [&](u32 bank, u32 /*thread*/) {
-        for (const noc::Packet* packet : for_dram_[bank]) serve(*packet);
-        for_dram_[bank].clear();
+    std::ranges::sort(busy_banks_);
+    const auto serve_bank = [&](u32 item, u32 /*thread*/) {
+        noc::Packets& packets = for_dram_[busy_banks_[item]];
+        for (const noc::Packet* packet : packets) serve(*packet);
+        packets.clear();
     };
-    const auto banks = u32(for_dram_.size());
+    const auto banks = u32(busy_banks_.size());
     if (dram_bytes >= kDramBytesWorthSharing && !dram_is_read && pool_.size() > 1)
         return pool_.run(0, banks, serve_bank);
     for (u32 bank = 0; bank < banks; ++bank) serve_bank(bank, 0);

@@ -20,6 +20,7 @@ struct alignas(64) Packet {
     PacketKind kind;
     u8 noc, transaction;
     bool is_broadcast, wants_response;
+    u8 chip;  // of `to` and `reply_to`; not the origin's own if the packet crosses an Ethernet link
     Node to, reply_to;
     u32 rectangle;  // of a broadcast: the end's coordinates, then the start's
     u32 bytes;
@@ -30,6 +31,7 @@ struct alignas(64) Packet {
     u64 cycle;
     Origin origin;
 
+    [[nodiscard]] bool crosses_link() const { return chip != chip_of(origin.tile); }
     [[nodiscard]] u32 payload_bytes() const {
         return kind == PacketKind::kRead || kind == PacketKind::kAtomic ? 0 : bytes;
     }

@@ -42,19 +42,19 @@ u32& Arc::memory_word(u32 offset) { return reinterpret_cast<u32*>(memory_.data()
 u32 Arc::disabled_lines() const {
     u32 mask = 0, bit = 0;
     for (const u8 line : floorplan_.spec().harvest_order)
-        mask |= u32(flag(floorplan_.card().disabled_lines, line)) << bit++;
+        mask |= u32(flag(floorplan_.die().disabled_lines, line)) << bit++;
     return mask;
 }
 
 void Arc::publish_telemetry() {
-    const Card& card = floorplan_.card();
+    const Die& die = floorplan_.die();
     const ChipSpec& spec = floorplan_.spec();
-    const u32 ethernet = low_mask(u32(spec.ethernet.size())) & ~card.disabled_ethernet, banks = u32(spec.dram.size());
+    const u32 ethernet = low_mask(u32(spec.ethernet.size())) & ~die.disabled_ethernet, banks = u32(spec.dram.size());
     std::vector<std::pair<u32, u32>> entries{
-        {1, card.board_type << 4},                // board id, high
-        {2, 1},                                   // and low
-        {3, 1},                                   // chip id
-        {4, u32(card.disabled_lines != 0)},       // harvested
+        {1, u32(die.board_id >> 32)},             // board id, high
+        {2, u32(die.board_id)},                   // and low
+        {3, 1 + floorplan_.chip()},               // chip id
+        {4, u32(die.disabled_lines != 0)},        // harvested
         {11, 40 << 16},                           // chip temperature
         {13, 35 << 16},                           // board temperature
         {14, spec.clock_mhz},                     // AI clock
@@ -63,16 +63,16 @@ void Arc::publish_telemetry() {
         {21, ethernet},                           // live Ethernet tiles
         {22, 0x5555'5555 & low_mask(2 * banks)},  // every bank is trained
         {28, spec.management.firmware_bundle},
-        {32, 1},  // heartbeat
-        {52, 0},  // place on the board
+        {32, 1},                   // heartbeat
+        {52, die.place_on_board},  // place on the board
     };
     if (spec.management.message_queues)
         entries.insert(entries.end(), {{34, low_mask(u32(spec.harvest_order.size())) & ~disabled_lines()},
                                        {35, ethernet},
-                                       {36, low_mask(banks) & ~(1U << card.disabled_dram_bank.value_or(banks))},
+                                       {36, low_mask(banks) & ~(1U << die.disabled_dram_bank.value_or(banks))},
                                        {38, 1},  // the first PCIe tile faces the host
                                        {61, 0},  // chip id, high
-                                       {62, 1}});
+                                       {62, 1 + floorplan_.chip()}});
     memory_word(kTags) = 1;  // the table's version
     memory_word(kTags + 4) = u32(entries.size());
     for (u32 n = 0; n < entries.size(); ++n) {

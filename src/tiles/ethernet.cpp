@@ -5,15 +5,15 @@ namespace {
 
 constexpr u32 kHartControl = 0xFFB1'4000, kLinkRegisters = 0xFFB9'0000;
 
-std::vector<riscv::CoreOptions> hart_options(const ChipSpec& spec, Node node) {
-    return {spec.ethernet_harts, {spec.mover_local_bytes, spec.rounds_addresses, node.index}};
+std::vector<riscv::CoreOptions> hart_options(const ChipSpec& spec, TileId tile) {
+    return {spec.ethernet_harts, {spec.mover_local_bytes, spec.rounds_addresses, tile}};
 }
 
 }  // namespace
 
 Ethernet::Ethernet(const ChipCommons& commons, Node node)
     : HartTile(commons, node, commons.floorplan.spec().ethernet_l1_bytes,
-               hart_options(commons.floorplan.spec(), node)) {
+               hart_options(commons.floorplan.spec(), commons.floorplan.id(node))) {
     for (const auto& [address, value] : spec().idle_port.boot_results) write(address, &value, sizeof value);
 }
 

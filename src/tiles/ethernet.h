@@ -15,7 +15,7 @@ public:
 private:
     u32& own_register(u32 address);
     u32 read_own(u32 address) override { return own_register(address); }
-    void write_own(u32 address, u32 value) override { own_register(address) = value; }
+    void write_own(u32 address, u32 value, Origin /*origin*/) override { own_register(address) = value; }
     [[nodiscard]] u32 reset_bit(u32 hart) const override { return 11 + hart; }
     [[nodiscard]] std::optional<u32> reset_pc(u32 hart) const override;
     void after_turn() override {}

@@ -26,6 +26,7 @@ std::string_view processor_name(NodeKind kind, u32 hart) {
 HartTile::HartTile(const ChipCommons& commons, Node node, u32 l1_bytes, std::span<const riscv::CoreOptions> harts)
     : spec_(commons.floorplan.spec()),
       noc_spec_(spec_.noc),
+      layout_(commons.layout),
       floorplan_(commons.floorplan),
       dram_(commons.dram),
       node_(node),
@@ -70,6 +71,7 @@ void HartTile::check_not_paused() {
 
 void HartTile::locate(Fault& fault) const {
     if (fault.core) return;
+    fault.chip = floorplan_.chip();
     fault.core = floorplan_.translated(node_);
     if (fault.hart) fault.processor = processor_name(node_.kind, *fault.hart);
 }
@@ -127,7 +129,7 @@ void HartTile::write_word(u32 address, u32 value, Origin origin) {
     } else if (address == kWallClock) {
         read_word(address);
     } else {
-        write_own(address, value);
+        write_own(address, value, origin);
     }
     harts_.wake_readers(address, 4);
 }

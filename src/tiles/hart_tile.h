@@ -2,6 +2,7 @@
 // A tile is an actor. While it runs it touches no other tile; what it sends waits in its outbox.
 #pragma once
 
+#include "chips/layout.h"
 #include "noc/niu.h"
 #include "noc/streams.h"
 #include "tiles/dram.h"
@@ -11,6 +12,7 @@ namespace ttcpu {
 
 /// What all the tiles of a chip may use at once.
 struct ChipCommons {
+    const Layout& layout;
     const Floorplan& floorplan;
     const Dram& dram;
     riscv::CodeCache& code;
@@ -19,7 +21,7 @@ struct ChipCommons {
 std::string_view processor_name(NodeKind kind, u32 hart);
 
 /// A packet's fault belongs to the instruction that sent it.
-void blame_sender(const Floorplan& floorplan, const noc::Packet& packet, Fault& fault);
+void blame_sender(const Layout& layout, const noc::Packet& packet, Fault& fault);
 
 class HartTile : public riscv::Bus, protected Harts::Neighbours {
 public:
@@ -46,6 +48,7 @@ public:
     void check_not_paused();
 
     [[nodiscard]] Node node() const { return node_; }
+    [[nodiscard]] TileId id() const { return floorplan_.id(node_); }
     [[nodiscard]] Harts& harts() { return harts_; }
     [[nodiscard]] virtual u64 tensix_instructions() const { return 0; }
 
@@ -68,13 +71,18 @@ protected:
 
     [[nodiscard]] const ChipSpec& spec() const { return spec_; }
 
+    [[nodiscard]] const Layout& layout() const { return layout_; }
+
+    /// Sends bytes to the Ethernet tile at the other end of a cable. `from` is where they are in L1, for the observer.
+    void send_over_link(TileId peer, u32 address, std::span<const u8> data, u32 from, Origin origin);
+
     /// The registers that harts, the coprocessor and the NoC all reach.
     u32 read_word(u32 address);
     void write_word(u32 address, u32 value, Origin origin);
 
     /// Those of them that are particular to the kind of tile.
     virtual u32 read_own(u32 address) = 0;
-    virtual void write_own(u32 address, u32 value) = 0;
+    virtual void write_own(u32 address, u32 value, Origin origin) = 0;
     [[noreturn]] static void fail_unmapped(u32 address);
 
     /// Which bit of the soft reset register holds a hart, and where it then starts; nowhere if it runs base firmware.
@@ -109,6 +117,7 @@ private:
 
     const ChipSpec& spec_;
     const NocSpec noc_spec_;
+    const Layout& layout_;
     const Floorplan& floorplan_;
     const Dram& dram_;
     Node node_;

@@ -17,6 +17,7 @@ Packet& HartTile::post(const Packet& header) {
 void HartTile::send(u32 noc, u32 offset, Origin origin) {
     noc::Request request = state_.nius[noc].request(floorplan_, offset);
     Packet& header = request.header;
+    header.chip = u8(floorplan_.chip());
     header.origin = origin;
     header.cycle = harts_.now();
     bytes_moved_ += header.bytes;
@@ -24,7 +25,7 @@ void HartTile::send(u32 noc, u32 offset, Origin origin) {
         const NocOperation change = header.kind == PacketKind::kAtomic ? NocOperation::kAtomic : NocOperation::kWrite;
         observer_->on_noc_request(
             origin, {header.kind == PacketKind::kRead ? NocOperation::kRead : change, unpacked(header.rectangle),
-                     header.address, request.local_address, header.bytes});
+                     header.address, request.local_address, header.bytes, header.chip});
     }
     header.kind == PacketKind::kRead ? send_read(header) : send_write(request);
     harts_.wake_readers(noc::Niu::kBase + noc * noc::Niu::kStride + noc::Niu::kCounters, noc::Niu::kCounterBytes);
@@ -71,6 +72,23 @@ void HartTile::send_write(const noc::Request& request) {
     if (reaches_self) receive(packet);
 }
 
+void HartTile::send_over_link(TileId peer, u32 address, std::span<const u8> data, u32 from, Origin origin) {
+    const Coordinate core = layout_.core(peer);
+    const auto bytes = u32(data.size());
+    bytes_moved_ += bytes;
+    if (observer_ != nullptr)
+        observer_->on_noc_request(origin, {NocOperation::kWrite, core, address, from, bytes, chip_of(peer)});
+    Packet& packet = post({.kind = PacketKind::kWrite,
+                           .chip = u8(chip_of(peer)),
+                           .to = layout_.node(peer),
+                           .rectangle = packed(core),
+                           .bytes = bytes,
+                           .address = address,
+                           .cycle = harts_.now(),
+                           .origin = origin});
+    std::memcpy(packet.payload(), data.data(), bytes);
+}
+
 void HartTile::receive(const Packet& packet) {
     harts_.catch_up(packet.cycle);
     bytes_moved_ += sizeof(Packet) + packet.bytes;
@@ -80,7 +98,7 @@ void HartTile::receive(const Packet& packet) {
         if (packet.kind == PacketKind::kReadResponse || packet.kind == PacketKind::kAtomicResponse)
             count_answered(packet);
     } catch (Fault& fault) {
-        blame_sender(floorplan_, packet, fault);
+        blame_sender(layout_, packet, fault);
         throw;
     }
 }
@@ -107,15 +125,17 @@ void HartTile::count_answered(const Packet& response) {
                         noc::Niu::kCounterBytes);
 }
 
-void blame_sender(const Floorplan& floorplan, const Packet& packet, Fault& fault) {
-    const Node sender = floorplan.hart_tiles()[packet.origin.tile];
+void blame_sender(const Layout& layout, const Packet& packet, Fault& fault) {
     if (fault.core) return;
     fault.pc = packet.origin.pc;
     fault.hart = packet.origin.hart;
-    fault.core = floorplan.translated(sender);
-    fault.processor = processor_name(sender.kind, packet.origin.hart);
+    fault.chip = chip_of(packet.origin.tile);
+    fault.core = layout.core(packet.origin.tile);
+    fault.processor = processor_name(layout.node(packet.origin.tile).kind, packet.origin.hart);
     const Coordinate target = unpacked(packet.rectangle);
-    fault.what_happened = formatted("A NoC request to ({},{}) goes wrong. {}", target.x, target.y, fault.what_happened);
+    const std::string what =
+        packet.crosses_link() ? formatted("An Ethernet write to chip {}'s core", packet.chip) : "A NoC request to";
+    fault.what_happened = formatted("{} ({},{}) goes wrong. {}", what, target.x, target.y, fault.what_happened);
 }
 
 }  // namespace ttcpu

@@ -20,18 +20,19 @@ constexpr bool is_semaphore(u32 address) { return address - kSemaphores < 4 * te
 constexpr bool is_mailbox(u32 address) { return address - kMailboxes < Mailboxes::kUsers * 0x1000; }
 constexpr bool is_trisc(u32 hart) { return hart - 1 < tensix::kThreads; }
 
-std::array<riscv::CoreOptions, Harts::kMost> hart_options(const ChipSpec& spec, Node node) {
-    const riscv::CoreOptions mover{spec.mover_local_bytes, spec.rounds_addresses, node.index};
-    const riscv::CoreOptions compute{spec.compute_local_bytes, spec.rounds_addresses, node.index};
+std::array<riscv::CoreOptions, Harts::kMost> hart_options(const ChipSpec& spec, TileId tile) {
+    const riscv::CoreOptions mover{spec.mover_local_bytes, spec.rounds_addresses, tile};
+    const riscv::CoreOptions compute{spec.compute_local_bytes, spec.rounds_addresses, tile};
     return {mover, compute, compute, compute, mover};
 }
 
 }  // namespace
 
 Worker::Worker(const ChipCommons& commons, Node node, const Kernels& kernels)
-    : HartTile(commons, node, commons.floorplan.spec().worker_l1_bytes, hart_options(commons.floorplan.spec(), node)),
+    : HartTile(commons, node, commons.floorplan.spec().worker_l1_bytes,
+               hart_options(commons.floorplan.spec(), commons.floorplan.id(node))),
       instruction_ram_(spec().ncrisc_instruction_ram ? kInstructionRamWords : 0),
-      tensix_(spec().tensix, kernels, harts_.l1(), *this, node.index) {
+      tensix_(spec().tensix, kernels, harts_.l1(), *this, id()) {
     harts_.code().add_instruction_ram(kInstructionRamBase, instruction_ram_);
 }
 

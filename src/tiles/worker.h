@@ -56,14 +56,14 @@ private:
 
     // worker_control.cpp: what the NoC and the coprocessor reach too.
     u32 read_own(u32 address) override;
-    void write_own(u32 address, u32 value) override;
+    void write_own(u32 address, u32 value, Origin origin) override;
     u8* shared_local_ram(u32 address);
     u32 read_debug_array();
     void command_mover(u32 command);
     [[nodiscard]] u32 reset_bit(u32 hart) const override;
     [[nodiscard]] std::optional<u32> reset_pc(u32 hart) const override;
     u32 read_register(u32 address) override { return read_word(address); }
-    void write_register(u32 address, u32 value) override { write_word(address, value, {.tile = node().index}); }
+    void write_register(u32 address, u32 value) override { write_word(address, value, {.tile = id()}); }
     void move(u32 to, u32 from, u32 bytes, u32 direction) override;
 
     State state_{};

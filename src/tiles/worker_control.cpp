@@ -72,7 +72,7 @@ u32 Worker::read_own(u32 address) {
     fail_unmapped(address);
 }
 
-void Worker::write_own(u32 address, u32 value) {
+void Worker::write_own(u32 address, u32 value, Origin /*origin*/) {
     if (u8* const word = shared_local_ram(address)) return write_as(word, value);
     if (address == kMoverCommand) return command_mover(value);
     if (address == kControlBase + kBusData) return;  // harts store here only to order their accesses

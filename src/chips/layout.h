@@ -1,0 +1,41 @@
+// Where every tile of a card is: the chips' floorplans, and which Ethernet tiles are joined.
+#pragma once
+
+#include "chips/floorplan.h"
+
+namespace ttcpu {
+
+class Layout {
+public:
+    /// The other end of an Ethernet tile's cable.
+    struct Peer {
+        TileId tile;
+        bool is_up;
+    };
+
+    explicit Layout(Card card);
+    Layout(const Layout&) = delete;
+    Layout& operator=(const Layout&) = delete;
+
+    [[nodiscard]] const Card& card() const { return card_; }
+    [[nodiscard]] const ChipSpec& spec() const { return *card_.chip; }
+    [[nodiscard]] u32 chips() const { return u32(floorplans_.size()); }
+    [[nodiscard]] const Floorplan& floorplan(u32 chip) const { return floorplans_[chip]; }
+
+    /// Every TileId is below this, but not all such numbers are tiles.
+    [[nodiscard]] u32 tile_ids() const { return tile_id(chips(), 0); }
+    [[nodiscard]] Node node(TileId tile) const { return floorplan(chip_of(tile)).hart_tiles()[index_of(tile)]; }
+
+    /// The coordinates that software on its own chip uses for a tile.
+    [[nodiscard]] Coordinate core(TileId tile) const { return floorplan(chip_of(tile)).translated(node(tile)); }
+
+    [[nodiscard]] TileId tile_at(Port port) const;
+    [[nodiscard]] Port port_of(TileId ethernet) const;
+    [[nodiscard]] std::optional<Peer> peer(TileId ethernet) const;
+
+private:
+    Card card_;
+    std::vector<Floorplan> floorplans_;
+};
+
+}  // namespace ttcpu

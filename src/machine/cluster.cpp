@@ -1,0 +1,21 @@
+#include "machine/cluster.h"
+
+#include "tiles/worker.h"
+
+namespace ttcpu {
+
+Cluster::Cluster(const Card& card, HostMemory& host, const Kernels& simd, bool compiles_riscv)
+    : layout(card), code(card.chip->riscv_extensions, compiles_riscv, Worker::shortcuts(card.chip->tensix, simd)) {
+    for (u32 number = 0; number < layout.chips(); ++number)
+        chips_.push_back(std::make_unique<Chip>(layout, number, host, simd, code));
+}
+
+void Cluster::observe(Observer* tool) {
+    for (const auto& one : chips_) one->observe(tool);
+}
+
+void Cluster::transfer(Archive& archive) {
+    for (const auto& one : chips_) one->transfer(archive);
+}
+
+}  // namespace ttcpu

@@ -1,0 +1,37 @@
+// A set of tiles, visited in the order of their ids. Chips that have none in it cost nothing.
+#pragma once
+
+#include <bit>
+#include <utility>
+
+#include "chips/floorplan.h"
+
+namespace ttcpu {
+
+class TileSet {
+public:
+    void add(TileId tile) {
+        chips_ |= 1U << chip_of(tile);
+        words_[tile / 64] |= u64{1} << tile % 64;
+    }
+    [[nodiscard]] bool empty() const { return chips_ == 0; }
+
+    /// Empties the set. `visit` may put back the tile that it is given.
+    template <class Visit>
+    void take_each(Visit visit) {
+        for (u32 chips = std::exchange(chips_, 0); chips != 0; chips &= chips - 1) {
+            const u32 first = u32(std::countr_zero(chips)) * kWordsPerChip;
+            for (u32 n = first; n < first + kWordsPerChip; ++n)
+                for (u64 left = std::exchange(words_[n], 0); left != 0; left &= left - 1)
+                    visit(TileId(64 * n + u32(std::countr_zero(left))));
+        }
+    }
+
+private:
+    static constexpr u32 kWordsPerChip = tile_id(1, 0) / 64;
+
+    u32 chips_ = 0;
+    std::array<u64, size_t{kMostChips} * kWordsPerChip> words_{};
+};
+
+}  // namespace ttcpu
