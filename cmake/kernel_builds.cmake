@@ -12,6 +12,10 @@ macro(add_kernel_build name width)
   list(APPEND kernel_objects $<TARGET_OBJECTS:ttcpu_${name}>)
 endmacro()
 
+# These have more independent chains than a processor can see at once, so the compiler must interleave them.
+set_source_files_properties(src/numerics/simd/matrix.cpp src/numerics/simd/elementwise.cpp PROPERTIES
+  COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+
 add_kernel_build(scalar 1 -fno-tree-vectorize)
 # Lanes whose results are thrown away may overflow, hence -fwrapv.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

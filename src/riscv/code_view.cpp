@@ -26,7 +26,7 @@ const CodeView::Entry& CodeView::fill(u32 pc) {
                .pc = pc,
                .region_start = placed.start,
                .native = region.native != nullptr ? region.native + region.native_offsets[word] : nullptr,
-               .decoded = &region.instructions[word]};
+               .region = &region};
 }
 
 CodeView::Placed CodeView::place(u32 pc) {
@@ -66,6 +66,7 @@ void CodeView::forget(u32 address, u32 bytes) {
         return true;
     });
     if (dropped == 0) return;
+    ++generation_;
     drop_entries(lowest, highest);
     if (address >= l1_.size()) return;
     for (u32 line = lowest & ~(kLineBytes - 1); line < highest; line += kLineBytes) l1_.mark(line) &= ~kCodeMark;
@@ -76,6 +77,7 @@ void CodeView::forget(u32 address, u32 bytes) {
 
 void CodeView::forget_all() {
     forget(0, l1_.size());
+    ++generation_;
     placed_.clear();
     entries_.fill({});
 }

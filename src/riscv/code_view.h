@@ -18,7 +18,14 @@ public:
         u32 pc = 1;  // no jump can reach an odd address
         u32 region_start = 0;
         const u8* native = nullptr;
-        const Instruction* decoded = nullptr;
+        const Region* region = nullptr;
+    };
+
+    /// The region that a hart was last in. It finds instructions there without touching the table.
+    struct Window {
+        u32 start = 0, bytes = 0;
+        u64 generation = 0;
+        const Region* region = nullptr;
     };
 
     CodeView(CodeCache& cache, WatchedMemory& l1) : cache_(cache), l1_(l1) {}
@@ -29,6 +36,15 @@ public:
     const Entry& find(u32 pc) {
         const Entry& entry = entries_[pc / 4 % kEntries];
         return entry.pc == pc ? entry : fill(pc);
+    }
+
+    /// Moves the window to the pc, if it is not there. Returns the index of the pc's word in its region.
+    u32 look_at(u32 pc, Window& window) {
+        if (pc - window.start >= window.bytes || pc % 4 != 0 || window.generation != generation_) {
+            const Entry& entry = find(pc);
+            window = {entry.region_start, 4 * u32(entry.region->words.size()), generation_, entry.region};
+        }
+        return (pc - window.start) / 4;
     }
 
     /// Drops the regions that hold any of these bytes.
@@ -54,7 +70,7 @@ private:
 
     CodeCache& cache_;
     WatchedMemory& l1_;
-    u64 placements_ = 0;
+    u64 placements_ = 0, generation_ = 0;
     u32 ram_base_ = 0;
     std::span<const u32> ram_;
     std::vector<Placed> placed_;

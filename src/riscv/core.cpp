@@ -25,7 +25,7 @@ Flow execute_one(Core& core, const Instruction& instruction) {
 template <bool kObserved>
 Stop interpret(Core& core) {
     Hart& hart = *core.hart;
-    for (const Instruction* next = core.code->find(hart.pc).decoded;;) {
+    for (const Instruction* next = &core.next_instruction();;) {
         const Instruction& instruction = *next++;
         if (instruction.op == Op::kLeaveRegion) return Stop::kNeedsCode;
         const u32 pc = hart.pc;
@@ -36,17 +36,20 @@ Stop interpret(Core& core) {
         if (flow == Flow::kNext) continue;
         if (instruction.closes_poll) return Stop::kPollLoop;
         if (core.fuel <= 0 && (hart.pc <= pc || instruction.op == Op::kJalr)) return Stop::kOutOfFuel;
-        next = core.code->find(hart.pc).decoded;
+        next = &core.next_instruction();
     }
 }
 
 Stop run_natively(Core& core) {
     std::exception_ptr thrown;
     core.thrown = &thrown;
-    core.code->find(core.hart->pc);
-    const auto stop = Stop(core.code->native_entry()(&core));
+    const u32 word = core.code->look_at(core.hart->pc, core.window);
+    const Region& region = *core.window.region;
+    const auto stop =
+        Stop(core.code->native_entry()(&core, region.native + region.native_offsets[word], core.window.start));
     core.thrown = nullptr;
     if (stop == Stop::kFaulted) std::rethrow_exception(thrown);
+    if (stop == Stop::kNeedsCode) core.code->find(core.hart->pc);
     return stop;
 }
 
@@ -82,7 +85,7 @@ Stop Core::run(u32 instructions) {
 }
 
 Stop Core::step() {
-    const Instruction& instruction = *code->find(hart->pc).decoded;
+    const Instruction& instruction = next_instruction();
     const Flow flow =
         observer != nullptr ? execute_one<true>(*this, instruction) : execute_one<false>(*this, instruction);
     hart->x[kSink] = 0;

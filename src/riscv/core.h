@@ -28,6 +28,11 @@ struct Core {
     /// The interpreter and native code stop at the same instruction.
     Stop run(u32 instructions);
 
+    [[nodiscard]] const Instruction& next_instruction() {
+        const u32 word = code->look_at(hart->pc, window);
+        return window.region->instructions[word];
+    }
+
     /// Interprets exactly one instruction.
     Stop step();
 
@@ -42,6 +47,7 @@ struct Core {
     i32 fuel = 0, granted_fuel = 0;            // four for each instruction
     void* shortcut_context = nullptr;          // see Shortcut; the bus keeps it true, and each run starts without
     u64* shortcut_count = nullptr;
+    CodeView::Window window;
     Bus* bus;
     WatchedMemory* l1;
     CodeView* code;

@@ -121,7 +121,7 @@ private:
     }
 
     bool step() {
-        if (left_-- == 0 || !follow(*core_.code->find(hart_.pc).decoded)) return false;
+        if (left_-- == 0 || !follow(core_.next_instruction())) return false;
         const Stop stop = core_.step();
         if (stop != Stop::kNone) ending_ = stop == Stop::kStalled ? Verdict::kStalled : Verdict::kPaused;
         return stop == Stop::kNone;

@@ -66,24 +66,8 @@ u32 help_store_word(Core& core, u32 address, u32 value) {
 
 constexpr Reg kSaved[] = {rbx, rbp, r12, r14, r15};  // an odd number keeps the stack aligned
 
-NativeCompiler::Stubs emit_stubs(Assembler& as) {
-    NativeCompiler::Stubs stubs{};
-    const Label lookup = as.new_label(), leave = as.new_label(), missing = as.new_label(), empty = as.new_label();
-    stubs.enter = as.here();
-    for (const Reg reg : kSaved) as.push(reg);
-    as.load(rbp, rdi, Width::k64);
-    as.load(rbx, in_core(offsetof(Core, hart)), Width::k64);
-    as.alu_constant(Alu::kAdd, rbx, kHartBias, Width::k64);
-    as.load(r12, in_core(offsetof(Core, l1_data)), Width::k64);
-    as.load(r14, in_core(offsetof(Core, fuel)));
-    as.load(rax, in_hart(offsetof(Hart, pc)));
-    as.jump(lookup);
-
-    stubs.check_fuel_and_continue = as.here();
-    as.test(r14);
-    as.jump_if(Condition::kNotGreater, empty);
-    stubs.continue_at = as.here();
-    as.bind(lookup);
+/// Jumps to the pc in eax. Each jump has a copy of its own, so that the processor can predict it.
+void emit_lookup(Assembler& as, Label missing) {
     as.load(rcx, rax);
     as.alu_constant(Alu::kAnd, rcx, 4 * (CodeView::kEntries - 1));
     as.shift(Shift::kShl, rcx, u8(std::countr_zero(sizeof(CodeView::Entry) / 4)));
@@ -94,11 +78,28 @@ NativeCompiler::Stubs emit_stubs(Assembler& as) {
     as.alu(Alu::kSub, rax, r15);
     as.alu(Alu::kAdd, r14, rax);
     as.jump_through({rcx, offsetof(CodeView::Entry, native)});
+}
 
-    as.bind(missing);
+NativeCompiler::Stubs emit_stubs(Assembler& as) {
+    NativeCompiler::Stubs stubs{};
+    const Label leave = as.new_label();
+    stubs.enter = as.here();
+    for (const Reg reg : kSaved) as.push(reg);
+    as.load(rbp, rdi, Width::k64);
+    as.load(rbx, in_core(offsetof(Core, hart)), Width::k64);
+    as.alu_constant(Alu::kAdd, rbx, kHartBias, Width::k64);
+    as.load(r12, in_core(offsetof(Core, l1_data)), Width::k64);
+    as.load(r14, in_core(offsetof(Core, fuel)));
+    as.load(rax, in_hart(offsetof(Hart, pc)));
+    as.load(r15, rdx);
+    as.alu(Alu::kSub, rax, r15);
+    as.alu(Alu::kAdd, r14, rax);
+    as.jump_through(rsi);
+
+    stubs.missing = as.here();
     as.set(rdx, u32(Stop::kNeedsCode));
     as.jump(leave);
-    as.bind(empty);
+    stubs.out_of_fuel = as.here();
     as.set(rdx, u32(Stop::kOutOfFuel));
     stubs.leave = as.here();
     as.bind(leave);
@@ -118,8 +119,8 @@ public:
         : as_(assembler),
           shortcuts_(shortcuts),
           region_(region),
-          check_fuel_(as_.label_at(stubs.check_fuel_and_continue)),
-          continue_(as_.label_at(stubs.continue_at)),
+          out_of_fuel_(as_.label_at(stubs.out_of_fuel)),
+          missing_(as_.label_at(stubs.missing)),
           leave_(as_.label_at(stubs.leave)),
           leave_in_place_(as_.label_at(stubs.leave_in_place)) {}
 
@@ -165,8 +166,8 @@ private:
                 as_.alu_constant(Alu::kAnd, rax, -2);
                 set_to_address(instruction.rd, at + 4);
                 as_.alu_constant(Alu::kSub, r14, at + 4);
-                return as_.jump(check_fuel_);
-            case Op::kLeaveRegion: return exit_to(at, at, continue_);
+                return go_on(true);
+            case Op::kLeaveRegion: aim_at(at, at); return go_on(false);
             case Op::kTensix: return emit_push(u32(instruction.imm), at);
             default: return interpret(instruction, at);
         }
@@ -183,10 +184,17 @@ private:
         if (constant != 0) as_.alu_constant(Alu::kAdd, to, constant);
     }
 
-    void exit_to(i32 target, i32 fuel_offset, Label stub) {
+    void aim_at(i32 target, i32 fuel_offset) {
         as_.lea(rax, {r15, target});
         as_.alu_constant(Alu::kSub, r14, fuel_offset);
-        as_.jump(stub);
+    }
+
+    void go_on(bool checks_fuel) {
+        if (checks_fuel) {
+            as_.test(r14);
+            as_.jump_if(Condition::kNotGreater, out_of_fuel_);
+        }
+        emit_lookup(as_, missing_);
     }
 
     template <class Helper>
@@ -230,15 +238,19 @@ private:
         const i32 target = at + instruction.imm;
         if (instruction.closes_poll) {
             as_.set(rdx, u32(Stop::kPollLoop));
-            return exit_to(target, at + 4, leave_);
+            aim_at(target, at + 4);
+            return as_.jump(leave_);
         }
-        if (target < 0 || target >= i32(4 * region_.words.size()) || target % 4 != 0)
-            return exit_to(target, at + 4, target <= at ? check_fuel_ : continue_);
+        if (target < 0 || target >= i32(4 * region_.words.size()) || target % 4 != 0) {
+            aim_at(target, at + 4);
+            return go_on(target <= at);
+        }
         as_.alu_constant(Alu::kAdd, r14, instruction.imm - 4);
         if (target > at) return as_.jump(start_of(target));
         as_.alu_constant(Alu::kCmp, r14, target);
         as_.jump_if(Condition::kGreater, start_of(target));
-        exit_to(target, target, check_fuel_);
+        aim_at(target, target);
+        as_.jump(out_of_fuel_);
     }
 
     void emit_branch(const Instruction& instruction, i32 at) {
@@ -415,7 +427,7 @@ private:
     Assembler& as_;
     const ShortcutFinder& shortcuts_;
     Region& region_;
-    Label check_fuel_, continue_, leave_, leave_in_place_;
+    Label out_of_fuel_, missing_, leave_, leave_in_place_;
     std::vector<Label> starts_;
     std::vector<Cold> cold_;
 };

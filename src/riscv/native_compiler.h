@@ -11,8 +11,8 @@ namespace ttcpu::riscv {
 
 struct Core;
 
-/// Runs the core from its pc and returns a `Stop`.
-using NativeEntry = u32 (*)(Core* core);
+/// Runs the core from its pc, whose code and region are given, and returns a `Stop`.
+using NativeEntry = u32 (*)(Core* core, const u8* native, u32 region_start);
 
 /// A plain call that does all that pushing some word would, whenever the bus has set `Core::shortcut_context`.
 /// It must not throw, and may be null for a word that does nothing.
@@ -32,7 +32,7 @@ public:
 
     /// Shared code that regions jump to. Each expects the next pc in eax; `leave` also a `Stop` in edx.
     struct Stubs {
-        const u8 *enter, *check_fuel_and_continue, *continue_at, *leave, *leave_in_place;
+        const u8 *enter, *missing, *out_of_fuel, *leave, *leave_in_place;
     };
 
     explicit NativeCompiler(ShortcutFinder shortcuts);

@@ -35,14 +35,15 @@ Coprocessor::Coprocessor(const TensixSpec& chip, const Kernels& simd, WatchedMem
 
 void Coprocessor::transfer(Archive& archive) {
     archive.plain(static_cast<State&>(*this));
-    derived.planned_packers = derived.a.ready = derived.b.ready = 0;
+    derived.planned_packers = 0;
+    derived.products = nullptr;
     derived.is_zeroed = {};
 }
 
 bool Coprocessor::issue_slowly(Thread& thread, u32 word) {
     const InstructionRow& row = isa[word >> 24];
     const bool times_macros = macros.active && macros.thread == thread.index && row.unit != Unit::kVector;
-    if (!row.execute(*this, thread, word)) return false;
+    if (!execute(*this, thread, word)) return false;
     if (times_macros && macros.active)
         row.unit == Unit::kSync ? finish_macros(*this, thread.index) : pass_macro_cycle(*this);
     if (observer != nullptr) observer->on_tensix_instruction(origin, thread.index, word);

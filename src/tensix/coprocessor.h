@@ -37,18 +37,12 @@ struct PackPlan {
 
 /// What can be worked out from the state, kept because it is needed often.
 struct Derived {
-    template <class Operand, size_t kCount>
-    struct Operands {
-        u32 ready = 0, mask = 0;
-        std::array<Operand, 2 * kCount> prepared;  // for the high digits and the low
-    };
-
+    const ProductCache* products = nullptr;  // the one that it used last
+    u32 changed_src = 0;                     // since then, a bit for each file
     u32 planned_packers = 0;
     std::array<std::array<bool, 2>, 2> is_zeroed{};  // for each Src file and bank
     std::array<PackPlan, 8> pack_plans;              // for each bank of configuration
     Dst::Group scratch;
-    Operands<PreparedA, 4> a;
-    Operands<PreparedB, 8> b;
 };
 
 /// The units' handlers work on this directly; the tile uses only the functions.
@@ -117,7 +111,7 @@ struct Coprocessor : State {
         return &src[file].banks[bank][row];
     }
 
-    void forget_prepared(u32 file) { (file == 0 ? derived.a.ready : derived.b.ready) = 0; }
+    void forget_prepared(u32 file) { derived.changed_src |= 1U << file; }
 
     /// Call after changing a semaphore, a mutex or who holds a Src bank.
     void conditions_changed();
@@ -128,7 +122,7 @@ struct Coprocessor : State {
         if ((thread.wait.blocked_units & row.blocked_by) != 0) return false;
         if (macros.active || observer != nullptr) [[unlikely]]
             return issue_slowly(thread, word);
-        if (!row.execute(*this, thread, word)) return false;
+        if (!execute(*this, thread, word)) return false;
         ++thread.executed;
         return true;
     }

@@ -40,6 +40,9 @@ using InstructionTable = std::array<InstructionRow, 256>;
 
 const InstructionTable& instruction_table(const TensixSpec& spec);
 
+/// Calls the handler in the coprocessor's table.
+bool execute(Coprocessor& tensix, Thread& thread, u32 word);
+
 struct InstructionInfo {
     u8 opcode;
     std::string_view mnemonic;

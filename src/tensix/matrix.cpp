@@ -4,18 +4,22 @@
 namespace ttcpu::tensix {
 namespace {
 
-template <class Operands, class Prepare>
-const auto& prepared(Operands& cache, u32 block, bool low, u32 mask, const WordRow* rows, Prepare prepare) {
-    if (cache.mask != mask) {
-        cache.mask = mask;
-        cache.ready = 0;
+/// One for each host thread, so that it stays in the processor's cache as tiles come and go.
+ProductCache& product_cache(Coprocessor& tensix) {
+    thread_local struct {
+        const Coprocessor* user;
+        ProductCache cache;
+    } own;
+    Derived& derived = tensix.derived;
+    if (own.user != &tensix || derived.products != &own.cache) {
+        own.user = &tensix;
+        derived.products = &own.cache;
+        derived.changed_src = 3;
     }
-    const u32 slot = 2 * block + u32(low);
-    if (!flag(cache.ready, slot)) {
-        prepare(rows, mask, low, cache.prepared[slot]);
-        cache.ready |= 1U << slot;
-    }
-    return cache.prepared[slot];
+    for (u32 file = 0; file < 2 && derived.changed_src != 0; ++file)
+        if (flag(derived.changed_src, file)) own.cache.forget(file);
+    derived.changed_src = 0;
+    return own.cache;
 }
 
 const MatrixKernels* fast_kernels(const Coprocessor& tensix, const MatrixMode& mode) {
@@ -32,13 +36,9 @@ void multiply_block(Coprocessor& tensix, const Thread& thread, const MatrixMode&
     const u32 a_row = face_row_of(thread), b_row = thread.src_row[1].value & 0x38;
     const WordRow *a = tensix.src[0].rows(a_row), *b = tensix.src[1].rows(b_row);
     u8* const dst = tensix.dst.for_updating(rows);
-    if (const MatrixKernels* fast = fast_kernels(tensix, mode); fast != nullptr && a_row % 16 == 0) {
-        const auto& ready_a =
-            prepared(tensix.derived.a, a_row / 16, flag(mode.phase, 0), mode.a_mask, a, fast->prepare_a);
-        const auto& ready_b =
-            prepared(tensix.derived.b, b_row / 8, flag(mode.phase, 1), mode.b_mask, b, fast->prepare_b);
-        if (ready_a.usable && ready_b.usable) return fast->multiply(mode, ready_a, ready_b, rows.count, dst);
-    }
+    if (const MatrixKernels* fast = fast_kernels(tensix, mode))
+        return fast->multiply(mode, {tensix.src[0].rows(0), tensix.src[1].rows(0), a_row, b_row, rows.count},
+                              product_cache(tensix), dst);
     for (u32 i = 0; i < rows.count; ++i) multiply_row(mode, a, b[i], dst + i * rows.row_bytes());
 }
 

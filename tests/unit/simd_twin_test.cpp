@@ -1,4 +1,6 @@
 // Every SIMD kernel gives the bits of its scalar twin, on each path that this processor can run.
+#include <memory>
+
 #include "numerics/kernels.h"
 #include "numerics/multiply_add.h"
 #include "support/checks.h"
@@ -115,41 +117,47 @@ INSTANTIATE_TEST_SUITE_P(, SimdTwin, testing::ValuesIn(vector_paths()),
                          [](const auto& path) { return std::string(name_of(path.param)); });
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(SimdTwin);
 
+// Several products share each filling of the cache, in any order of blocks, phases and formats.
 TEST_P(SimdTwin, MatrixMultiply) {
-    u32 compared = 0, with_zeros = 0;
-    for (u32 trial = 0; trial < 2000; ++trial) {
+    const auto cache = std::make_unique<ProductCache>();
+    std::array<std::array<Face, 4>, 2> banks;
+    std::array<Exponents, 2> exponents;
+    u32 in_floats = 0;
+    for (u32 trial = 0; trial < 4000; ++trial) {
+        for (u32 file = 0; file < 2; ++file) {
+            if (trial != 0 && !random.one_in(16)) continue;
+            exponents[file] = draw_exponents();
+            for (Face& face : banks[file]) face = draw_face(exponents[file]);
+            cache->forget(file);
+        }
         const MatrixMode mode = draw_mode();
-        const Exponents of_a = draw_exponents(), of_b = draw_exponents();
-        const Face a = draw_face(of_a), b = draw_face(of_b);
-        PreparedA ready_a;
-        PreparedB ready_b;
-        simd.matrix->prepare_a(a.data(), mode.a_mask, flag(mode.phase, 0), ready_a);
-        simd.matrix->prepare_b(b.data(), mode.b_mask, flag(mode.phase, 1), ready_b);
-        if (!ready_a.usable || !ready_b.usable) continue;
-
-        const u32 rows = random.among({4, 8});
-        Buffer got = draw_dst(mode.wide_dst, i32(of_a.most + of_b.most) - 127), wanted = got;
-        simd.matrix->multiply(mode, ready_a, ready_b, rows, got.data());
-        for (size_t i = 0; i < rows; ++i) multiply_row(mode, a.data(), b[i], &wanted[i * (mode.wide_dst ? 16 : 8)]);
+        const Product product{banks[0][0].data(), banks[1][0].data(), 8 * random.below(7), 8 * random.below(8),
+                              random.among({4, 8})};
+        Buffer got = draw_dst(mode.wide_dst, i32(exponents[0].most + exponents[1].most) - 127), wanted = got;
+        simd.matrix->multiply(mode, product, *cache, got.data());
+        for (size_t i = 0; i < product.rows; ++i)
+            multiply_row(mode, product.a_bank + product.a_row, product.b_bank[product.b_row + i],
+                         &wanted[i * (mode.wide_dst ? 16 : 8)]);
         ASSERT_TRUE(same(got, wanted)) << "trial " << trial;
-        ++compared;
-        with_zeros += u32(ready_a.all_zero || ready_b.all_zero);
+        in_floats += u32(cache->known_pairs >> (product.a_row + product.b_row / 8) & 1);
     }
-    EXPECT_GT(compared, 1000U);
-    EXPECT_GT(with_zeros, 100U);
+    EXPECT_GT(in_floats, 1000U);
+    EXPECT_LT(in_floats, 3500U);
 }
 
 TEST_P(SimdTwin, OneDatumDecidesWhetherOperandsAreZeroOrUsable) {
+    const auto cache = std::make_unique<ProductCache>();
     for (u32 n = 0; n < 256; ++n)
         for (const u32 exponent : {0U, 1U, 127U, 254U}) {
             Face face{};
             face[n / 16][n % 16] = kSignBit | exponent << 23 | 0x40'0000;
-            PreparedA a;
-            PreparedB b;
-            simd.matrix->prepare_a(face.data(), kBf16Mask, false, a);
-            simd.matrix->prepare_b(&face[n / 128 * size_t{8}], kBf16Mask, false, b);
-            ASSERT_TRUE(a.all_zero == (exponent == 0) && b.all_zero == (exponent == 0)) << n << ' ' << exponent;
-            ASSERT_TRUE(a.usable == (exponent != 254) && b.usable == (exponent != 254)) << n << ' ' << exponent;
+            Buffer dst{};
+            for (const u32 file : {0, 1}) cache->forget(file);
+            simd.matrix->multiply(draw_mode(), {face.data(), face.data(), 0, n / 128 * 8, 8}, *cache, dst.data());
+            for (const ProductCache::Known& known : cache->known) {
+                ASSERT_EQ(known.all_zero != 0, exponent == 0) << n << ' ' << exponent;
+                ASSERT_EQ(known.too_great != 0, exponent == 254) << n << ' ' << exponent;
+            }
         }
 }
 

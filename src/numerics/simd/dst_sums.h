@@ -21,7 +21,7 @@ struct Sums {
 template <bool kWide>
 Words read_dst(const void* dst, u32 index) {
     if constexpr (kWide) return get<Words>(static_cast<const u32*>(dst) + index);
-    return widened(static_cast<const u16*>(dst) + index) << 16;
+    return from_cells(static_cast<const u16*>(dst) + index);
 }
 
 template <bool kWide>
@@ -62,8 +62,25 @@ template <bool kWide>
     }
 }
 
+/// Sums in floats hold while no exponent that leads a sum lies outside these.
+constexpr u32 kLeastOrdinary = 40, kGreatestOrdinary = 200;
+
+/// Whether each datum of Dst has an ordinary exponent, or none.
+template <bool kWide, u32 kRows>
+[[gnu::always_inline]] inline bool is_ordinary(const void* dst) {
+    Halves least = ~Halves{}, greatest{};
+#pragma GCC unroll 8
+    for (size_t at = 0; at < kRows * (kWide ? sizeof(WordRow) : sizeof(CellRow)); at += sizeof(Halves)) {
+        const auto exponents =
+            Halves(get<Words>(static_cast<const u8*>(dst) + at) & (kWide ? 0x7F80'0000 : 0x7F80'7F80));
+        least = smaller(least, exponents - 1);
+        greatest = larger(greatest, exponents);
+    }
+    return !any(Ints((least < u16((kLeastOrdinary << 7) - 1)) | (greatest > u16(kGreatestOrdinary << 7))));
+}
+
 /// The card rounds each term to a unit of 2^-10 times the largest exponent. Adding the term to an anchor of
-/// 1.5 * 2^23 units does that. Exponents here are floats' exponent fields, left in place.
+/// 1.5 * 2^23 units does that. Anchors compare as their exponents do.
 class FloatSums {
 public:
     /// The terms that are given are 2^`scale_bits` times too large.
@@ -72,57 +89,66 @@ public:
           scale_(Floats(words(u32(127 + scale_bits) << 23))),
           unscale_(Floats(words(u32(127 - scale_bits) << 23))) {}
 
-    [[nodiscard]] Floats anchor_of(Words exponent) const { return Floats(exponent + origin_); }
+    /// The exponent is a float's field, left in place.
+    [[nodiscard]] Words anchor_of(Words exponent) const { return exponent + origin_; }
 
-    /// The anchor of a whole sum. What has no exponent at all is rounded away.
-    Floats common_anchor(Words exponent) { return anchor_of(checked(exponent)); }
+    /// A partial sum, and the anchor that it was rounded with.
+    struct Term {
+        Floats sum;
+        Words anchor;
+    };
 
-    /// False if any sum came too near the ends of the range, so that the results are void.
-    [[nodiscard]] bool were_ordinary() const { return !any((least_ < kLeast - 1) | (greatest_ > kGreatest)); }
-
-    /// A partial sum has its ties go up, and is rounded twice, which raises it by 2^-14 units.
-    [[nodiscard]] Floats raised(Floats sum, [[maybe_unused]] Words exponent, Floats common) const {
-        const Floats share = floats(0x7p-40F);
-#if TTCPU_WIDTH == 16
-        return _mm512_fmadd_round_ps(common, share, sum, _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC);
-#else
-        return times_plus(Floats(larger(Ints(anchor_of(exponent + (7 << 23))), Ints(common))), share, sum);
-#endif
+    /// Adds terms to a 16-bit Dst. The result has yet to be rounded to a cell.
+    template <class... Terms>
+    [[nodiscard]] Floats plus_narrow_dst(Words old, Terms... terms) const {
+        const auto common = Floats(common_anchor(old, terms...));
+        return ((times_plus(Floats(old), scale_ * kShade, common) + ... + raised(terms, common)) - common) * unscale_;
     }
-
-    [[nodiscard]] Floats plus_dst(Floats anchored, Words old) const {
-        return times_plus(Floats(old), scale_ * kShade, anchored);
-    }
-    [[nodiscard]] Floats unscaled(Floats sum) const { return sum * unscale_; }
 
     /// For a 32-bit Dst, whose unit is 2^-23 times the largest exponent: too fine for an anchor.
-    template <class... Sum>
-    Floats plus_wide_dst(bool errata, Words exponent, Words old, Sum... sums) {
-        const Words common = checked(larger(exponent, old & kExponentMask));
-        const auto per_half_unit = Floats((278U << 23) - common);
-        const Floats per_unit = per_half_unit * (unscale_ * 0.5F);
-        const Ints halves = truncated(Floats(old) * per_half_unit);
-        const Ints total =
-            (((halves + 1 + (halves >> 31)) >> 1) + ... + floored(times_plus(sums, per_unit, floats(0.5F))));
+    template <class... Terms>
+    [[nodiscard]] Floats plus_wide_dst(bool errata, Words old, Terms... terms) const {
+        const Words common = common_anchor(old, terms...);
+        const auto per_scaled_unit = Floats(((290U << 23) + (1 << 22)) - common);
+        const Ints total = (rounded_away(Floats(old), per_scaled_unit * scale_) + ... +
+                            floored(times_plus(terms.sum, per_scaled_unit, floats(0.5F))));
         return Floats(Words(doubled_magnitude(total, errata)) | (Words(total) & kSignBit)) *
-               Floats(common - (24 << 23));
+               Floats(common - (origin_ + (24 << 23)));
     }
 
 private:
-    static constexpr u32 kLeast = 40 << 23, kGreatest = 200 << 23;
+    template <class... Terms>
+    [[nodiscard]] Words common_anchor(Words old, Term first, Terms... others) const {
+        ((first.anchor = larger(first.anchor, others.anchor)), ...);
+        return larger(first.anchor, anchor_of(old & kExponentMask));
+    }
 
-    Words checked(Words exponent) {
-        least_ = smaller(least_, exponent - 1);
-        greatest_ = larger(greatest_, exponent);
-        return larger(exponent, words(kLeast));
+    /// A partial sum has its ties go up, and is rounded twice, which raises it by 2^-14 units.
+    static Floats raised(Term term, Floats common) {
+        const Floats share = floats(0x7p-40F);
+#if TTCPU_WIDTH == 16
+        return _mm512_fmadd_round_ps(common, share, term.sum, _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC);
+#else
+        return times_plus(Floats(larger(Ints(term.anchor + (7 << 23)), Ints(common))), share, term.sum);
+#endif
+    }
+
+    /// `value` times a power of two, as a whole number. Ties go away from zero.
+    static Ints rounded_away(Floats value, Floats power) {
+#if TTCPU_WIDTH == 16
+        const auto half = Floats((Words(value) & kSignBit) | Words(floats(0.5F)));
+        return truncated(_mm512_fmadd_round_ps(value, power, half, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC));
+#else
+        const Ints halves = truncated(value * (power + power));
+        return (halves + 1 + (halves >> 31)) >> 1;
+#endif
     }
 
     Words origin_;
     Floats scale_, unscale_;
-    Words least_ = words(~0U), greatest_{};
 };
 
-inline Cells rounded_cells(Floats sum) { return narrowed((Words(sum) + 0x8000) >> 16); }
+inline Cells rounded_cells(Floats sum) { return to_cells(Words(sum) + 0x8000); }
 
 void combine(const MatrixMode& mode, ElementwiseOp op, const WordRow* a, const WordRow* b, void* dst);
 

@@ -63,35 +63,49 @@ template <bool kWide, bool kMultiplies, bool kAccumulates>
 }
 
 /// False, with Dst as it was, unless all values are ordinary.
-template <bool kWide, bool kMultiplies, bool kAccumulates>
-bool combine_floats(const MatrixMode mode, const ElementwiseOp op, const WordRow* a, const WordRow* b,
-                    void* __restrict dst) {
+template <bool kWide, bool kMultiplies, bool kAccumulates, bool kErrata>
+[[gnu::noinline, gnu::flatten]] bool combine_floats(const MatrixMode& mode, const ElementwiseOp op, const WordRow* a,
+                                                    const WordRow* b, void* __restrict dst) {
     constexpr u32 kAHigh = 0xFFF8'0000, kABoth = 0xFFFF'C000, kBHigh = 0xFFFE'0000, kBBoth = 0xFFFF'E000;
     const bool a_low = flag(mode.phase, 0), b_low = flag(mode.phase, 1);
+    const u32 a_kept = mode.a_mask & (a_low ? kABoth : kAHigh), a_dropped = a_low ? kAHigh : 0;
+    const u32 b_kept = mode.b_mask & (b_low ? kBBoth : kBHigh), b_dropped = b_low ? kBHigh : 0;
+    const float b_factor = op.operation == Elementwise::kSubtract ? -kShade : kShade;
     const auto phase_weight = Floats(words(u32(127 - mode.phase_shift()) << 23));
-    FloatSums sums(0);
+    if (kAccumulates && !is_ordinary<kWide, 8>(dst)) return false;
+    const FloatSums sums(0);
+    const size_t b_step = op.broadcasts_row ? 0 : 1;
+    alignas(64) WordRow spread[8];
+    if (op.broadcasts_column) {
+        for (u32 n = 0; n < 8 * kChunks; ++n)
+            put(&spread[n / kChunks][n % kChunks * kWidth], words(b[n / kChunks * b_step][0]));
+        b = spread;
+    }
+    Words least = words(~0U), greatest{};
     std::conditional_t<kWide, Floats, Cells> results[8 * kChunks];
+#pragma GCC unroll 8
     for (u32 n = 0; n < 8 * kChunks; ++n) {
-        const auto [first, second] = operands(mode, op, a, b, n / kChunks, n % kChunks * kWidth);
-        Words exponent;
+        const u32 i = n / kChunks, j = n % kChunks * kWidth;
+        const auto first = get<Words>(&a[i][j]), second = get<Words>(&b[i * b_step][j]);
+        const Words exponent =
+            kMultiplies ? Words(Floats(first & kExponentMask) * Floats(second & kExponentMask) * phase_weight)
+                        : larger(first & kExponentMask, second & kExponentMask);
+        least = smaller(least, exponent - 1);
+        greatest = larger(greatest, exponent);
+        // What has no exponent at all is rounded away.
+        const Words anchor = sums.anchor_of(larger(exponent, words(kLeastOrdinary << 23)));
         Floats sum;
         if constexpr (kMultiplies) {
-            exponent = Words(Floats(first & kExponentMask) * Floats(second & kExponentMask) * phase_weight);
-            sum = digits(first, a_low ? kABoth : kAHigh, a_low ? kAHigh : 0) *
-                  digits(second, b_low ? kBBoth : kBHigh, b_low ? kBHigh : 0);
+            sum = digits(first, a_kept, a_dropped) * digits(second, b_kept, b_dropped);
             sum = exponent != 0 ? sum : Floats{};
         } else {
-            exponent = larger(first & kExponentMask, second & kExponentMask);
-            const Floats anchor = sums.common_anchor(exponent);
-            sum =
-                times_plus(Floats(second), floats(kShade), times_plus(Floats(first), floats(kShade), anchor)) - anchor;
+            sum = times_plus(Floats(first & mode.a_mask), floats(kShade), Floats(anchor));
+            sum = times_plus(Floats(second & mode.b_mask), floats(b_factor), sum) - Floats(anchor);
         }
-        if constexpr (kAccumulates && kWide) {
-            sum = sums.plus_wide_dst(mode.errata, exponent, read_dst<true>(dst, n * kWidth), sum);
-        } else if constexpr (kAccumulates) {
-            const Words old = read_dst<false>(dst, n * kWidth);
-            const Floats anchor = sums.common_anchor(larger(exponent, old & kExponentMask));
-            sum = sums.plus_dst(anchor + sums.raised(sum, exponent, anchor), old) - anchor;
+        if constexpr (kAccumulates) {
+            const Words old = read_dst<kWide>(dst, n * kWidth);
+            const FloatSums::Term term{sum, anchor};
+            sum = kWide ? sums.plus_wide_dst(kErrata, old, term) : sums.plus_narrow_dst(old, term);
         }
         if constexpr (kWide) {
             results[n] = sum;
@@ -99,15 +113,19 @@ bool combine_floats(const MatrixMode mode, const ElementwiseOp op, const WordRow
             results[n] = rounded_cells(sum);
         }
     }
-    if (!sums.were_ordinary()) return false;
+    if (any((least < (kLeastOrdinary << 23) - 1) | (greatest > kGreatestOrdinary << 23))) return false;
     __builtin_memcpy(dst, results, sizeof results);
     return true;
 }
 
 template <bool kWide, bool kMultiplies, bool kAccumulates>
 void combine_as(const MatrixMode& mode, ElementwiseOp op, const WordRow* a, const WordRow* b, void* dst) {
-    if ((mode.flushes_b || !kMultiplies) && combine_floats<kWide, kMultiplies, kAccumulates>(mode, op, a, b, dst))
-        return;
+    constexpr bool kMayErr = kWide && kAccumulates;
+    const auto in_floats = [&] {
+        return kMayErr && mode.errata ? combine_floats<kWide, kMultiplies, kAccumulates, kMayErr>(mode, op, a, b, dst)
+                                      : combine_floats<kWide, kMultiplies, kAccumulates, false>(mode, op, a, b, dst);
+    };
+    if ((mode.flushes_b || !kMultiplies) && in_floats()) return;
     combine_integers<kWide, kMultiplies, kAccumulates>(mode, op, a, b, dst);
 }
 

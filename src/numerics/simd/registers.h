@@ -17,7 +17,9 @@ using Ints = i32 __attribute__((vector_size(4 * kWidth)));
 using Words = u32 __attribute__((vector_size(4 * kWidth)));
 using Floats = float __attribute__((vector_size(4 * kWidth)));
 using Shorts = i16 __attribute__((vector_size(4 * kWidth)));  // two to a lane
-using Cells = u16 __attribute__((vector_size(2 * kWidth)));   // one for each lane
+using Halves = u16 __attribute__((vector_size(4 * kWidth)));
+using Bytes = u8 __attribute__((vector_size(4 * kWidth)));   // four to a lane
+using Cells = u16 __attribute__((vector_size(2 * kWidth)));  // one for each lane
 
 template <class Vector>
 [[gnu::always_inline]] inline Vector get(const void* from) {
@@ -53,6 +55,7 @@ inline Ints magnitude_of(Ints value) { return value < 0 ? -value : value; }
 constexpr bool kHasFusedMultiply = true;
 inline Floats times_plus(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 inline Ints shift_right(Ints value, Ints by) { return Ints(_mm512_srav_epi32(__m512i(value), __m512i(by))); }
+inline Bytes less_or_zero(Bytes a, Bytes b) { return Bytes(_mm512_subs_epu8(__m512i(a), __m512i(b))); }
 inline bool any(Ints mask) { return _mm512_test_epi32_mask(__m512i(mask), __m512i(mask)) != 0; }
 inline Words widened(const u16* cells) { return Words(_mm512_cvtepu16_epi32(get<__m256i>(cells))); }
 inline Cells narrowed(Words value) { return Cells(_mm512_cvtepi32_epi16(__m512i(value))); }
@@ -62,6 +65,7 @@ inline Floats times_plus(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(
 inline Ints shift_right(Ints value, Ints by) { return Ints(_mm256_srav_epi32(__m256i(value), __m256i(by))); }
 inline Floats rounded_down(Floats value) { return _mm256_floor_ps(value); }
 inline Floats rounded_up(Floats value) { return _mm256_ceil_ps(value); }
+inline Bytes less_or_zero(Bytes a, Bytes b) { return Bytes(_mm256_subs_epu8(__m256i(a), __m256i(b))); }
 inline bool any(Ints mask) { return _mm256_testz_si256(__m256i(mask), __m256i(mask)) == 0; }
 inline Words widened(const u16* cells) { return Words(_mm256_cvtepu16_epi32(get<__m128i>(cells))); }
 inline Cells narrowed(Words value) {
@@ -76,6 +80,7 @@ inline Ints shift_right(Ints value, Ints by) {
 }
 inline Floats rounded_down(Floats value) { return _mm_floor_ps(value); }
 inline Floats rounded_up(Floats value) { return _mm_ceil_ps(value); }
+inline Bytes less_or_zero(Bytes a, Bytes b) { return Bytes(_mm_subs_epu8(__m128i(a), __m128i(b))); }
 inline bool any(Ints mask) { return _mm_testz_si128(__m128i(mask), __m128i(mask)) == 0; }
 inline Words widened(const u16* cells) { return Words(_mm_cvtepu16_epi32(_mm_cvtsi64_si128(get<i64>(cells)))); }
 inline Cells narrowed(Words value) {
@@ -87,10 +92,31 @@ inline Floats times_plus(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, 
 inline Ints shift_right(Ints value, Ints by) { return value >> smaller(by, ints(31)); }
 inline Floats rounded_down(Floats value) { return vrndmq_f32(value); }
 inline Floats rounded_up(Floats value) { return vrndpq_f32(value); }
+inline Bytes less_or_zero(Bytes a, Bytes b) { return vqsubq_u8(a, b); }
 inline bool any(Ints mask) { return vmaxvq_u32(Words(mask)) != 0; }
 inline Words widened(const u16* cells) { return vmovl_u16(vld1_u16(cells)); }
 inline Cells narrowed(Words value) { return vmovn_u32(value); }
 #endif
+
+/// Cells as the upper halves of lanes, and back.
+inline Words from_cells(const u16* cells) {
+#if TTCPU_WIDTH == 16
+    constexpr Words kPlaces{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return Words(_mm512_maskz_permutexvar_epi16(0xAAAA'AAAA, __m512i(kPlaces << 16),
+                                                _mm512_castsi256_si512(get<__m256i>(cells))));
+#else
+    return widened(cells) << 16;
+#endif
+}
+
+inline Cells to_cells(Words value) {
+#if TTCPU_WIDTH == 16
+    constexpr Halves kPlaces{1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31};
+    return Cells(_mm512_castsi512_si256(_mm512_permutexvar_epi16(__m512i(kPlaces), __m512i(value))));
+#else
+    return narrowed(value >> 16);
+#endif
+}
 
 inline Ints floored(Floats value) {
 #if TTCPU_WIDTH == 16
