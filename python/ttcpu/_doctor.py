@@ -30,7 +30,8 @@ Check = Callable[[], str | Finding]
 
 def container_is_ready() -> bool:
     """The host's half. The other checks run in the container."""
-    _report("host", lambda: f"{_host.platform_name()}, so programs run in a container")
+    reason = "TTCPU_CONTAINER is set" if _host.has_ttnn_wheels() else f"{_host.platform_name()} has no ttnn"
+    _report("host", lambda: f"{reason}, so programs run in a container")
     return _report("container", _engine)
 
 
