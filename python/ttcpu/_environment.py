@@ -8,6 +8,7 @@ from ttcpu._cache import cache_folder, folder_of_links
 from ttcpu._cards import Card
 from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._plain_path import is_plain, plain_path
+from ttcpu._reports import reporter_variables
 from ttcpu._settings import Settings
 from ttcpu._sfpi import ensure_sfpi
 from ttcpu._toolchains import NEWEST_TTNN, WITHOUT_DISCOVERY
@@ -24,6 +25,7 @@ def card_environment(settings: Settings) -> dict[str, str]:
     return {
         **{name: os.environ.get(name, value) for name, value in _defaults().items()},
         **settings.variables(),
+        **reporter_variables(),
         **_kernel_cache(),
         "TT_METAL_RUNTIME_ROOT": str(_runtime_root(ttnn, ensure_sfpi(ttnn).folder)),
         "TT_METAL_SIMULATOR": str(_simulator(library, ttnn, settings.card)),

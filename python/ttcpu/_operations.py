@@ -16,12 +16,13 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 # A module whose variable is set starts with the program, and its `watcher()` gives its watcher. Outermost first.
 FEATURES = {
     "TTCPU_RECORDING": "ttcpu._record",
+    "TTCPU_REPORTER": "ttcpu._reports.naming",  # set for the virtual card
 }
 
 DEFINING_MODULE = "ttnn.decorators"
@@ -63,6 +64,27 @@ def watch(watcher: Watcher) -> None:
         _wrap_operations(sys.modules[DEFINING_MODULE])
     else:
         sys.meta_path.insert(0, _WrapOnImport())
+
+
+def caller() -> str:
+    """The program's own file and line, outside ttnn, that the present operation was called from."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_back and _is_ours(frame.f_globals.get("__name__", "")):
+        frame = frame.f_back
+    return f"{_file_name(frame.f_code.co_filename)}:{frame.f_lineno}" if frame else ""
+
+
+@functools.cache
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] in ("ttnn", "ttcpu") and not module.startswith("ttcpu._demo")
+
+
+@functools.lru_cache(maxsize=1024)
+def _file_name(path: str) -> str:
+    try:
+        return os.path.relpath(path)
+    except (OSError, ValueError):  # the working folder is gone, or the code has no name
+        return path
 
 
 def tensors_in(value: Any) -> Iterator[Any]:

@@ -8,11 +8,10 @@ import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from types import FrameType
 from typing import Any, BinaryIO
 
 from ttcpu._errors import TtcpuError, UsageError
-from ttcpu._operations import Call, Watcher, is_readable, tensors_in
+from ttcpu._operations import Call, Watcher, caller, is_readable, tensors_in
 from ttcpu._record_file import Line, Writer, read_heading
 
 RECORDING = "TTCPU_RECORDING"  # the file, once it has been started
@@ -47,7 +46,7 @@ class _Recorder:
 
     def __call__(self, call: Call, proceed: Callable[[], Any]) -> Any:
         inputs = list(tensors_in((call.args, call.kwargs)))
-        line: Line = {"name": call.name, "where": _caller(), "inputs": list(map(_kind, inputs)), "outputs": []}
+        line: Line = {"name": call.name, "where": caller(), "inputs": list(map(_kind, inputs)), "outputs": []}
         with self.lock:
             writer = self._writer()
             writer.begin(line["name"], line["where"])
@@ -109,17 +108,6 @@ def _is_record(path: Path) -> bool:
 
 def _ttnn_version() -> str:
     return next((found.version for found in importlib.metadata.distributions(name="ttnn")), "of unknown version")
-
-
-def _caller() -> str:
-    frame: FrameType | None = sys._getframe()
-    while frame and frame.f_back and _is_ours(frame.f_globals.get("__name__", "")):
-        frame = frame.f_back
-    return f"{os.path.relpath(frame.f_code.co_filename)}:{frame.f_lineno}" if frame else ""
-
-
-def _is_ours(module: str) -> bool:
-    return module.partition(".")[0] in ("ttnn", "ttcpu") and not module.startswith("ttcpu._demo")
 
 
 def _kind(tensor: Any) -> Line:

@@ -14,7 +14,7 @@ OF_THE_HOST = (
     "VIRTUAL_ENV*", "CONDA*", "PYENV*", "PYTHONHOME", "PYTHONEXECUTABLE", "PIP_CACHE_DIR",
     "UV", "UV_PYTHON*", "UV_PROJECT*", "UV_CACHE_DIR", "UV_LINK_MODE", "UV_TOOL*", "UV_RUN_*", "UV_INTERNAL*",
     "TT_METAL_HOME", "TT_METAL_RUNTIME_ROOT", "TT_METAL_SIMULATOR",
-    "TTCPU_CACHE", "TTCPU_CONTAINER", "TTCPU_IMAGE", "TTCPU_MOUNTS",
+    "TTCPU_CACHE", "TTCPU_CONTAINER", "TTCPU_IMAGE", "TTCPU_MOUNTS", "TTCPU_REPORTER*",
 )
 # fmt: on
 MAY_NAME_FILES = ("TT_*", "TTCPU_*", "TTNN_*", "HF_*", "PIP_*", "UV_*")
@@ -25,7 +25,7 @@ def carried_variables(mounts: Mounts) -> dict[str, str]:
     for name, value in os.environ.items():
         if not re.fullmatch(r"[A-Za-z_]\w*", name) or _is_one_of(name, OF_THE_HOST):
             continue
-        if name == "PYTHONPATH":
+        if name in ("PYTHONPATH", "TTCPU_SUPPRESS"):
             variables[name] = ":".join(map(mounts.carry, value.split(os.pathsep)))
         else:
             variables[name] = mounts.carry(value) if _is_one_of(name, MAY_NAME_FILES) else value

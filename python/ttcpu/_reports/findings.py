@@ -1,0 +1,113 @@
+"""A finding as a record, with source lines, and the folding of repeats."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from ttcpu._reports.sources import source_at
+from ttcpu._reports.stacks import RawSite, Stacks
+from ttcpu._reports.symbols import Frame
+
+Batch = dict[str, Any]  # as the library sends it
+
+
+class Core(NamedTuple):
+    chip: int
+    x: int  # NoC coordinates
+    y: int
+    logical: tuple[int, int] | None = None
+
+
+class Site(NamedTuple):
+    """Where alike processors did something, or stand."""
+
+    note: str
+    processor: str
+    cores: tuple[Core, ...]
+    kernel: str  # empty for firmware
+    pc: int | None
+    stack: tuple[Frame, ...]  # innermost first
+    queued_stack: tuple[Frame, ...]  # where it pushed the Tensix instruction that is blocked
+    problem: str  # why there is no stack
+
+    def place(self) -> object:
+        frames = (*self.queued_stack, *self.stack)
+        own = min((frame.source.owner for frame in frames), default=None)
+        lines = ((frame.source.name, frame.line) for frame in frames if frame.source.owner == own)
+        return tuple(dict.fromkeys(lines)) or (self.kernel, self.pc)  # recursion of any depth is one place
+
+
+class Finding(NamedTuple):
+    kind: str
+    rule: str
+    severity: str  # fatal, error, warning or note
+    text: str
+    help: str
+    times: int
+    operation: str
+    architecture: str
+    sites: tuple[Site, ...]
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity in ("fatal", "error")
+
+    def identity(self) -> str:
+        """Equal for repeats, whatever their cores and addresses, and whichever build of the kernel ran."""
+        return ascii((self.kind, self.rule, self.severity, [site.place() for site in self.sites] or self.text))
+
+
+def findings_in(batch: Batch) -> list[Finding]:
+    stacks = Stacks([site for raw in batch["findings"] for site in raw.get("sites", [])])
+    return fold(
+        Finding(
+            kind=raw["kind"],
+            rule=raw.get("rule", ""),
+            severity=raw["severity"],
+            text=raw["text"],
+            help=raw.get("help", ""),
+            times=raw.get("count", 1),
+            operation=raw.get("operation", ""),
+            architecture=batch["architecture"],
+            sites=_fold_sites(_site(site, stacks) for site in raw.get("sites", [])),
+        )
+        for raw in batch["findings"]
+    )
+
+
+def fold(findings: Iterable[Finding]) -> list[Finding]:
+    folded: dict[str, Finding] = {}
+    for finding in findings:
+        if first := folded.get(finding.identity()):
+            sites = tuple(map(_with_cores_of, first.sites, finding.sites))
+            finding = first._replace(times=first.times + finding.times, sites=sites)
+        folded[finding.identity()] = finding
+    return list(folded.values())
+
+
+def _fold_sites(sites: Iterable[Site]) -> tuple[Site, ...]:
+    folded: dict[object, Site] = {}
+    for site in sites:
+        key = (site.note, site.processor, site.place())
+        folded[key] = _with_cores_of(folded.get(key, site), site)
+    return tuple(folded.values())
+
+
+def _with_cores_of(site: Site, other: Site) -> Site:
+    return site._replace(cores=tuple(dict.fromkeys(site.cores + other.cores)))
+
+
+def _site(raw: RawSite, stacks: Stacks) -> Site:
+    return Site(
+        note=raw.get("note", ""),
+        processor=raw.get("processor", ""),
+        cores=tuple(map(_core, raw.get("cores", []))),
+        kernel=source_at(raw["kernel"]).name if raw.get("kernel") else "",
+        pc=raw["pcs"][0] if raw.get("pcs") else None,
+        stack=tuple(stacks.of(raw)),
+        queued_stack=tuple(stacks.of_queued(raw)),
+        problem=stacks.problem(raw),
+    )
+
+
+def _core(raw: dict[str, int]) -> Core:
+    return Core(raw["chip"], raw["x"], raw["y"], (raw["logical_x"], raw["logical_y"]) if "logical_x" in raw else None)

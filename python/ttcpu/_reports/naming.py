@@ -1,0 +1,18 @@
+"""Tells the library which TT-NN operation, at which line of the program, the coming launches belong to."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ttcpu._operations import Call, Watcher, caller
+from ttcpu._reports.library import request
+
+
+def watcher() -> Watcher:
+    return _name_operation
+
+
+def _name_operation(call: Call, proceed: Callable[[], Any]) -> Any:
+    if next_id := getattr(sys.modules["ttnn._ttnn"], "get_device_operation_id", None):
+        request(f"operation {next_id()} {call.name} at {caller()}")
+    return proceed()

@@ -1,0 +1,112 @@
+"""`--report`: the findings of a program and of those that it starts, as one JSON file."""
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ttcpu._errors import UsageError
+
+if TYPE_CHECKING:
+    from ttcpu._reports.findings import Finding, Site
+    from ttcpu._reports.suppressions import Suppression
+    from ttcpu._reports.symbols import Frame
+
+FORMAT, VERSION = "ttcpu-report", 1
+REPORTING = "TTCPU_REPORTING"  # the file, once it has been started
+
+Record = dict[str, Any]
+
+
+def start_file(path: Path) -> None:
+    """Write a report with no findings, once for a program and those that it starts."""
+    if os.environ.get(REPORTING) == str(path):
+        return
+    try:
+        if path.exists() and (not path.is_file() or (path.stat().st_size and not _is_report(path))):
+            raise UsageError(f"--report will not overwrite {path}, which is not a report; give another file's name")
+        path.write_text(_text(_empty()))
+    except OSError as error:
+        raise UsageError(f"cannot write the report {path}: {error.strerror}") from error
+    os.environ[REPORTING] = str(path)
+
+
+def add(section: str, process: int, records: list[Record], *, replacing: bool = False) -> None:
+    """To the report, if one was asked for. With `replacing`, a record takes the place of the process's with its id."""
+    if not (records and (name := os.environ.get("TTCPU_REPORT"))):
+        return
+    import fcntl
+
+    try:
+        with open(name, "a+") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            report = json.loads(file.read() or _text(_empty()))
+            if report["format"] != FORMAT:
+                raise ValueError
+            outdated = {(process, record["id"]) for record in records} if replacing else set()
+            kept = [record for record in report[section] if (record["process"], record.get("id")) not in outdated]
+            report[section] = kept + [{"process": process, **record} for record in records]
+            report["errors"] = sum(map(_counts_as_error, report["findings"]))
+            text = _text(report)
+            file.truncate(0)
+            file.write(text)
+    except OSError as error:
+        raise UsageError(f"cannot write the report {name}: {error.strerror}") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise UsageError(f"{name} is not a report, so it is left as it is") from error
+
+
+def record_of(finding: "Finding", suppression: "Suppression | None") -> Record:
+    import hashlib
+
+    return {
+        "id": hashlib.sha256(finding.identity().encode()).hexdigest()[:16],
+        "kind": finding.kind,
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "suppressed_by": suppression.origin if suppression else None,
+        "text": finding.text,
+        "help": finding.help,
+        "count": finding.times,
+        "operation": finding.operation,
+        "architecture": finding.architecture,
+        "sites": list(map(_site, finding.sites)),
+    }
+
+
+def _site(site: "Site") -> Record:
+    frames = site.queued_stack or site.stack
+    blamed = min(frames, key=lambda frame: frame.source.owner, default=None)
+    return {
+        "note": site.note,
+        "processor": site.processor,
+        "cores": [core._asdict() for core in site.cores],
+        "kernel": site.kernel,
+        "file": blamed.source.name if blamed else None,
+        "line": blamed.line if blamed else None,
+        "pc": site.pc,
+        "stack": list(map(_frame, site.stack)),
+        "queued_stack": list(map(_frame, site.queued_stack)),
+    }
+
+
+def _frame(frame: "Frame") -> Record:
+    return {"file": frame.source.name, "line": frame.line, "function": frame.function}
+
+
+def _counts_as_error(record: Record) -> bool:
+    return record["severity"] in ("fatal", "error") and not record["suppressed_by"]
+
+
+def _empty() -> Record:
+    return {"format": FORMAT, "version": VERSION, "errors": 0, "findings": [], "accuracy": []}
+
+
+def _text(report: Record) -> str:
+    return json.dumps(report, indent=1) + "\n"
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return f'"{FORMAT}"'.encode() in file.read(64)

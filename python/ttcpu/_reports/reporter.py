@@ -1,0 +1,57 @@
+"""The script that the library starts for each batch of findings, which it reads from standard input."""
+
+import contextlib
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+if __name__ == "__main__":  # by its path, so that it is the ttcpu that started the program
+    sys.path[0] = str(Path(__file__).parents[2])
+
+from ttcpu._cache import cache_folder
+from ttcpu._reports.findings import Batch, findings_in
+from ttcpu._reports.layout import render, summary
+from ttcpu._reports.review import review
+
+SHOWED_AN_ERROR = 3
+FORGET_AFTER_SECONDS = 7 * 24 * 3600
+
+
+def report(batch: Batch, process: int) -> int:
+    shown, suppressed = review(findings_in(batch), process, replacing=True)
+    memory = _memory_of(process)
+    seen = memory.read_text().splitlines() if memory.exists() else []
+    final = batch.get("final", False)
+    # A note tells of one moment, so it is no repeat.
+    new = [x for x in shown if x.identity() not in seen or (x.severity == "note" and not final)]
+    texts = [render(finding) + "\n" for finding in new]
+    if final and (line := summary(shown, suppressed)):
+        texts.append(line)
+    sys.stderr.write("".join(f"{text}\n" for text in texts))  # at once, as other processes may be reporting
+    with contextlib.suppress(OSError):  # without a cache to write in, repeats are shown again
+        if final:
+            memory.unlink()
+        else:
+            _remember(memory, [finding.identity() for finding in new])
+    return SHOWED_AN_ERROR if any(finding.is_error for finding in shown) else 0
+
+
+def _memory_of(process: int) -> Path:
+    """The file of what this process has been shown. Its start time tells it from an earlier one with its number."""
+    started = Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()[19]
+    return cache_folder() / "shown" / f"{os.uname().nodename}-{process}-{started.decode()}"
+
+
+def _remember(memory: Path, identities: list[str]) -> None:
+    memory.parent.mkdir(parents=True, exist_ok=True)
+    with memory.open("a") as file:
+        file.writelines(f"{identity}\n" for identity in identities)
+    for other in memory.parent.iterdir():  # a killed process leaves its own behind
+        if other.stat().st_mtime < time.time() - FORGET_AFTER_SECONDS:
+            other.unlink()
+
+
+if __name__ == "__main__":
+    sys.exit(report(json.loads(sys.stdin.buffer.read().decode(errors="replace")), os.getppid()))

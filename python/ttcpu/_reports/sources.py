@@ -1,0 +1,59 @@
+"""Whose a source file is, the name that a report gives it, and its lines."""
+
+import enum
+import functools
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from ttcpu._plain_path import ALIASES
+
+
+class Owner(enum.IntEnum):
+    """A report starts at the innermost frame of the lowest owner in its stack."""
+
+    USER = 0
+    TT_KERNEL = 1
+    TT_API = 2
+
+
+class Source(NamedTuple):
+    name: str  # TT-Metal's own files relative to its root, and others absolute
+    path: str
+    owner: Owner
+
+
+def runtime_root() -> Path:
+    return Path(os.environ.get("TT_METAL_RUNTIME_ROOT") or os.environ.get("TT_METAL_HOME") or "")
+
+
+@functools.cache
+def source_at(compiled_as: str) -> Source:
+    path = Path(os.path.realpath(compiled_as))
+    root = runtime_root()
+    for folder in ("tt_metal", "ttnn", "runtime/hw", "runtime/sfpi") if root.parts else ():
+        if path.is_relative_to(real_folder := (root / folder).resolve()):
+            name = f"{folder}/{path.relative_to(real_folder)}"
+            is_kernel = folder == "ttnn" or "/kernels/" in name
+            return Source(name, str(path), Owner.TT_KERNEL if is_kernel else Owner.TT_API)
+    # The user's own links stay as they were typed, but not the one that stands in for a folder with a space.
+    name = str(path) if Path(compiled_as).is_relative_to(ALIASES) else os.path.normpath(compiled_as)
+    return Source(name, str(path), Owner.USER)
+
+
+def short_name(name: str) -> str:
+    """Relative to the working folder, for a file in there."""
+    try:
+        return str(Path(name).relative_to(Path.cwd()))
+    except (ValueError, OSError):
+        return name
+
+
+def line_of(path: str, number: int) -> str:
+    """Empty if it is gone. Read afresh, as a notebook's user edits a kernel between runs."""
+    try:
+        lines = Path(path).read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    except OSError:
+        return ""
+    text = lines[number - 1].strip() if 0 < number <= len(lines) else ""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,106 @@
+"""Suppression files. A line is `KIND[/RULE] FILE-GLOB [FUNCTION-GLOB]`."""
+
+import difflib
+import os
+import shlex
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ttcpu._errors import UsageError
+
+if TYPE_CHECKING:
+    from ttcpu._reports.findings import Finding
+
+DEFAULTS = Path(__file__).with_name("ttnn.supp")
+MAX_BYTES = 1 << 20
+
+# fmt: off
+KINDS = (
+    "bad-multicast", "bad-noc-target", "cb-out-of-bounds", "cb-overflow", "cb-underflow", "data-race",
+    "dram-out-of-bounds", "dest-protocol", "format-mismatch", "illegal-access", "l1-out-of-bounds", "misaligned-noc",
+    "missing-read-barrier", "missing-write-barrier", "non-finite", "runtime-arg", "uninitialised-read",
+    "use-after-free", "waiting",
+)
+ALWAYS_FATAL = (
+    "bad-noc-request", "deadlock", "halted", "illegal-instruction", "misaligned-access", "stack-overflow", "timeout",
+    "undefined-behaviour", "unimplemented", "wild-address",
+)
+# fmt: on
+
+
+class Suppression(NamedTuple):
+    """Globs, in lower case."""
+
+    kind: str
+    rule: str
+    file: str
+    function: str | None
+    origin: str  # its own file and line
+
+    def covers(self, finding: "Finding") -> bool:
+        if not (fnmatchcase(finding.kind, self.kind) and fnmatchcase(finding.rule, self.rule)):
+            return False
+        for site in finding.sites:
+            frames = (*site.queued_stack, *site.stack)
+            files = [site.kernel, *(frame.source.name for frame in frames)]
+            functions = (frame.function for frame in frames)
+            if _ends_match(files, "/", self.file) and (
+                not self.function or _ends_match(functions, "::", self.function)
+            ):
+                return True
+        return False
+
+
+def in_force() -> list[Suppression]:
+    files = [DEFAULTS, *map(Path, filter(None, os.environ.get("TTCPU_SUPPRESS", "").split(os.pathsep)))]
+    return [suppression for file in files for suppression in read_suppressions(file)]
+
+
+def suppressor(finding: "Finding", suppressions: list[Suppression]) -> Suppression | None:
+    return None if finding.severity == "fatal" else next((x for x in suppressions if x.covers(finding)), None)
+
+
+def read_suppressions(path: Path) -> list[Suppression]:
+    try:
+        if path.exists() and not path.is_file():
+            raise UsageError(f"{path} is not a file; suppressions are read again for each report")
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path} is too large for a suppression file, which may have {MAX_BYTES >> 20} MiB")
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except OSError as error:
+        raise UsageError(f"cannot read the suppression file {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"the suppression file {path} is not UTF-8 text; save it as that") from error
+    parsed = (_parse(line, f"{path}:{number}") for number, line in enumerate(lines, 1))
+    return [suppression for suppression in parsed if suppression]
+
+
+def _parse(line: str, origin: str) -> Suppression | None:
+    try:
+        words = shlex.split(line.lower().replace("\\", "/"), comments=True)
+    except ValueError as error:
+        raise UsageError(f"{origin}: a quotation mark is not closed") from error
+    if not words:
+        return None
+    if len(words) not in (2, 3):
+        raise UsageError(
+            f"{origin}: a suppression is `KIND[/RULE] FILE-GLOB [FUNCTION-GLOB]`, not {line.strip()[:200]!r}. "
+            "Use * for any file, and quote a path with spaces."
+        )
+    kind, _, rule = words[0].partition("/")
+    if kind in ALWAYS_FATAL:
+        raise UsageError(f"{origin}: {kind} cannot be suppressed, because the kernel cannot go on after it")
+    if not any(fnmatchcase(known, kind) for known in KINDS):
+        near = difflib.get_close_matches(kind, KINDS, n=1)
+        advice = f"did you mean {near[0]}?" if near else f"the kinds are {', '.join(KINDS)}"
+        raise UsageError(f"{origin}: there is no kind {kind[:200]!r}; {advice}")
+    if words[1].rpartition(":")[2].isdecimal() and ":" in words[1]:
+        raise UsageError(f"{origin}: a suppression names a file and perhaps a function, but no line number")
+    return Suppression(kind, rule or "*", words[1].removeprefix("./"), words[2] if words[2:] else None, origin)
+
+
+def _ends_match(names: Iterable[str], separator: str, pattern: str) -> bool:
+    """Whether the pattern is one of the names, or its last parts."""
+    return any(fnmatchcase(x.lower(), pattern) or fnmatchcase(x.lower(), f"*{separator}{pattern}") for x in names)
