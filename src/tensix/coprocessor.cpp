@@ -35,7 +35,7 @@ Coprocessor::Coprocessor(const TensixSpec& chip, const Kernels& simd, WatchedMem
 
 void Coprocessor::transfer(Archive& archive) {
     archive.plain(static_cast<State&>(*this));
-    derived.planned_packers = 0;
+    derived.planned_packers = derived.gated = 0;
     derived.products = nullptr;
     derived.is_zeroed = {};
 }
@@ -43,7 +43,7 @@ void Coprocessor::transfer(Archive& archive) {
 bool Coprocessor::issue_slowly(Thread& thread, u32 word) {
     const InstructionRow& row = isa[word >> 24];
     const bool times_macros = macros.active && macros.thread == thread.index && row.unit != Unit::kVector;
-    if (!execute(*this, thread, word)) return false;
+    if (!row.execute(*this, thread, word)) return false;
     if (times_macros && macros.active)
         row.unit == Unit::kSync ? finish_macros(*this, thread.index) : pass_macro_cycle(*this);
     if (observer != nullptr) observer->on_tensix_instruction(origin, thread.index, word);

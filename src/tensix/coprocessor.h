@@ -35,14 +35,23 @@ struct PackPlan {
     bool masks_edges, is_block, has_exponent_section;
 };
 
+/// A word of a replay buffer, decoded. The kernel is null unless calling it is all that the word does.
+struct ReplayedCall {
+    u32 word;
+    VectorKernel kernel;
+    VectorOp op;
+};
+
 /// What can be worked out from the state, kept because it is needed often.
 struct Derived {
     const ProductCache* products = nullptr;  // the one that it used last
     u32 changed_src = 0;                     // since then, a bit for each file
     u32 planned_packers = 0;
+    u32 gated = 0;  // a bit for each thread whose next instruction is known to be held by its wait gate
     std::array<std::array<bool, 2>, 2> is_zeroed{};  // for each Src file and bank
     std::array<PackPlan, 8> pack_plans;              // for each bank of configuration
     Dst::Group scratch;
+    std::array<ReplayedCall, Frontend::kReplayDepth> replayed{};  // by place in any thread's replay buffer
 };
 
 /// The units' handlers work on this directly; the tile uses only the functions.
@@ -63,6 +72,9 @@ struct Coprocessor : State {
         if (may_resume) resume();
         return true;
     }
+
+    /// The same for a word that must wait or be expanded.
+    bool enqueue(Thread& thread, Pushed pushed);
 
     /// Runs what was waiting and now can.
     void resume();
@@ -117,12 +129,15 @@ struct Coprocessor : State {
     void conditions_changed();
     [[nodiscard]] bool must_wait(const Wait& wait) const;
 
-    bool issue(Thread& thread, u32 word) {
+    [[gnu::always_inline]] bool issue(Thread& thread, u32 word) {
         const InstructionRow& row = isa[word >> 24];
-        if ((thread.wait.blocked_units & row.blocked_by) != 0) return false;
+        if ((thread.wait.blocked_units & row.blocked_by) != 0) [[unlikely]] {
+            derived.gated |= 1U << thread.index;
+            return false;
+        }
         if (macros.active || observer != nullptr) [[unlikely]]
             return issue_slowly(thread, word);
-        if (!execute(*this, thread, word)) return false;
+        if (!row.execute(*this, thread, word)) return false;
         ++thread.executed;
         return true;
     }
@@ -140,7 +155,6 @@ struct Coprocessor : State {
     Derived derived;
 
 private:
-    bool enqueue(Thread& thread, Pushed pushed);
     bool issue_slowly(Thread& thread, u32 word);
 };
 

@@ -1,5 +1,7 @@
 // A thread's queue and its two expanders. Manual: MOPExpander.md and REPLAY.md.
-#include "tensix/coprocessor.h"
+#include <algorithm>
+
+#include "tensix/vector.h"
 
 namespace ttcpu::tensix {
 namespace {
@@ -16,7 +18,6 @@ void start_mop(const TensixSpec& spec, Frontend& front, u32 word) {
     if (!front.mop_is_nested_loop) {
         front.mop_mask = front.mop_mask_high << 16 | field(word, 0, 16);
         front.mop_passes_left = field(word, 16, 7) + 1;
-        front.mop_inner_count = 2;  // so that a pass has five places
         return;
     }
     // On Blackhole the instruction may give the counts itself.
@@ -31,39 +32,52 @@ void start_mop(const TensixSpec& spec, Frontend& front, u32 word) {
         front.mop_passes_left += 1U << bits;  // a hardware bug
 }
 
-u32 masked_pass_word(const Frontend& front) {
-    const auto& config = front.mop_config;
-    const bool skipped = flag(front.mop_mask, 0);
-    if (front.mop_position == 0) return config[skipped ? 7 : 3];
-    if (front.mop_position == 4) return flag(config[1], 0) ? config[skipped ? 8 : 2] : kNothing;
-    return flag(config[1], 1) && !skipped ? config[3 + front.mop_position] : kNothing;
+/// Runs replayed words that need nothing but their arithmetic, up to the first other one. Returns how many.
+u32 play_plainly(Coprocessor& tensix, Thread& thread, u32 first, u32 end) {
+    const u32* const words = thread.frontend.replay.data();
+    if (opcode_of(words[first]) == kMultiplyOpcode) return multiply_many(tensix, thread, {words + first, words + end});
+    u32 at = first;
+    for (; at < end && tensix.isa[opcode_of(words[at])].unit == Unit::kVector; ++at) {
+        ReplayedCall& call = tensix.derived.replayed[at];
+        if (call.word != words[at]) [[unlikely]] {
+            const VectorCall plain = plain_vector_call(tensix.spec, tensix.kernels, words[at]).value_or(VectorCall{});
+            call = {words[at], plain.kernel, plain.op};
+        }
+        if (call.kernel == nullptr) break;
+        call.kernel(tensix.vector, call.op);
+    }
+    return at - first;
 }
 
-u32 nested_loop_word(const Frontend& front) {
-    const auto& config = front.mop_config;
-    const u32 position = front.mop_position, inner = front.mop_inner_count;
-    if (position == 0) return unless_nop(config[2]);
-    if (position < inner) return position % 2 == 0 && unless_nop(config[6]) != kNothing ? config[6] : config[5];
-    if (position == inner) return config[front.mop_passes_left == 1 ? 7 : 8];
-    return unless_nop(config[3]) == kNothing ? kNothing : unless_nop(config[2 + position - inner]);
+/// True once the replay is over.
+[[gnu::noinline]] bool play(Coprocessor& tensix, Thread& thread) {
+    Frontend& front = thread.frontend;
+    while (front.playing_left != 0) {
+        const u32 first = front.replay_index % Frontend::kReplayDepth;
+        u32 done = 0;
+        if (thread.wait.blocked_units == 0 && !tensix.macros.active && tensix.observer == nullptr)
+            done = play_plainly(tensix, thread, first, std::min(first + front.playing_left, Frontend::kReplayDepth));
+        thread.executed += done;
+        if (done == 0 && !tensix.issue(thread, front.replay[first])) return false;
+        front.playing_left -= std::max(done, 1U);
+        front.replay_index += std::max(done, 1U);
+    }
+    return true;
 }
 
-void advance_mop(Frontend& front) {
-    if (++front.mop_position < front.mop_inner_count + 3) return;
-    front.mop_position = 0;
-    front.mop_mask >>= 1;
-    --front.mop_passes_left;
+bool record(Coprocessor& tensix, Thread& thread, u32 word) {
+    Frontend& front = thread.frontend;
+    if (front.runs_while_recording && !tensix.issue(thread, word)) return false;
+    front.replay[front.replay_index++ % Frontend::kReplayDepth] = word;
+    --front.recording_left;
+    return true;
 }
 
 /// Hands a word to the replay expander.
-bool feed(Coprocessor& tensix, Thread& thread, u32 word) {
+[[gnu::always_inline]] inline bool feed(Coprocessor& tensix, Thread& thread, u32 word) {
     Frontend& front = thread.frontend;
-    if (front.recording_left != 0) {
-        if (front.runs_while_recording && !tensix.issue(thread, word)) return false;
-        front.replay[front.replay_index++ % Frontend::kReplayDepth] = word;
-        --front.recording_left;
-        return true;
-    }
+    if (front.recording_left != 0) [[unlikely]]
+        return record(tensix, thread, word);
     if (opcode_of(word) != kReplayOpcode) return tensix.issue(thread, word);
     front.replay_index = field(word, 14, 5);
     front.runs_while_recording = flag(word, 1);
@@ -71,10 +85,50 @@ bool feed(Coprocessor& tensix, Thread& thread, u32 word) {
     return true;
 }
 
+/// Runs one place of a MOP's pass, unless an earlier try got past it. False if the thread must wait.
+[[gnu::always_inline]] inline bool run_place(Coprocessor& tensix, Thread& thread, u32 place, u32 word) {
+    Frontend& front = thread.frontend;
+    if (word == kNothing || front.mop_position > place) return true;
+    if (!feed(tensix, thread, word)) return false;
+    front.mop_position = place + 1;
+    return front.playing_left == 0 || play(tensix, thread);
+}
+
+/// Both return true once the MOP is over.
+[[gnu::noinline]] bool run_masked_passes(Coprocessor& tensix, Thread& thread) {
+    Frontend& front = thread.frontend;
+    const auto& config = front.mop_config;
+    for (; front.mop_passes_left != 0; --front.mop_passes_left, front.mop_position = 0, front.mop_mask >>= 1) {
+        const bool skipped = flag(front.mop_mask, 0);
+        if (!run_place(tensix, thread, 0, config[skipped ? 7 : 3])) return false;
+        for (u32 place = 1; place < 4 && flag(config[1], 1) && !skipped; ++place)
+            if (!run_place(tensix, thread, place, config[3 + place])) return false;
+        if (flag(config[1], 0) && !run_place(tensix, thread, 4, config[skipped ? 8 : 2])) return false;
+    }
+    return true;
+}
+
+[[gnu::noinline]] bool run_nested_loop(Coprocessor& tensix, Thread& thread) {
+    Frontend& front = thread.frontend;
+    const auto& config = front.mop_config;
+    const u32 inner = front.mop_inner_count, start = unless_nop(config[2]), end = unless_nop(config[3]);
+    const u32 even = config[unless_nop(config[6]) != kNothing ? 6 : 5];
+    for (; front.mop_passes_left != 0; --front.mop_passes_left, front.mop_position = 0) {
+        if (!run_place(tensix, thread, 0, start)) return false;
+        for (u32 place = std::max(front.mop_position, 1U); place < inner; ++place)
+            if (!run_place(tensix, thread, place, place % 2 == 0 ? even : config[5])) return false;
+        if (inner != 0 && !run_place(tensix, thread, inner, config[front.mop_passes_left == 1 ? 7 : 8])) return false;
+        if (end != kNothing && (!run_place(tensix, thread, inner + 1, end) ||
+                                !run_place(tensix, thread, inner + 2, unless_nop(config[4]))))
+            return false;
+    }
+    return true;
+}
+
 bool take_from_queue(Coprocessor& tensix, Thread& thread) {
     Frontend& front = thread.frontend;
     front.current = front.queue[front.head];
-    tensix.origin = {front.current.pc, tensix.tile, u16(front.current.hart)};
+    if (tensix.observer != nullptr) tensix.origin = {front.current.pc, tensix.tile, u16(front.current.hart)};
     const u32 word = front.current.word, expander_opcode = front.current.skips_mop ? 0 : opcode_of(word);
     if (expander_opcode == kMopOpcode) {
         start_mop(tensix.spec, front, word);
@@ -93,24 +147,19 @@ bool take_from_queue(Coprocessor& tensix, Thread& thread) {
 bool work_off(Coprocessor& tensix, Thread& thread) {
     Frontend& front = thread.frontend;
     for (;;) {
-        for (; front.playing_left != 0; --front.playing_left, ++front.replay_index)
-            if (!tensix.issue(thread, front.replay[front.replay_index % Frontend::kReplayDepth])) return false;
-        if (front.mop_passes_left != 0) {
-            const u32 word = front.mop_is_nested_loop ? nested_loop_word(front) : masked_pass_word(front);
-            if (word != kNothing && !feed(tensix, thread, word)) return false;
-            advance_mop(front);
-        } else if (front.size == 0) {
-            return true;
-        } else if (!take_from_queue(tensix, thread)) {
+        if (front.playing_left != 0 && !play(tensix, thread)) return false;
+        if (front.mop_passes_left != 0 &&
+            !(front.mop_is_nested_loop ? run_nested_loop(tensix, thread) : run_masked_passes(tensix, thread)))
             return false;
-        }
+        if (front.size == 0) return true;
+        if (!take_from_queue(tensix, thread)) return false;
     }
 }
 
 void run_backlog(Coprocessor& tensix, Thread& thread) {
     const Frontend& front = thread.frontend;
     const u32 queued = front.size, mop_passes = front.mop_passes_left;
-    tensix.origin = {front.current.pc, tensix.tile, u16(front.current.hart)};
+    if (tensix.observer != nullptr) tensix.origin = {front.current.pc, tensix.tile, u16(front.current.hart)};
     bool finished = false;
     try {
         finished = work_off(tensix, thread);
@@ -128,12 +177,18 @@ void run_backlog(Coprocessor& tensix, Thread& thread) {
 
 bool Coprocessor::enqueue(Thread& thread, Pushed pushed) {
     Frontend& front = thread.frontend;
+    if (front.recording_left != 0 && !flag(backlog, thread.index) && !isa[opcode_of(pushed.word)].is_expanded &&
+        observer == nullptr && record(*this, thread, pushed.word)) {
+        if (may_resume) resume();
+        return true;
+    }
     if (front.size == Frontend::kDepth) return false;
     front.queue[(front.head + front.size++) % Frontend::kDepth] = pushed;
     front.queued_mops += u32(opcode_of(pushed.word) == kMopOpcode && !pushed.skips_mop);
     if (flag(backlog, thread.index)) return true;
     backlog |= 1U << thread.index;
-    run_backlog(*this, thread);
+    front.current = pushed;
+    if (!flag(derived.gated, thread.index)) run_backlog(*this, thread);
     if (may_resume) resume();
     return true;
 }
@@ -142,7 +197,7 @@ void Coprocessor::resume() {
     do {
         may_resume = polls_memory = false;
         for (Thread& thread : threads)
-            if (flag(backlog, thread.index)) run_backlog(*this, thread);
+            if (flag(backlog & ~derived.gated, thread.index)) run_backlog(*this, thread);
     } while (may_resume);
 }
 

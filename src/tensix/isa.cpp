@@ -188,34 +188,7 @@ InstructionTable make_table(bool second_generation) {
     return table;
 }
 
-constexpr auto kCommonOpcodes = [] {
-    std::array<u8, std::ranges::count_if(kInstructions, [](const auto& info) { return info.refusal.empty(); })>
-        opcodes{};
-    size_t n = 0;
-    for (const InstructionInfo& info : kInstructions)
-        if (info.refusal.empty()) opcodes[n++] = info.opcode;
-    return opcodes;
-}();
-
-// A search gives each opcode a jump of its own, which processors predict far better than one that all share.
-template <size_t kFirst, size_t kEnd>
-[[gnu::always_inline]] inline bool search(Coprocessor& tensix, Thread& thread, u32 word) {
-    if constexpr (constexpr size_t kMiddle = (kFirst + kEnd) / 2; kMiddle != kFirst) {
-        return word < u32{kCommonOpcodes[kMiddle]} << 24 ? search<kFirst, kMiddle>(tensix, thread, word)
-                                                         : search<kMiddle, kEnd>(tensix, thread, word);
-    } else {
-        const Handler handler = tensix.isa[word >> 24].execute;
-        const bool done = handler(tensix, thread, word);
-        asm volatile("" : : "n"(kFirst));  // keeps the compiler from merging the jumps again
-        return done;
-    }
-}
-
 }  // namespace
-
-bool execute(Coprocessor& tensix, Thread& thread, u32 word) {
-    return search<0, kCommonOpcodes.size()>(tensix, thread, word);
-}
 
 const InstructionTable& instruction_table(const TensixSpec& spec) {
     static const InstructionTable first = make_table(false), second = make_table(true);

@@ -40,9 +40,6 @@ using InstructionTable = std::array<InstructionRow, 256>;
 
 const InstructionTable& instruction_table(const TensixSpec& spec);
 
-/// Calls the handler in the coprocessor's table.
-bool execute(Coprocessor& tensix, Thread& thread, u32 word);
-
 struct InstructionInfo {
     u8 opcode;
     std::string_view mnemonic;
@@ -55,5 +52,6 @@ struct InstructionInfo {
 std::span<const InstructionInfo> all_instructions();
 
 constexpr u32 kMopOpcode = 0x01, kNopOpcode = 0x02, kMopConfigOpcode = 0x03, kReplayOpcode = 0x04;
+constexpr u32 kMultiplyOpcode = 0x26;
 
 }  // namespace ttcpu::tensix

@@ -76,6 +76,29 @@ bool mvmul(Coprocessor& tensix, Thread& thread, u32 word) {
     return true;
 }
 
+u32 multiply_many(Coprocessor& tensix, Thread& thread, std::span<const u32> words) {
+    if (!has_operands(tensix)) return 0;
+    MatrixMode mode = matrix_mode(tensix, thread);
+    const MatrixKernels* const fast = fast_kernels(tensix, mode);
+    if (fast == nullptr) return 0;
+    ProductCache& cache = product_cache(tensix);
+    Product product{.a_bank = tensix.src[0].rows(0), .b_bank = tensix.src[1].rows(0), .rows = 8};
+    u32 done = 0;
+    for (const u32 word : words) {
+        if (word >> 24 != kMultiplyOpcode || flag(word, 19)) break;
+        mode.phase = u8((thread.fidelity + thread.settings.fidelity_base) & 3);
+        product.a_row = face_row_of(thread);
+        product.b_row = thread.src_row[1].value & 0x38;
+        fast->multiply(mode, product, cache,
+                       tensix.dst.for_updating({dst_row_of(tensix, thread, word) & ~7U, 8, mode.wide_dst}));
+        finish_with_src(tensix, thread, word);
+        apply_matrix_address_mode(tensix, thread, word);
+        ++done;
+        if (field(word, 22, 2) != 0) break;
+    }
+    return done;
+}
+
 bool dotpv(Coprocessor& tensix, Thread& thread, u32 word) { return mvmul(tensix, thread, word & ~(1U << 19)); }
 
 bool gapool(Coprocessor& tensix, Thread& thread, u32 word) {

@@ -62,24 +62,13 @@ public:
         const u32 ports = field(word_, 8, 4) != 0 ? field(word_, 8, 4) : 15;
         const u32 wide_stride = flag(config_[tensix_.spec.config.dst_access], 1) ? 16 : 8,
                   stride = flag(word_, 17) ? wide_stride : 1;
-        const bool whole_rows = count == kRowDatums && column == 0 && is_plain();
         refuse_if(column + count > kRowDatums, Missing::kWideRead);
         u32 rows = 0;
-        if (whole_rows && stride == 1 && ports == 15 && first % 4 == 0 && !plan_.masks_edges) {
+        if (are_whole(column, count) && stride == 1 && ports == 15 && first % 4 == 0 && !plan_.masks_edges) {
             rows = 4;
             emit_rows(read({first, rows, plan_.conversion.from_words}), rows);
         } else {
-            alignas(64) std::array<u8, kMostPackedRows * sizeof(WordRow)> gathered;
-            const u32 y = plan_.masks_edges ? packer_.y + first_tile_row() : 0;
-            for (u32 port = 0; port < 4; ++port) {
-                if (!flag(ports, port)) continue;
-                const u32 row = first + port * stride, mask = edge_mask(y + rows);
-                whole_rows ? gather_row(row, mask, &gathered[rows * row_bytes()])
-                           : pack_part_of_row(row, column, count, mask);
-                if (pads() && !flag(word_, 20)) stage_zeros(kRowDatums - count);
-                ++rows;
-            }
-            if (whole_rows) emit_rows(gathered.data(), rows);
+            rows = Pack(*this).gather_ports(ports, first, stride, column, count);
         }
         if (pads() && flag(word_, 20)) stage_zeros((0 - packer_.datums_since_padding) % kRowDatums);
         packer_.y = (packer_.y + rows) % 256;
@@ -112,7 +101,7 @@ public:
 
     void finish() {
         const bool closes = flag(word_, 0) || flag(word_, 1);
-        if (packer_.staged_count != 0 && (closes || !plan_.is_block)) emit_staged();
+        if (packer_.staged_count != 0 && (closes || !plan_.is_block)) Pack(*this).emit_staged();
         if (!closes) return;
         constexpr std::array<u8, 16> kZeros{};
         if (const u32 gap = (0 - packer_.data_address) % 16; gap != 0) write_data(kZeros.data(), gap);
@@ -127,6 +116,28 @@ private:
     [[nodiscard]] size_t row_bytes() const { return plan_.conversion.from_words ? sizeof(WordRow) : sizeof(CellRow); }
     [[nodiscard]] bool is_plain() const { return packer_.staged_count == 0 && plan_.downsampling == kWholeRow; }
 
+    [[nodiscard]] bool are_whole(u32 column, u32 count) const {
+        return count == kRowDatums && column == 0 && is_plain();
+    }
+
+    /// Returns how many rows it packed. Call it on a copy, which lets the compiler keep the original in registers.
+    [[gnu::noinline]] u32 gather_ports(u32 ports, u32 first, u32 stride, u32 column, u32 count) {
+        alignas(64) std::array<u8, kMostPackedRows * sizeof(WordRow)> gathered;
+        const bool whole_rows = are_whole(column, count);
+        const u32 y = plan_.masks_edges ? packer_.y + first_tile_row() : 0;
+        u32 rows = 0;
+        for (u32 port = 0; port < 4; ++port) {
+            if (!flag(ports, port)) continue;
+            const u32 row = first + port * stride, mask = edge_mask(y + rows);
+            whole_rows ? gather_row(row, mask, &gathered[rows * row_bytes()])
+                       : pack_part_of_row(row, column, count, mask);
+            if (pads() && !flag(word_, 20)) stage_zeros(kRowDatums - count);
+            ++rows;
+        }
+        if (whole_rows) emit_rows(gathered.data(), rows);
+        return rows;
+    }
+
     [[nodiscard]] bool pads() const {
         const u32 when = field(word_, 18, 2);
         return when == 1 || (when != 0 && flag(word_, 0)) || (when == 2 && field(word_, 4, 3) == 0);
@@ -140,6 +151,7 @@ private:
 
     [[nodiscard]] u32 first_datum() const {
         u32 bytes = plan_.input_base;
+#pragma GCC unroll 4
         for (u32 dimension = 0; dimension < 4; ++dimension)
             bytes += counters_[0][dimension].value * plan_.input_strides[dimension];
         const u32 within_line = (kRowDatums >> plan_.input_shift) - 1;
@@ -216,7 +228,7 @@ private:
         for (u32 n = 0; n < count; ++n) stage(0);
     }
 
-    void emit_staged() {
+    [[gnu::noinline]] void emit_staged() {
         CellRow cells{};
         std::fill(packer_.staged.begin() + packer_.staged_count, packer_.staged.end(), 0);
         std::ranges::copy(packer_.staged, cells.begin());
@@ -260,6 +272,7 @@ private:
 };
 
 void step_counters(Thread& owner, u32 mode) {
+#pragma GCC unroll 2
     for (u32 channel = 0; channel < 2; ++channel) {
         AddressCounters& counters = owner.address_counters[kPackerCounters][channel];
         const u32 y = mode >> 6 * channel, z = mode >> (12 + 2 * channel);
@@ -299,14 +312,31 @@ u32 pack_with_packers(Coprocessor& tensix, Thread& thread, u32 word) {
     return owners;
 }
 
+u32 address_mode_of(const Coprocessor& tensix, const Thread& thread, u32 word) {
+    return thread.config[tensix.spec.thread_config.pack_modes + field(word, 15, 2)];
+}
+
+[[gnu::noinline]] bool pack_anyhow(Coprocessor& tensix, Thread& thread, u32 word) {
+    u32 owners =
+        tensix.spec.packers == 1 ? pack_with_ports(tensix, thread, word) : pack_with_packers(tensix, thread, word);
+    for (; owners != 0; owners &= owners - 1)
+        step_counters(tensix.threads[std::countr_zero(owners)], address_mode_of(tensix, thread, word));
+    return true;
+}
+
+/// Most PACRs set nothing but an address mode, so the code is compiled once more for those.
+[[gnu::noinline, gnu::flatten]] bool pack_without_options(Coprocessor& tensix, Thread& thread, u32 word) {
+    pack_with_ports(tensix, thread, 0);
+    step_counters(thread, address_mode_of(tensix, thread, word));
+    return true;
+}
+
 }  // namespace
 
 bool pacr(Coprocessor& tensix, Thread& thread, u32 word) {
-    const u32 mode = thread.config[tensix.spec.thread_config.pack_modes + field(word, 15, 2)];
-    u32 owners =
-        tensix.spec.packers == 1 ? pack_with_ports(tensix, thread, word) : pack_with_packers(tensix, thread, word);
-    for (; owners != 0; owners &= owners - 1) step_counters(tensix.threads[std::countr_zero(owners)], mode);
-    return true;
+    constexpr u32 kOptions = 0xFE'7FFF;
+    return tensix.spec.packers == 1 && (word & kOptions) == 0 ? pack_without_options(tensix, thread, word)
+                                                              : pack_anyhow(tensix, thread, word);
 }
 
 }  // namespace ttcpu::tensix

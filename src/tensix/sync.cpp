@@ -39,12 +39,13 @@ bool Coprocessor::must_wait(const Wait& wait) const {
 }
 
 void Coprocessor::conditions_changed() {
-    may_resume = backlog != 0;
     for (Thread& thread : threads) {
         if (thread.wait.blocked_units == 0 || must_wait(thread.wait)) continue;
         thread.wait = {};
+        derived.gated &= ~(1U << thread.index);
         changes |= 1U << (kProgressShift + thread.index);
     }
+    may_resume = (backlog & ~derived.gated) != 0;
 }
 
 void Coprocessor::change_semaphores(u32 mask, int by) {

@@ -17,6 +17,9 @@ Instruction mvmul, dotpv, gapool, gmpool, elementwise;
 Instruction mova2d, movdbga2d, movb2d, movb2a, movd2src, trnspsrcb, shiftxb, zeroacc, zerosrc, cleardvalid;
 Instruction sfpload, sfpstore, sfploadmacro;
 
+/// Runs the plain MVMULs at the start of `words`, as far as they need no other banks of Src. Returns how many.
+u32 multiply_many(Coprocessor& tensix, Thread& thread, std::span<const u32> words);
+
 /// The handler of a vector instruction that does not touch Dst.
 Handler vector_handler(VectorOpcode opcode, bool second_generation);
 
@@ -46,7 +49,7 @@ struct AluConfig {
 };
 
 /// Moves the thread's row counters as address mode `mode` says. Manual: RWCs.md.
-inline void apply_address_mode(Thread& thread, u32 mode, bool moves_fidelity) {
+[[gnu::always_inline]] inline void apply_address_mode(Thread& thread, u32 mode, bool moves_fidelity) {
     const auto& [src, dst, bias] =
         thread.settings.address_modes[mode | (thread.settings.address_mode_base | thread.extra_address_mode) << 2];
     if (src != 0) {
@@ -68,7 +71,7 @@ inline void apply_address_mode(Thread& thread, u32 mode, bool moves_fidelity) {
 }
 
 /// A matrix instruction's address mode ends at bit 16.
-inline void apply_matrix_address_mode(const Coprocessor& tensix, Thread& thread, u32 word) {
+[[gnu::always_inline]] inline void apply_matrix_address_mode(const Coprocessor& tensix, Thread& thread, u32 word) {
     apply_address_mode(thread, field(word, 0, 17) >> (17 - tensix.spec.address_mode_bits), true);
 }
 

@@ -72,6 +72,7 @@ Decoding decoding_from_fp32(Format out, bool to_dst) {
 
 Decoding choose_decoding(Coprocessor& tensix, const Thread& thread, const Registers& registers) {
     const Format in = registers.in_format();
+    if (in == Format::kBf16 && registers.out_format() == in) return Decoding::kBf16;
     if (in == Format::kFp32) return decoding_from_fp32(registers.out_format(), registers.writes_dst());
     // Block floats of one exponent width all become the same Src words, and kernels switch only the input's format.
     const Format out = registers.out_format();
@@ -121,12 +122,12 @@ public:
         const u32 row = out_ / kRowDatums, rows = count_ / kRowDatums;
         const bool plain = (first_ | count_ | out_) % kRowDatums == 0 && registers_.upsampling() == 0 &&
                            registers_.column_shift() == 0;
-        if (!plain) return run_by_datum();
-        if (registers_.writes_dst()) return write_dst_rows(row, rows);
+        if (!plain) return Unpack(*this).run_by_datum();
+        if (registers_.writes_dst()) return Unpack(*this).write_dst_rows(row, rows);
         const u32 first = src_row(row), last = src_row(row + rows - 1);
         if (rows > kSrcRows || first >= kSrcRows || last != first + rows - 1 ||
             (registers_.transposes() && (first | rows) % 16 != 0))
-            return run_by_datum();
+            return Unpack(*this).run_by_datum();
         WordRow* const target = src_rows(first);
         decode(0, rows, target);
         for (u32 face = 0; face < rows && registers_.transposes(); face += 16)
@@ -228,7 +229,7 @@ private:
                  u16(has_wide_exponent(registers_.out_format()) ? datum >> 16 : cell_from_fp16(fp16_from_src(datum))));
     }
 
-    void write_dst_rows(u32 first, u32 rows) const {
+    [[gnu::noinline]] void write_dst_rows(u32 first, u32 rows) const {
         if (!dst_row(first).wide) return run_by_datum();
         for (u32 done = 0; done < rows;) {
             DstRows target = dst_row(first + done);
@@ -250,7 +251,8 @@ private:
         }
     }
 
-    void run_by_datum() const {
+    /// `run` calls this on a copy, which lets the compiler keep the original in registers.
+    [[gnu::noinline]] void run_by_datum() const {
         constexpr u32 kBatch = kBatchRows * kRowDatums;
         const u32 skipped = first_ % kRowDatums, end = skipped + count_, spread = 1U << registers_.upsampling();
         alignas(64) std::array<WordRow, kBatchRows> batch;
@@ -292,6 +294,7 @@ void step_context(Thread& thread, const Registers& registers, u32 from) {
 }
 
 void step_counters(Thread& thread, u32 unpacker, u32 word) {
+#pragma GCC unroll 2
     for (u32 channel = 0; channel < 2; ++channel) {
         AddressCounters& counters = thread.address_counters[unpacker][channel];
         counters[kZ].step(field(word, 15 + 4 * channel, 2), false, kAddressCounterMasks[kZ]);
@@ -319,17 +322,9 @@ UnpackerChore decode_chore(Coprocessor& tensix, const Thread& thread, u32 word) 
     return {field(word, 0, 2) == 1, flag(word, 4), flag(word, 5), flag(word, 8), values[field(word, 2, 2)]};
 }
 
-}  // namespace
-
-bool unpacr(Coprocessor& tensix, Thread& thread, u32 word) {
+[[gnu::noinline, gnu::flatten]] bool unpack(Coprocessor& tensix, Thread& thread, u32 word) {
     const u32 unpacker = field(word, 23, 1);
     Registers registers = registers_of(tensix, thread, unpacker);
-    if (flag(word, 1)) return true;  // flushes a cache of compressed rows
-    if (flag(word, 13)) {
-        step_context(thread, registers, thread.unpack_context[unpacker]);
-        return true;
-    }
-    if (!tensix.src[unpacker].can_fill()) return false;
     u32 counter_owner = thread.index;
     if (flag(word, 7)) {
         const u32 offset = field(thread.config[tensix.spec.thread_config.unpack_context], 8 * unpacker, 4);
@@ -352,6 +347,16 @@ bool unpacr(Coprocessor& tensix, Thread& thread, u32 word) {
         thread.unpack_row[unpacker] =
             u8((thread.unpack_row[unpacker] + 16 + row_base_of(tensix, thread, unpacker)) % kSrcRows);
     }
+    return true;
+}
+
+}  // namespace
+
+bool unpacr(Coprocessor& tensix, Thread& thread, u32 word) {
+    const u32 unpacker = field(word, 23, 1);
+    if (flag(word, 1)) return true;  // flushes a cache of compressed rows
+    if (!flag(word, 13)) return tensix.src[unpacker].can_fill() && unpack(tensix, thread, word);
+    step_context(thread, registers_of(tensix, thread, unpacker), thread.unpack_context[unpacker]);
     return true;
 }
 

@@ -44,15 +44,27 @@ riscv::ShortcutFinder Worker::shortcuts(const TensixSpec& spec, const Kernels& k
     };
 }
 
-[[gnu::always_inline]] inline bool Worker::push(riscv::Core& core, u32 thread, u32 word) {
+[[gnu::noinline]] bool Worker::push(riscv::Core& core, u32 thread, u32 word) {
     const bool done = tensix_.push(thread, {word, core.hart->pc, u16(core.hart->index), core.hart->index == kBrisc});
     core.shortcut_context = tensix_.is_unhindered(thread) && is_trisc(core.hart->index) ? &tensix_.vector : nullptr;
     core.shortcut_count = &tensix_.threads[thread].executed;
     return done;
 }
 
+/// For a TRISC whose thread is unhindered, as it mostly stays.
+[[gnu::noinline]] bool Worker::push_freely(riscv::Core& core, u32 index, u32 word) {
+    tensix::Thread& thread = tensix_.threads[index];
+    const tensix::InstructionRow& row = tensix_.isa[word >> 24];
+    if (row.is_expanded || !row.execute(tensix_, thread, word)) return push(core, index, word);
+    ++thread.executed;
+    if (tensix_.may_resume) tensix_.resume();
+    if (thread.wait.blocked_units != 0 || tensix_.macros.active) core.shortcut_context = nullptr;
+    return true;
+}
+
 bool Worker::push_instruction(riscv::Core& core, u32 word) {
     const u32 hart = core.hart->index;
+    if (core.shortcut_context != nullptr) return push_freely(core, hart - kFirstTrisc, word);
     if (hart == kNcrisc) return HartTile::push_instruction(core, word);
     return push(core, hart == kBrisc ? 0 : hart - kFirstTrisc, word);
 }
@@ -60,6 +72,12 @@ bool Worker::push_instruction(riscv::Core& core, u32 word) {
 Loaded Worker::load(riscv::Core& core, u32 address, u32 bytes) {
     const u32 hart = core.hart->index;
     if (address < kMopConfig || hart == kNcrisc) return HartTile::load(core, address, bytes);
+    if (is_semaphore(address) && is_trisc(hart) && bytes == 4)
+        return {tensix_.semaphores[(address - kSemaphores) / 4].value};
+    return load_any_size(hart, address, bytes);
+}
+
+[[gnu::noinline]] Loaded Worker::load_any_size(u32 hart, u32 address, u32 bytes) {
     if (address - kDstWindow < tensix::kDstWindowBytes && is_trisc(hart) && spec().tensix.second_generation)
         return {load_from_dst(tensix_, hart - kFirstTrisc, address - kDstWindow, bytes)};
     Loaded loaded = load_coprocessor(hart, address & ~3U);
@@ -70,6 +88,12 @@ Loaded Worker::load(riscv::Core& core, u32 address, u32 bytes) {
 bool Worker::store(riscv::Core& core, u32 address, u32 bytes, u32 value) {
     const u32 hart = core.hart->index;
     if (address < kMopConfig || hart == kNcrisc) return HartTile::store(core, address, bytes, value);
+    if (address == kInstructions && bytes == 4) return push_instruction(core, value);
+    return store_any_size(core, address, bytes, value);
+}
+
+[[gnu::noinline]] bool Worker::store_any_size(riscv::Core& core, u32 address, u32 bytes, u32 value) {
+    const u32 hart = core.hart->index;
     if (address - kDstWindow < tensix::kDstWindowBytes && is_trisc(hart) && spec().tensix.second_generation) {
         store_to_dst(tensix_, hart - kFirstTrisc, address - kDstWindow, bytes, value);
         return true;
@@ -163,7 +187,7 @@ Loaded Worker::load_coprocessor(u32 hart, u32 address) {
     return {gpr(hart, address), !must_sync(hart, kTracksGprs)};
 }
 
-bool Worker::store_coprocessor(riscv::Core& core, u32 address, u32 value) {
+[[gnu::always_inline]] inline bool Worker::store_coprocessor(riscv::Core& core, u32 address, u32 value) {
     const u32 hart = core.hart->index, thread = hart - kFirstTrisc;
     if (const u32 aperture = (address - kInstructions) / kAperture; aperture < (hart == kBrisc ? tensix::kThreads : 1))
         return push(core, hart == kBrisc ? aperture : thread, value);

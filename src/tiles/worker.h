@@ -37,6 +37,9 @@ private:
 
     // worker.cpp: what only harts reach.
     bool push(riscv::Core& core, u32 thread, u32 word);
+    bool push_freely(riscv::Core& core, u32 index, u32 word);
+    riscv::Loaded load_any_size(u32 hart, u32 address, u32 bytes);
+    bool store_any_size(riscv::Core& core, u32 address, u32 bytes, u32 value);
     riscv::Loaded load_coprocessor(u32 hart, u32 address);
     bool store_coprocessor(riscv::Core& core, u32 address, u32 value);
     riscv::Loaded load_sync(u32 hart, u32 address);
