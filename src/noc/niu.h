@@ -1,6 +1,8 @@
 // A tile's interface to one NoC: its registers, and the requests that they describe. Manual: NoC/MemoryMap.md.
 #pragma once
 
+#include <bit>
+
 #include "noc/packet.h"
 
 namespace ttcpu::noc {
@@ -19,6 +21,15 @@ public:
     void power_on(const Floorplan& floorplan, Node node, u32 noc);
 
     [[nodiscard]] u32 read(const NocSpec& spec, u32 offset) const;
+
+    /// The register at `offset`, if all that it does is to hold part of a request.
+    [[nodiscard]] u32* request_field(const NocSpec& spec, u32 offset) {
+        const u32 initiator = offset >> std::countr_zero(spec.initiator_stride),
+                  place = offset & (spec.initiator_stride - 1);
+        const bool is_field =
+            initiator < kInitiators && place / 4 < initiators_[0].size() && place != spec.command_register;
+        return is_field ? &initiators_[initiator][place / 4] : nullptr;
+    }
 
     /// True if the write starts a request.
     bool write(const NocSpec& spec, u32 offset, u32 value);

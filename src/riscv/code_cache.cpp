@@ -3,6 +3,14 @@
 #include <mutex>
 
 namespace ttcpu::riscv {
+namespace {
+
+bool lies_at(const Region& region, std::span<const u32> memory, u32 entry) {
+    return region.entry <= entry && entry - region.entry + region.words.size() <= memory.size() &&
+           std::memcmp(&memory[entry - region.entry], region.words.data(), 4 * region.words.size()) == 0;
+}
+
+}  // namespace
 
 CodeCache::CodeCache(bool extensions, bool compile, ShortcutFinder shortcuts) : extensions_(extensions) {
     if (!compile || !NativeCompiler::kAvailable) return;
@@ -11,16 +19,22 @@ CodeCache::CodeCache(bool extensions, bool compile, ShortcutFinder shortcuts) : 
 }
 
 const Region* CodeCache::known_region(std::span<const u32> memory, u32 entry, u64 signature) const {
-    for (auto [candidate, end] = by_signature_.equal_range(signature); candidate != end; ++candidate) {
-        const Region& region = *candidate->second;
-        if (region.entry <= entry && entry - region.entry + region.words.size() <= memory.size() &&
-            std::memcmp(&memory[entry - region.entry], region.words.data(), 4 * region.words.size()) == 0)
-            return &region;
-    }
+    for (auto [candidate, end] = by_signature_.equal_range(signature); candidate != end; ++candidate)
+        if (lies_at(*candidate->second, memory, entry)) return candidate->second;
     return nullptr;
 }
 
 const Region& CodeCache::region_at(std::span<const u32> memory, u32 entry) {
+    auto& last = last_found_[entry % last_found_.size()];
+    const Region* region = last.load(std::memory_order_acquire);
+    if (region == nullptr || !lies_at(*region, memory, entry)) {
+        region = &search_or_add(memory, entry);
+        last.store(region, std::memory_order_release);
+    }
+    return *region;
+}
+
+const Region& CodeCache::search_or_add(std::span<const u32> memory, u32 entry) {
     const u64 signature = entry_signature(memory, entry);
     {
         const std::shared_lock lock(mutex_);
@@ -41,6 +55,7 @@ bool CodeCache::is_crowded() const {
 }
 
 void CodeCache::clear() {
+    for (auto& last : last_found_) last = nullptr;
     by_signature_.clear();
     regions_.clear();
     words_ = 0;

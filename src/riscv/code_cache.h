@@ -1,6 +1,8 @@
 // The regions of a whole chip, found by their bytes, so that tiles and launches share them.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <deque>
 #include <memory>
 #include <shared_mutex>
@@ -26,6 +28,7 @@ public:
     void clear();
 
 private:
+    const Region& search_or_add(std::span<const u32> memory, u32 entry);
     [[nodiscard]] const Region* known_region(std::span<const u32> memory, u32 entry, u64 signature) const;
 
     bool extensions_;
@@ -35,6 +38,7 @@ private:
     std::deque<Region> regions_;
     std::unordered_multimap<u64, const Region*> by_signature_;
     size_t words_ = 0;
+    std::array<std::atomic<const Region*>, 1024> last_found_{};  // by entry: a launch puts the same code in many tiles
 };
 
 }  // namespace ttcpu::riscv

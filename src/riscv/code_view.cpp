@@ -16,12 +16,12 @@ void CodeView::add_instruction_ram(u32 base, std::span<const u32> words) {
 
 const CodeView::Entry& CodeView::fill(u32 pc) {
     if (pc % 4 != 0) fail_at(FaultKind::kMisalignedAccess, pc, "A jump goes to the middle of an instruction.");
-    const auto known =
-        std::find_if(placed_.rbegin(), placed_.rend(), [&](const Placed& at) { return pc >= at.start && pc < at.end; });
-    const Placed placed = known != placed_.rend() ? *known : place(pc);
+    const bool may_be_known = pc >= l1_.size() || (l1_.mark(pc) & kCodeMark) != 0;
+    const auto known = std::find_if(may_be_known ? placed_.begin() : placed_.end(), placed_.end(),
+                                    [&](const Placed& at) { return pc - at.start < at.end - at.start; });
+    const Placed placed = known != placed_.end() ? *known : place(pc);
     const Region& region = *placed.region;
     const u32 word = (pc - placed.start) / 4;
-    entry_pcs_[pc / 4 % kEntries] = pc;
     return entries_[pc / 4 % kEntries] = {
                .pc = pc,
                .region_start = placed.start,
@@ -43,36 +43,34 @@ CodeView::Placed CodeView::place(u32 pc) {
 }
 
 void CodeView::mark_lines(u32 start, u32 end) {
-    for (u32 line = start & ~(kLineBytes - 1); line < end; line += kLineBytes) l1_.mark(line) |= kCodeMark;
+    for (u8 *mark = &l1_.mark(start), *const last = &l1_.mark(end - 1); mark <= last; ++mark) *mark |= kCodeMark;
 }
 
 void CodeView::drop_entries(u32 start, u32 end) {
-    constexpr u32 kTogether = 8;
-    for (size_t first = 0; first < kEntries; first += kTogether) {
-        u32 any = 0;
-        for (size_t n = 0; n < kTogether; ++n) any |= u32(entry_pcs_[first + n] - start < end - start);
-        for (size_t n = first; any != 0 && n < first + kTogether; ++n)
-            if (entry_pcs_[n] - start < end - start) entries_[n].pc = entry_pcs_[n] = Entry{}.pc;
-    }
+    for (Entry& entry : entries_)
+        if (entry.pc - start < end - start) entry.pc = Entry{}.pc;
 }
 
+// Kernels are written round a ring, so what lies above goes too. That is once a lap, and not at every launch.
 void CodeView::forget(u32 address, u32 bytes) {
-    const u32 end = address + bytes;
-    u32 lowest = address, highest = end;
-    const size_t dropped = std::erase_if(placed_, [&](const Placed& placed) {
+    const auto is_written = [&](const Placed& placed) {
+        return placed.start < address + bytes && placed.end > address;
+    };
+    if (std::ranges::none_of(placed_, is_written)) return;
+    const u32 end = address < l1_.size() ? l1_.size() : address + bytes;
+    u32 lowest = ~0U, highest = 0;
+    std::erase_if(placed_, [&](const Placed& placed) {
         if (placed.start >= end || placed.end <= address) return false;
         lowest = std::min(lowest, placed.start);
         highest = std::max(highest, placed.end);
         return true;
     });
-    if (dropped == 0) return;
     ++generation_;
     drop_entries(lowest, highest);
     if (address >= l1_.size()) return;
-    for (u32 line = lowest & ~(kLineBytes - 1); line < highest; line += kLineBytes) l1_.mark(line) &= ~kCodeMark;
+    for (u8 *mark = &l1_.mark(lowest), *const last = &l1_.mark(highest - 1); mark <= last; ++mark) *mark &= ~kCodeMark;
     for (const Placed& placed : placed_)
-        if (placed.start < highest + kLineBytes && placed.end + kLineBytes > lowest)
-            mark_lines(placed.start, placed.end);
+        if (placed.start < l1_.size() && placed.end + kLineBytes > lowest) mark_lines(placed.start, placed.end);
 }
 
 void CodeView::forget_all() {

@@ -47,7 +47,7 @@ public:
         return (pc - window.start) / 4;
     }
 
-    /// Drops the regions that hold any of these bytes.
+    /// Drops the regions that hold any of these bytes, and perhaps others with them.
     void forget(u32 address, u32 bytes);
     void forget_all();
 
@@ -74,7 +74,6 @@ private:
     u32 ram_base_ = 0;
     std::span<const u32> ram_;
     std::vector<Placed> placed_;
-    std::array<u32, kEntries> entry_pcs_{};  // a copy that is quick to search
     std::array<Entry, kEntries> entries_;
 };
 

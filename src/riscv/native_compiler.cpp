@@ -125,12 +125,14 @@ public:
           leave_in_place_(as_.label_at(stubs.leave_in_place)) {}
 
     void compile() {
+        guess_pointers({});
         for (size_t n = 0; n < region_.instructions.size(); ++n) starts_.push_back(as_.new_label());
         for (const Instruction& instruction : region_.instructions) {
             as_.bind(starts_[region_.native_offsets.size()]);
             const i32 at = 4 * i32(region_.native_offsets.size());
             region_.native_offsets.push_back(as_.size());
             emit(instruction, at);
+            guess_pointers(instruction);
         }
         for (size_t n = 0; n < cold_.size(); ++n) {  // NOLINT(modernize-loop-convert): cold code adds cold code
             const Cold cold = std::move(cold_[n]);
@@ -144,6 +146,22 @@ private:
         Label label;
         std::function<void()> emit;
     };
+
+    enum class Points : u8 { kAtL1, kAtLocal, kAtRegisters };
+
+    /// A guess only decides what an access tries first.
+    void guess_pointers(const Instruction& instruction) {
+        constexpr u8 kStackPointer = 2, kGlobalPointer = 3;
+        Points guess = Points::kAtL1;
+        if (instruction.op == Op::kAdd || instruction.op == Op::kOr ||
+            (instruction.op >= Op::kSh1add && instruction.op <= Op::kSh3add))
+            guess = std::max(points_[instruction.rs1], points_[instruction.rs2]);
+        if (const auto constant = u32(instruction.imm);
+            instruction.op == Op::kAdd && instruction.rs1 == 0 && constant >= kLocalBase && instruction.imm < -2048)
+            guess = constant - kLocalBase <= kMostLocalBytes ? Points::kAtLocal : Points::kAtRegisters;
+        points_[instruction.rd] = guess;
+        points_[kStackPointer] = points_[kGlobalPointer] = Points::kAtLocal;
+    }
 
     Label cold(std::function<void()> emit) {
         cold_.push_back({as_.new_label(), std::move(emit)});
@@ -307,8 +325,8 @@ private:
     }
 
     void emit_access(const Instruction& instruction, i32 at) {
-        constexpr u8 kStackPointer = 2, kGlobalPointer = 3;
-        const bool local_first = instruction.rs1 == kStackPointer || instruction.rs1 == kGlobalPointer;
+        if (points_[instruction.rs1] == Points::kAtRegisters) return emit_bus_access(instruction, at);
+        const bool local_first = points_[instruction.rs1] == Points::kAtLocal;
         try_memory(instruction, local_first, cold([=, this, &instruction] {
                        const Label bus = as_.new_label();
                        try_memory(instruction, !local_first, bus);
@@ -375,6 +393,10 @@ private:
             as_.set(guest(instruction.rd), u32(instruction.imm));
             return true;
         }
+        if (op == Op::kAdd && instruction.rs1 == instruction.rd && instruction.rs2 == 0) {
+            as_.alu_constant(Alu::kAdd, guest(instruction.rd), instruction.imm);
+            return true;
+        }
         const Operand second = guest(instruction.rs2);
         as_.load(rax, guest(instruction.rs1));
         switch (op) {
@@ -428,6 +450,7 @@ private:
     const ShortcutFinder& shortcuts_;
     Region& region_;
     Label out_of_fuel_, missing_, leave_, leave_in_place_;
+    std::array<Points, kSink + 1> points_{};  // for each register, going by the code above
     std::vector<Label> starts_;
     std::vector<Cold> cold_;
 };

@@ -5,7 +5,7 @@ namespace ttcpu::tensix {
 namespace {
 
 /// One for each host thread, so that it stays in the processor's cache as tiles come and go.
-ProductCache& product_cache(Coprocessor& tensix) {
+[[gnu::noinline]] ProductCache& product_cache(Coprocessor& tensix) {
     thread_local struct {
         const Coprocessor* user;
         ProductCache cache;
@@ -76,7 +76,7 @@ bool mvmul(Coprocessor& tensix, Thread& thread, u32 word) {
     return true;
 }
 
-u32 multiply_many(Coprocessor& tensix, Thread& thread, std::span<const u32> words) {
+[[gnu::flatten]] u32 multiply_many(Coprocessor& tensix, Thread& thread, std::span<const u32> words) {
     if (!has_operands(tensix)) return 0;
     MatrixMode mode = matrix_mode(tensix, thread);
     const MatrixKernels* const fast = fast_kernels(tensix, mode);
@@ -107,7 +107,7 @@ bool gapool(Coprocessor& tensix, Thread& thread, u32 word) {
     return true;
 }
 
-bool elementwise(Coprocessor& tensix, Thread& thread, u32 word) {
+[[gnu::flatten]] bool elementwise(Coprocessor& tensix, Thread& thread, u32 word) {
     if (!has_operands(tensix)) return false;
     const bool multiplies = word >> 24 == 0x27;
     const Elementwise sum = word >> 24 == 0x28 ? Elementwise::kAdd : Elementwise::kSubtract;

@@ -76,7 +76,8 @@ template <bool kWide, u32 kRows>
         least = smaller(least, exponents - 1);
         greatest = larger(greatest, exponents);
     }
-    return !any(Ints((least < u16((kLeastOrdinary << 7) - 1)) | (greatest > u16(kGreatestOrdinary << 7))));
+    const Halves floor = Halves{} + u16((kLeastOrdinary << 7) - 1), ceiling = Halves{} + u16(kGreatestOrdinary << 7);
+    return !any(Ints((smaller(least, floor) ^ floor) | (larger(greatest, ceiling) ^ ceiling)));
 }
 
 /// The card rounds each term to a unit of 2^-10 times the largest exponent. Adding the term to an anchor of

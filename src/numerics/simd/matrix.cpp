@@ -198,7 +198,7 @@ template <bool kWide, bool kErrata, u32 kRows>
 }
 
 template <bool kWide>
-[[gnu::noinline, gnu::flatten]] void multiply_integers(const MatrixMode mode, const WordRow* a, const WordRow* b,
+[[gnu::noinline, gnu::flatten]] void multiply_integers(const MatrixMode& mode, const WordRow* a, const WordRow* b,
                                                        u32 rows, void* __restrict dst) {
     for (u32 index = 0; index < rows * kRowDatums; index += kWidth) {
         const u32 *const row = b[index / kRowDatums].data(), j = index % kRowDatums;
@@ -217,11 +217,26 @@ bool holds_only_zeros(const void* dst, size_t bytes) {
     return !any(bits);
 }
 
+constexpr u32 pair_of(const Product& product) { return product.a_row / 8 * ProductCache::kBlocks + product.b_row / 8; }
+
 template <bool kWide, u32 kRows>
-[[gnu::always_inline]] inline void multiply_as(const MatrixMode& mode, const Product& product, ProductCache& cache,
-                                               void* dst) {
+[[gnu::always_inline]] inline void multiply_known(const MatrixMode& mode, const Product& product,
+                                                  const ProductCache& cache, void* dst) {
+    if (!is_ordinary<kWide, kRows>(dst))
+        return multiply_integers<kWide>(mode, product.a_bank + product.a_row, product.b_bank + product.b_row, kRows,
+                                        dst);
+    const float* const a = cache.a[product.a_row / 8].digits[mode.phase & 1][0].data();
+    const float* const b = cache.b[product.b_row / 8].digits[mode.phase >> 1][0].data();
+    const LeadingExponents& leading = cache.leading_exponents[pair_of(product)];
+    if (kWide && mode.errata) return multiply_floats<kWide, kWide, kRows>(mode.phase_shift(), a, b, leading, dst);
+    multiply_floats<kWide, false, kRows>(mode.phase_shift(), a, b, leading, dst);
+}
+
+template <bool kWide, u32 kRows>
+[[gnu::noinline]] void learn_and_multiply(const MatrixMode& mode, const Product& product, ProductCache& cache,
+                                          void* dst) {
     const WordRow *const a = product.a_bank + product.a_row, *const b = product.b_bank + product.b_row;
-    const u32 i = product.a_row / 8, j = product.b_row / 8, pair = i * ProductCache::kBlocks + j;
+    const u32 i = product.a_row / 8, j = product.b_row / 8, pair = pair_of(product);
     auto& [of_a, of_b] = cache.known;
     if ((cache.known_pairs >> pair & 1) == 0) {
         if (!flag(of_a.exponents, i)) learn_a_exponents(a->data(), i, cache);
@@ -234,16 +249,23 @@ template <bool kWide, u32 kRows>
             return multiply_integers<kWide>(mode, a, b, kRows, dst);
         cache.known_pairs |= u64{1} << pair;
     }
-    if (!is_ordinary<kWide, kRows>(dst)) return multiply_integers<kWide>(mode, a, b, kRows, dst);
-    const bool a_low = flag(mode.phase, 0), b_low = flag(mode.phase, 1);
-    need_digits(a, mode.a_mask, a_low, i, of_a, cache.a[i]);
-    need_digits(b, mode.b_mask, b_low, j, of_b, cache.b[j]);
-    const float *const a_digits = cache.a[i].digits[a_low][0].data(), *const b_digits =
-                                                                          cache.b[j].digits[b_low][0].data();
-    if (kWide && mode.errata)
-        return multiply_floats<kWide, kWide, kRows>(mode.phase_shift(), a_digits, b_digits,
-                                                    cache.leading_exponents[pair], dst);
-    multiply_floats<kWide, false, kRows>(mode.phase_shift(), a_digits, b_digits, cache.leading_exponents[pair], dst);
+    need_digits(a, mode.a_mask, flag(mode.phase, 0), i, of_a, cache.a[i]);
+    need_digits(b, mode.b_mask, flag(mode.phase, 1), j, of_b, cache.b[j]);
+    multiply_known<kWide, kRows>(mode, product, cache, dst);
+}
+
+bool has_digits(const ProductCache::Known& known, u32 mask, bool low, u32 row) {
+    return flag(known.digits[low], row / 8) && (!low || known.format_mask == mask);
+}
+
+template <bool kWide, u32 kRows>
+[[gnu::always_inline]] inline void multiply_as(const MatrixMode& mode, const Product& product, ProductCache& cache,
+                                               void* dst) {
+    if ((cache.known_pairs >> pair_of(product) & 1) == 0 ||
+        !has_digits(cache.known[0], mode.a_mask, flag(mode.phase, 0), product.a_row) ||
+        !has_digits(cache.known[1], mode.b_mask, flag(mode.phase, 1), product.b_row))
+        return learn_and_multiply<kWide, kRows>(mode, product, cache, dst);
+    multiply_known<kWide, kRows>(mode, product, cache, dst);
 }
 
 void multiply(const MatrixMode& mode, const Product& product, ProductCache& cache, void* dst) {
