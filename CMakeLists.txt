@@ -25,7 +25,7 @@ target_include_directories(ttcpu_options SYSTEM INTERFACE ${FMT_INCLUDE_DIR})
 # The card's arithmetic is exact only if the compiler fuses no multiply with an add.
 target_compile_options(ttcpu_options INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -ffp-contract=off -fno-trapping-math -fno-math-errno)
-target_link_libraries(ttcpu_options INTERFACE Threads::Threads)
+target_link_libraries(ttcpu_options INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 if(TTCPU_SANITIZE)
   target_compile_options(ttcpu_options INTERFACE -fsanitize=${TTCPU_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   target_link_options(ttcpu_options INTERFACE -fsanitize=${TTCPU_SANITIZE})

@@ -1,37 +1,61 @@
 """The cards that the library can be."""
 
+import os
+from pathlib import Path
 from typing import NamedTuple
 
+from ttcpu import _products
+from ttcpu._cluster import BLACKHOLE, WORMHOLE, Chip, Cluster
 from ttcpu._errors import UsageError
 
 
-class Chip(NamedTuple):
-    name: str
-    descriptor: str  # a file in the ttnn wheel's tt_metal/soc_descriptors
-    harvest_unit: str  # the factory disables whole lines of Tensix cores
-    tensix_lines: tuple[range, ...]  # those lines, in NoC 0 coordinates
-
-
 class Card(NamedTuple):
-    name: str
+    name: str  # for a cluster descriptor, its path
     chip: Chip
-    grid: tuple[int, int]  # Tensix columns and rows, as the card is sold
+    disabled_lines: int  # of Tensix cores, as the card is sold
     description: str
+    cluster: Cluster | None = None  # the library knows the cards of one chip by name
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """Tensix columns and rows."""
+        columns, rows = self.chip.full_grid
+        by_column = self.chip.harvest_unit == "column"
+        return (columns - self.disabled_lines, rows) if by_column else (columns, rows - self.disabled_lines)
 
 
-BLACKHOLE = Chip("Blackhole", "blackhole_140_arch.yaml", "column", (range(1, 8), range(10, 17)))
-WORMHOLE = Chip("Wormhole", "wormhole_b0_80_arch.yaml", "row", (range(1, 6), range(7, 12)))
+def _of_cluster(name: str, chip: Chip, cluster: Cluster, description: str) -> Card:
+    return Card(name, chip, max(len(die.disabled_lines) for die in cluster.dies), description, cluster)
+
 
 CARDS = (
-    Card("p150", BLACKHOLE, (12, 10), "one chip, 32 GiB of DRAM"),
-    Card("p100", BLACKHOLE, (12, 10), "one chip, 28 GiB of DRAM, no Ethernet"),
-    Card("n150", WORMHOLE, (8, 9), "one chip, 12 GiB of DRAM"),
+    Card("p150", BLACKHOLE, 2, "one chip, 32 GiB of DRAM"),
+    Card("p100", BLACKHOLE, 2, "one chip, 28 GiB of DRAM, no Ethernet"),
+    Card("n150", WORMHOLE, 1, "one chip, 12 GiB of DRAM"),
+    _of_cluster("p300", BLACKHOLE, _products.p300(), "2 chips in a line, 2 links"),
+    _of_cluster("quietbox", BLACKHOLE, _products.quietbox(), "4 chips in a 2x2 mesh, 4 links a side"),
+    _of_cluster("galaxy", BLACKHOLE, _products.galaxy(), "32 chips in a 4x8 torus, 2 links a side"),
+    _of_cluster("n300", WORMHOLE, _products.n300(), "2 chips in a line, 2 links; 1 on PCIe"),
+    _of_cluster("loudbox", WORMHOLE, _products.loudbox(), "8 chips in a 2x4 mesh, 2 links a side; 4 on PCIe"),
+    _of_cluster("galaxy-wormhole", WORMHOLE, _products.galaxy_wormhole(), "32 chips in a 4x8 torus, 4 links a side"),
 )
 DEFAULT_CARD = CARDS[0]
 
 
 def find_card(name: str) -> Card:
+    """By its name, or else from a cluster descriptor."""
     for card in CARDS:
-        if card.name == name.strip().lower():
+        if card.name == name.strip().lower().replace("_", "-"):
             return card
-    raise UsageError(f"unknown card {name!r}; the cards are: {', '.join(card.name for card in CARDS)}")
+    path = os.path.abspath(os.path.expanduser(name))
+    if not os.path.isfile(path):
+        if os.sep in name or Path(name).suffix.lower() in (".yaml", ".yml"):
+            raise UsageError(f"no such cluster descriptor: {name} is not a file")
+        names = ", ".join(card.name for card in CARDS)
+        raise UsageError(f"unknown card {name!r}; the cards are: {names}; or give a cluster descriptor's path")
+    from ttcpu._descriptor import read_descriptor  # YAML is slow to import
+
+    chip, cluster = read_descriptor(Path(path))
+    chips = len(cluster.dies)
+    description = "one chip" if chips == 1 else f"{chips} chips, {len(cluster.links)} links; {cluster.on_pcie} on PCIe"
+    return _of_cluster(path, chip, cluster, description)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ttcpu import __version__, _container
-from ttcpu._cards import CARDS, DEFAULT_CARD
+from ttcpu._cards import CARDS, DEFAULT_CARD, find_card
 from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._settings import MAX_THREADS, Settings, choose_settings, record_file
 
@@ -63,7 +63,8 @@ def _parser() -> argparse.ArgumentParser:
     editor.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="default: this folder")
     subcommand("setup", _setup, "fetch the kernel compiler, if this machine lacks it")
     subcommand("doctor", _doctor, "check the installation")
-    cards = subcommand("cards", _cards, "list the cards")
+    cards = subcommand("cards", _cards, "list the cards and their topologies").add_mutually_exclusive_group()
+    cards.add_argument("card", nargs="?", metavar="NAME|FILE", help="show each chip's links, for this card alone")
     cards.add_argument(
         "--capture", nargs="?", const="-", metavar="FILE", help="save this machine's real cards, for --card FILE"
     )
@@ -73,11 +74,21 @@ def _parser() -> argparse.ArgumentParser:
 
 def _with_card_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     add = parser.add_argument
-    add("--card", metavar="NAME", help=f"one of `ttcpu cards` (default: {DEFAULT_CARD.name})")
+    add(
+        "--card",
+        metavar="NAME|FILE",
+        help=f"one of `ttcpu cards`, or a cluster descriptor (default: {DEFAULT_CARD.name})",
+    )
     add(
         "--harvest",
         metavar="none|N[,N]",
         help="the disabled Tensix columns (Blackhole) or rows (Wormhole), in NoC 0 coordinates (default: as sold)",
+    )
+    add(
+        "--link-down",
+        action="append",
+        metavar="A-B|A:N",
+        help="unplug the Ethernet links between chips A and B, or the one at chip A's channel N; may be repeated",
     )
     add("--threads", metavar="N", help=f"host threads, 1 to {MAX_THREADS} (default: every usable core)")
     add("--slow-dispatch", action="store_true", help="the host launches kernels, not the card's dispatch firmware")
@@ -85,10 +96,11 @@ def _with_card_options(parser: argparse.ArgumentParser) -> argparse.ArgumentPars
 
 
 def _settings(options: argparse.Namespace) -> Settings:
-    settings = choose_settings(options.card, options.harvest, options.threads, options.slow_dispatch)
-    given = (name for name in ("card", "harvest", "threads") if getattr(options, name) is not None)
+    link_down = options.link_down and ",".join(options.link_down)
+    settings = choose_settings(options.card, options.harvest, options.threads, options.slow_dispatch, link_down)
+    given = (name for name in ("card", "harvest", "threads", "link_down") if getattr(options, name) is not None)
     record = record_file(getattr(options, "record", None)) or settings.record
-    return settings._replace(card_flags=tuple(f"--{name}" for name in given), record=record)
+    return settings._replace(card_flags=tuple(f"--{name}".replace("_", "-") for name in given), record=record)
 
 
 def _move_to_container(
@@ -173,10 +185,13 @@ def _cards(options: argparse.Namespace) -> int:
             _move_to_container(options, settings)
         capture(settings, None if options.capture == "-" else Path(options.capture))
         return 0
-    for card in CARDS:
-        columns, rows = card.grid
-        default = " (default)" if card is DEFAULT_CARD else ""
-        print(f"{card.name:8} {card.chip.name:10} {columns}x{rows} Tensix cores, {card.description}{default}")
+    from ttcpu._topology import summary, topology
+
+    if options.card is None:
+        print(*map(summary, CARDS), sep="\n")
+    else:
+        card = find_card(options.card)
+        print(summary(card), topology(card), sep="\n", end="")
     return 0
 
 

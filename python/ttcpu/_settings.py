@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ttcpu._cards import DEFAULT_CARD, Card, find_card
+from ttcpu._cluster import Port, wiring
 from ttcpu._errors import UsageError
 from ttcpu._harvest import parse_harvest
+from ttcpu._link_down import parse_link_down
 
 MAX_THREADS = 256
 SIMD_PATHS = ("scalar", "sse", "avx2", "avx512")
@@ -21,11 +23,13 @@ class Settings(NamedTuple):
     device: str | None = None  # "real" or "virtual"; None is a real card if there is one
     card_flags: tuple[str, ...] = ()  # those on the command line that describe the virtual card
     record: Path | None = None
+    links_down: tuple[Port, ...] = ()  # one end of each
 
     def needs_virtual(self) -> list[str]:
         """The settings in force that no real card can honour, as the user spells them. Add each such one here."""
         in_force = {
             **dict.fromkeys(self.card_flags, True),
+            "TTCPU_LINK_DOWN": bool(self.links_down),
             "TT_METAL_SIMULATOR": bool(os.environ.get("TT_METAL_SIMULATOR")),  # as under `ttcpu run` or `ttcpu env`
         }
         return [name for name, is_on in in_force.items() if is_on]
@@ -38,6 +42,8 @@ class Settings(NamedTuple):
         """The settings as the library and TT-Metal read them."""
         values: dict[str, object] = {
             "TTCPU_CARD": self.card.name,
+            "TTCPU_WIRING": self.card.cluster and wiring(self.card.chip, self.card.cluster, self.links_down),
+            "TTCPU_LINK_DOWN": ",".join(f"{chip}:{channel}" for chip, channel in self.links_down) or None,
             "TTCPU_HARVEST": self.harvest,
             "TTCPU_THREADS": self.threads,
             "TTCPU_SIMD": self.simd,
@@ -46,15 +52,17 @@ class Settings(NamedTuple):
 
 
 def choose_settings(
-    card: str | None = None,
+    card: str | os.PathLike[str] | None = None,
     harvest: str | None = None,
     threads: int | str | None = None,
     slow_dispatch: bool = False,
+    link_down: str | None = None,
 ) -> Settings:
     """An argument wins over its environment variable."""
     card = _argument_or_variable(card, "TTCPU_CARD")
     chosen_card = DEFAULT_CARD if card is None else find_card(card)
     harvest = _argument_or_variable(harvest, "TTCPU_HARVEST")
+    link_down = _argument_or_variable(link_down, "TTCPU_LINK_DOWN")
     return Settings(
         card=chosen_card,
         harvest=None if harvest is None else parse_harvest(harvest, chosen_card),
@@ -63,6 +71,7 @@ def choose_settings(
         slow_dispatch=slow_dispatch or "TT_METAL_SLOW_DISPATCH_MODE" in os.environ,
         device=_one_of(_argument_or_variable(None, "TTCPU_DEVICE"), ("real", "virtual"), "TTCPU_DEVICE"),
         record=record_file(os.environ.get("TTCPU_RECORD") or None),
+        links_down=() if link_down is None else parse_link_down(link_down, chosen_card),
     )
 
 

@@ -5,7 +5,12 @@ import sys
 
 
 def use(
-    *, card: str | None = None, harvest: str | None = None, threads: int | None = None, slow_dispatch: bool = False
+    *,
+    card: str | os.PathLike[str] | None = None,
+    harvest: str | None = None,
+    threads: int | None = None,
+    slow_dispatch: bool = False,
+    link_down: str | None = None,
 ) -> None:
     """Put this program, and the processes that it starts, on the virtual card. Call it before `import ttnn`.
 
@@ -23,16 +28,18 @@ def use(
     from ttcpu._operations import start_features
     from ttcpu._settings import choose_settings
 
-    settings = choose_settings(card, harvest, threads, slow_dispatch)
+    settings = choose_settings(card, harvest, threads, slow_dispatch, link_down)
     if _switch.needs_container(settings):
         from ttcpu._container.carry import carry_this_program
 
         carry_this_program()
     if "ttnn" not in sys.modules:
         if not _switch.enter(settings):
+            from ttcpu._host_channels import allow_remote_chips
             from ttcpu._interrupt import guard_interrupts
 
             guard_interrupts()
+            allow_remote_chips()
     elif _switch.is_real(settings):
         _switch.announce(settings)
     elif "TT_METAL_SIMULATOR" not in os.environ or not settings.variables().items() <= os.environ.items():

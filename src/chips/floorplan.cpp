@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "chips/board.h"
+
 namespace ttcpu {
 namespace {
 
@@ -40,7 +42,8 @@ void Floorplan::place_nodes() {
         for (const Coordinate place : spec().dram[bank])
             if (die().disabled_dram_bank != bank) nodes_[packed(place)] = {NodeKind::kDram, u8(bank), place};
     nodes_[packed(spec().arc)] = {NodeKind::kArc, 0, spec().arc};
-    nodes_[packed(spec().pcie)] = {NodeKind::kPcie, 0, spec().pcie};
+    const Coordinate pcie = pcie_tile(spec(), die());
+    nodes_[packed(pcie)] = {NodeKind::kPcie, 0, pcie};
     names_.resize(hart_tiles_.size());
 }
 
@@ -69,7 +72,7 @@ void Floorplan::number_in_place() {
     Coordinate next = kFirstEthernet;
     for (const Node node : hart_tiles_)
         if (node.kind == NodeKind::kEthernet) name({next.x++, next.y}, node.place);
-    name(kPcie, spec().pcie);
+    name(kPcie, pcie_tile(spec(), die()));
     number_dram_banks();
 }
 

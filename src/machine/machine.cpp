@@ -1,5 +1,7 @@
 #include "machine/machine.h"
 
+#include "machine/remote_access.h"
+
 namespace ttcpu {
 namespace {
 
@@ -63,6 +65,7 @@ void Machine::write(u64 host_address, const void* data, u32 bytes) {
 void Machine::write_to(Chip& chip, Node node, u64 address, const void* data, u32 bytes) {
     chip.write(node, address, data, bytes);
     if (node.has_harts()) scheduler_.touch(chip.floorplan.id(node));
+    if (node.kind == NodeKind::kEthernet) serve_remote_access(cluster_, scheduler_, chip.floorplan.id(node), address);
 }
 
 bool Machine::clock() { return scheduler_.run(kClockBudget); }

@@ -22,14 +22,45 @@ Scheduler::Scheduler(Cluster& cluster, u32 threads, std::unique_ptr<Delivery> de
 bool Scheduler::run(u64 budget) {
     bool may_pass_horizon = true;
     u64 work = 0;
+    is_worth_polling_ = true;
+    rouse_one_sleeper();
     while (work < budget) {
-        if (state_.ready.empty() && !delivery_->holds_packets() && !end_naps(std::exchange(may_pass_horizon, false)))
+        if (state_.ready.empty() && !delivery_->holds_packets() && !rouse_drowsy() &&
+            !end_naps(std::exchange(may_pass_horizon, false)))
             return true;
         work += round(kQuantum);
         if (state_.rounds % kRoundsBetweenNaps == 0) end_naps(false);
     }
     while (inboxes_wait_ || delivery_->holds_packets()) round(0);
+    rouse(state_.dozing);
+    rouse(state_.polling);
     return false;
+}
+
+TileSet& Scheduler::set_for(Drowsiness::Mood mood) {
+    switch (mood) {
+        case Drowsiness::Mood::kDozing: return state_.dozing;
+        case Drowsiness::Mood::kAsleep: return state_.sleeping;
+        case Drowsiness::Mood::kPollingAfar: return state_.polling;
+        default: return state_.ready;
+    }
+}
+
+bool Scheduler::rouse(TileSet& tiles) {
+    const bool any = !tiles.empty();
+    tiles.take_each([&](TileId id) { state_.ready.add(id); });
+    return any;
+}
+
+bool Scheduler::rouse_drowsy() {
+    return rouse(state_.dozing) || (std::exchange(is_worth_polling_, false) && rouse(state_.polling));
+}
+
+// Silence does not prove that a tile is idle, so each still gets turns; but only one at a time, however many they are.
+void Scheduler::rouse_one_sleeper() {
+    if (state_.sleeping.empty()) return;
+    state_.last_roused = state_.sleeping.take_after(state_.last_roused);
+    state_.ready.add(state_.last_roused);
 }
 
 bool Scheduler::end_naps(bool however_long) {
@@ -61,7 +92,7 @@ u64 Scheduler::round(u64 quantum) {
     for (const TileId id : running_) {
         HartTile& tile = cluster_.tile(id);
         work += work_[id];
-        if (tile.harts().can_run()) state_.ready.add(id);
+        if (tile.harts().can_run()) set_for(tile.mood()).add(id);
         if (tile.harts().is_napping()) state_.napping.add(id);
         if (tile.harts().paused() != 0) state_.paused.add(id);
         arriving_.insert(arriving_.end(), tile.outbox.begin(), tile.outbox.end());
@@ -124,6 +155,7 @@ void Scheduler::route() {
     u64 dram_bytes = 0;
     bool dram_is_read = false;
     for (const noc::Packet* packet : arriving_) {
+        is_worth_polling_ |= packet->kind != noc::PacketKind::kRead && packet->kind != noc::PacketKind::kReadResponse;
         if (packet->is_broadcast) {
             const Floorplan& floorplan = cluster_.layout.floorplan(packet->chip);
             floorplan.for_each_worker(packet->noc, packet->rectangle >> 12, packet->rectangle, [&](Node node) {

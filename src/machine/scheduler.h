@@ -14,7 +14,8 @@ public:
     Scheduler(Cluster& cluster, u32 threads, std::unique_ptr<Delivery> delivery);
 
     /// Runs until the card is quiet or about `budget` of work is done. It leaves no packet on its way.
-    /// Returns whether the card is quiet.
+    /// Returns whether the card is quiet. Routers poll for ever, so they count as quiet once they have long been
+    /// silent.
     bool run(u64 budget);
 
     /// Call when something outside a round has written to a tile.
@@ -31,6 +32,8 @@ public:
 private:
     struct State {
         TileSet ready, napping, paused;
+        TileSet dozing, sleeping, polling;
+        TileId last_roused;
         u64 rounds;
     };
 
@@ -42,6 +45,10 @@ private:
     void hand_over(const noc::Packet& packet, TileId tile);
     void serve(const noc::Packet& packet);
     bool end_naps(bool however_long);
+    TileSet& set_for(Drowsiness::Mood mood);
+    bool rouse(TileSet& tiles);
+    bool rouse_drowsy();
+    void rouse_one_sleeper();
 
     Cluster& cluster_;
     ThreadPool pool_;
@@ -53,6 +60,7 @@ private:
     std::vector<noc::Packets> for_dram_;  // for each bank of each chip
     std::vector<u32> busy_banks_;
     bool inboxes_wait_ = false;
+    bool is_worth_polling_ = false;  // something has been written since the tiles that poll afar last did
     State state_{};
 };
 

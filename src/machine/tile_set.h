@@ -1,7 +1,9 @@
 // A set of tiles, visited in the order of their ids. Chips that have none in it cost nothing.
 #pragma once
 
+#include <algorithm>
 #include <bit>
+#include <functional>
 #include <utility>
 
 #include "chips/floorplan.h"
@@ -25,6 +27,19 @@ public:
                 for (u64 left = std::exchange(words_[n], 0); left != 0; left &= left - 1)
                     visit(TileId(64 * n + u32(std::countr_zero(left))));
         }
+    }
+
+    /// Takes the first tile after `tile`, going round. The set must not be empty.
+    TileId take_after(TileId tile) {
+        u32 next = tile;
+        do {
+            next = (next + 1) % (64 * u32(words_.size()));
+            if (words_[next / 64] == 0) next |= 63;
+        } while ((words_[next / 64] >> next % 64 & 1) == 0);
+        words_[next / 64] &= ~(u64{1} << next % 64);
+        const auto own = std::span(words_).subspan(size_t{chip_of(TileId(next))} * kWordsPerChip, kWordsPerChip);
+        if (std::ranges::all_of(own, std::logical_not{})) chips_ &= ~(1U << chip_of(TileId(next)));
+        return TileId(next);
     }
 
 private:

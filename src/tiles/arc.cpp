@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "chips/board.h"
 #include "noc/niu.h"
 
 namespace ttcpu {
@@ -70,8 +71,8 @@ void Arc::publish_telemetry() {
         entries.insert(entries.end(), {{34, low_mask(u32(spec.harvest_order.size())) & ~disabled_lines()},
                                        {35, ethernet},
                                        {36, low_mask(banks) & ~(1U << die.disabled_dram_bank.value_or(banks))},
-                                       {38, 1},  // the first PCIe tile faces the host
-                                       {61, 0},  // chip id, high
+                                       {38, uses_second_pcie_tile(die) ? 4 : 1},  // which faces the host
+                                       {61, 0},                                   // chip id, high
                                        {62, 1 + floorplan_.chip()}});
     memory_word(kTags) = 1;  // the table's version
     memory_word(kTags + 4) = u32(entries.size());

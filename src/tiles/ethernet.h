@@ -1,6 +1,8 @@
-// An Ethernet tile with no cable. Its harts run TT-Metal's firmware; the base firmware shows only its results.
+// An Ethernet tile and its link. Its harts run TT-Metal's firmware; the base firmware shows only its results.
+// Manual: EthernetTile/.
 #pragma once
 
+#include "chips/link_spec.h"
 #include "tiles/hart_tile.h"
 
 namespace ttcpu {
@@ -13,15 +15,24 @@ public:
     void transfer(Archive& archive) override;
 
 private:
-    u32& own_register(u32 address);
+    [[nodiscard]] size_t register_index(u32 address) const;
+    u32& own_register(u32 address) { return registers_[register_index(address)]; }
     u32 read_own(u32 address) override { return own_register(address); }
-    void write_own(u32 address, u32 value, Origin /*origin*/) override { own_register(address) = value; }
+    void write_own(u32 address, u32 value, Origin origin) override;
+    void transmit(u32 queue, u32 command, Origin origin);
+    void load_instruction_ram(u32 from);
+    void serve_base_firmware();
+
     [[nodiscard]] u32 reset_bit(u32 hart) const override { return 11 + hart; }
     [[nodiscard]] std::optional<u32> reset_pc(u32 hart) const override;
+    void after_delivery() override { serve_base_firmware(); }
+    void before_sleep() override { serve_base_firmware(); }
     void after_turn() override {}
     void on_parked(u32 /*hart*/, std::span<const u32> /*watched*/) override {}
 
-    std::array<u32, 16> hart_control_{};  // reset addresses and interrupt modes
+    const LinkSpec& link_;
+    std::optional<TileId> peer_;  // while the link is up
+    std::vector<u32> registers_, instruction_ram_;
 };
 
 }  // namespace ttcpu

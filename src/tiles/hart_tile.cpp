@@ -38,6 +38,7 @@ HartTile::HartTile(const ChipCommons& commons, Node node, u32 l1_bytes, std::spa
 u64 HartTile::run(noc::PacketStore& store, u64 quantum) {
     store_ = &store;
     bytes_posted_ = bytes_moved_ = 0;
+    state_.drowsiness.begin_run(inbox, !harts_.can_run());
     dram_written_.fill({});
     const u64 tensix_before = tensix_instructions();
     u64 retired = 0;
@@ -48,7 +49,9 @@ u64 HartTile::run(noc::PacketStore& store, u64 quantum) {
         for (const noc::Packet* packet : inbox) receive(*packet);
         inbox.clear();
         after_delivery();
-        while (harts_.can_run() && work() < quantum && bytes_posted_ < kMostPostedBytes) retired += harts_.take_turns();
+        while (harts_.can_run() && mood() == Drowsiness::Mood::kAwake && work() < quantum &&
+               bytes_posted_ < kMostPostedBytes)
+            retired += take_turns();
         if (!harts_.can_run()) before_sleep();
     } catch (Fault& fault) {
         locate(fault);
@@ -56,6 +59,15 @@ u64 HartTile::run(noc::PacketStore& store, u64 quantum) {
     }
     store_ = nullptr;
     return work();
+}
+
+u64 HartTile::take_turns() {
+    const u64 moved = bytes_moved_, tensix = tensix_instructions(), sent = outbox.size();
+    const u64 retired = harts_.take_turns();
+    state_.drowsiness.after_turn(
+        {retired, bytes_moved_ - moved, tensix_instructions() != tensix, std::span(outbox).subspan(sent)});
+    if (mood() != Drowsiness::Mood::kAwake) harts_.shorten_turns();
+    return retired;
 }
 
 void HartTile::check_not_paused() {
@@ -90,6 +102,7 @@ void HartTile::read(u64 address, void* data, u32 bytes) {
 }
 
 void HartTile::write(u64 address, const void* data, u32 bytes) {
+    state_.drowsiness.on_input();
     if (address < riscv::kLocalBase || address > UINT32_MAX - bytes) {
         std::memmove(harts_.l1().for_writing(address, bytes), data, bytes);
         return;
@@ -104,7 +117,10 @@ void HartTile::write(u64 address, const void* data, u32 bytes) {
 }
 
 u32 HartTile::read_word(u32 address) {
-    if (is_stream(address)) return state_.streams.read(noc_spec_, address);
+    if (is_stream(address)) {
+        state_.drowsiness.on_counter_read();
+        return state_.streams.read(noc_spec_, address);
+    }
     if (is_niu(address)) return state_.nius[noc_of(address)].read(noc_spec_, address % noc::Niu::kStride);
     switch (address) {  // manual: DebugTimestamper.md
         case kWallClock: state_.clock_high = u32(harts_.now() >> 32); return u32(harts_.now());
@@ -122,6 +138,7 @@ void HartTile::write_word(u32 address, u32 value, Origin origin) {
         return;
     }
     if (is_stream(address)) {
+        state_.drowsiness.on_counter_write();
         if (const u32 also = state_.streams.write(noc_spec_, address, value); also != address)
             harts_.wake_readers(also, 4);
     } else if (address == kSoftReset) {

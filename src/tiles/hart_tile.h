@@ -6,6 +6,7 @@
 #include "noc/niu.h"
 #include "noc/streams.h"
 #include "tiles/dram.h"
+#include "tiles/drowsiness.h"
 #include "tiles/harts.h"
 
 namespace ttcpu {
@@ -44,6 +45,9 @@ public:
         count_answered(request);
     }
 
+    /// Why the last run ended, if harts can still run.
+    [[nodiscard]] Drowsiness::Mood mood() const { return state_.drowsiness.mood(); }
+
     /// Throws if a hart has paused.
     void check_not_paused();
 
@@ -73,6 +77,8 @@ protected:
 
     [[nodiscard]] const Layout& layout() const { return layout_; }
 
+    void doze_readily() { state_.drowsiness.doze_readily(); }
+
     /// Sends bytes to the Ethernet tile at the other end of a cable. `from` is where they are in L1, for the observer.
     void send_over_link(TileId peer, u32 address, std::span<const u8> data, u32 from, Origin origin);
 
@@ -99,12 +105,14 @@ private:
         std::array<noc::Niu, 2> nius;
         noc::Streams streams;
         u32 soft_reset, clock_high;
+        Drowsiness drowsiness;
     };
 
     struct Span {
         u64 start = ~u64{0}, end = 0;
     };
 
+    u64 take_turns();
     void locate(Fault& fault) const;
     void set_soft_reset(u32 value);
     void send(u32 noc, u32 offset, Origin origin);

@@ -160,6 +160,10 @@ void Harts::on_marked_write(u32 address, u32 bytes) {
     wake_readers_among(marks & state_.parked, address, bytes);
 }
 
+void Harts::shorten_turns() {
+    for (Habits& habits : state_.habits) habits.turn_length = kShortestTurn;
+}
+
 void Harts::hold_in_reset(u32 n) {
     unpark(n);
     state_.released &= ~(1U << n);

@@ -50,6 +50,9 @@ public:
     /// The access that now stalls is only putting the hart off until its next turn.
     void put_off() { is_put_off_ = true; }
 
+    /// Turns otherwise grow while a hart proves busy.
+    void shorten_turns();
+
     void hold_in_reset(u32 n);
     void release(u32 n, u32 pc);
 

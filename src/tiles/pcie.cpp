@@ -1,5 +1,6 @@
 #include "tiles/pcie.h"
 
+#include "chips/board.h"
 #include "noc/niu.h"
 #include "tiles/arc.h"
 
@@ -9,7 +10,7 @@ namespace {
 constexpr u32 kVendor = 0x1E52, kAcceleratorClass = 0x1200'0000;
 constexpr u64 kBar0 = u64{4} << 30, kBar0Bytes = 512 << 20, kBar2 = kBar0 + kBar0Bytes, kBar2Bytes = 1 << 20,
               kBar4 = u64{32} << 30;
-constexpr u32 kTlbRegisters = 0x1FC0'0000;
+constexpr u32 kTlbRegisters = 0x1FC0'0000, kArcBehindSecondTile = 0x1FE8'0000;
 constexpr u64 kDeviceControl = 0xF800'0000'0000'0078;
 
 __extension__ using Wide = unsigned __int128;
@@ -59,8 +60,9 @@ std::optional<Pcie::Target> Pcie::aim(u64 host_address, u32 bytes) const {
         if (group.bar == bar) within -= group.count * window;
         first += group.count;
     }
-    if (bar != 0 || spec_.arc_in_bar0 == 0 || offset < spec_.arc_in_bar0) return std::nullopt;
-    const u64 in_arc = offset - spec_.arc_in_bar0;
+    const u32 arc_in_bar0 = uses_second_pcie_tile(floorplan_.die()) ? kArcBehindSecondTile : spec_.arc_in_bar0;
+    if (bar != 0 || arc_in_bar0 == 0 || offset < arc_in_bar0) return std::nullopt;
+    const u64 in_arc = offset - arc_in_bar0;
     const u64 own =
         in_arc < Arc::kMemoryBytes ? Arc::kMemoryBase + in_arc : Arc::kPeripheralBase + in_arc - Arc::kMemoryBytes;
     return Target{0, packed(floorplan_.spec().arc), floorplan_.spec().management.bus_base + own, false};
@@ -78,8 +80,9 @@ u8* Pcie::stored(u64 host_address, u32 bytes) {
 void Pcie::read_registers(u64 host_address, void* data, u32 bytes) {
     const u64 in_nius = host_address - kBar0 - spec_.niu_in_bar0;
     if (spec_.niu_in_bar0 != 0 && in_nius < u64{2} * noc::Niu::kStride && bytes == 4)
-        return write_as(data, noc::read_identity(floorplan_, u32(in_nius / noc::Niu::kStride), floorplan_.spec().pcie,
-                                                 u32(in_nius % noc::Niu::kStride)));
+        return write_as(
+            data, noc::read_identity(floorplan_, u32(in_nius / noc::Niu::kStride),
+                                     pcie_tile(floorplan_.spec(), floorplan_.die()), u32(in_nius % noc::Niu::kStride)));
     std::memcpy(data, stored(host_address, bytes), bytes);
 }
 

@@ -10,6 +10,7 @@ from tokenizers.decoders import DecodeStream
 from ttcpu import _switch
 from ttcpu._demo import hub
 from ttcpu._errors import UsageError
+from ttcpu._host_channels import allow_remote_chips
 from ttcpu._interrupt import guard_interrupts
 from ttcpu._operations import start_features
 from ttcpu._progress import notice, step
@@ -32,6 +33,7 @@ def demo(settings: Settings, prompt: str) -> None:
     config, weights = hub.load_config(), hub.load_weights()
     if not real:
         guard_interrupts()
+        allow_remote_chips()
     start_features()
     with step("opening the card"):
         import ttnn  # only now: it reads the environment

@@ -20,6 +20,7 @@ class PrepareForTtnn:
             import_ttcpu()
             if os.environ.get("TT_METAL_SIMULATOR"):
                 importlib.import_module("ttcpu._interrupt").guard_interrupts()
+                importlib.import_module("ttcpu._host_channels").allow_remote_chips()
             importlib.import_module("ttcpu._operations").start_features()
 
 
