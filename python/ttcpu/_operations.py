@@ -22,10 +22,14 @@ from typing import Any, NamedTuple
 # A module whose variable is set starts with the program, and its `watcher()` gives its watcher. Outermost first.
 FEATURES = {
     "TTCPU_RECORDING": "ttcpu._record",
+    "TTCPU_CHECK_NUMERICS": "ttcpu._reports.numerics",
     "TTCPU_REPORTER": "ttcpu._reports.naming",  # set for the virtual card
 }
 
 DEFINING_MODULE = "ttnn.decorators"
+
+# Their results hold whatever was in memory before.
+UNINITIALISED = ("ttnn.empty", "ttnn.empty_like", "ttnn.allocate_tensor_on_device", "ttnn.allocate_tensor_on_host")
 
 
 class Call(NamedTuple):
@@ -53,6 +57,8 @@ def start_features() -> None:
         if os.environ.get(variable) and module not in _started_features:
             _started_features.add(module)
             watch(importlib.import_module(module).watcher())
+    if os.environ.get("TTCPU_REPORTER") and "IPython" in sys.modules:
+        importlib.import_module("ttcpu._reports.notebook").adopt_shell()
 
 
 def watch(watcher: Watcher) -> None:
@@ -104,7 +110,24 @@ def is_readable(tensor: Any) -> bool:
     ttnn = sys.modules["ttnn"]
     if not tensor.is_allocated():
         return False
-    return not (ttnn.is_tensor_storage_on_device(tensor) and _capture_test(ttnn)(tensor.device()))
+    return not (ttnn.is_tensor_storage_on_device(tensor) and is_capturing(tensor.device()))
+
+
+def is_capturing(device: Any) -> bool:
+    return bool(_capture_test(sys.modules["ttnn"])(device))
+
+
+def values_of(tensor: Any) -> Any:
+    """In one flat array, chip after chip, without a tile's padding, which nothing defines."""
+    import numpy as np
+
+    ttnn = sys.modules["ttnn"]
+    if ttnn.is_tensor_storage_on_device(tensor):
+        ttnn.synchronize_device(tensor.device())  # every queue, as the read uses only one
+        tensor = tensor.cpu()
+    if tensor.dtype.name in ("BFLOAT16", "FP8_E4M3"):  # numpy lacks them
+        tensor = ttnn.to_dtype(tensor, ttnn.float32)
+    return np.concatenate([shard.to_numpy().ravel() for shard in ttnn.get_device_tensors(tensor)])
 
 
 @functools.cache
@@ -148,6 +171,7 @@ def _wrap_operations(decorators: ModuleType) -> None:
 def _watched(call_operation: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(call_operation)
     def call_with_watchers(operation: Any, /, *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True  # for pytest and IPython
         if _thread.inside_operation:
             return call_operation(operation, *args, **kwargs)
         call = Call(operation.python_fully_qualified_name, operation, args, kwargs)

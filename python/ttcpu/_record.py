@@ -11,13 +11,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ttcpu._errors import TtcpuError, UsageError
-from ttcpu._operations import Call, Watcher, caller, is_readable, tensors_in
+from ttcpu._operations import UNINITIALISED, Call, Watcher, caller, is_readable, tensors_in, values_of
 from ttcpu._record_file import Line, Writer, read_heading
 
 RECORDING = "TTCPU_RECORDING"  # the file, once it has been started
-
-# Their results hold whatever was in memory before.
-UNINITIALISED = ("ttnn.empty", "ttnn.empty_like", "ttnn.allocate_tensor_on_device", "ttnn.allocate_tensor_on_host")
 
 
 def start_file(path: Path, card: str) -> None:
@@ -125,18 +122,11 @@ def _chip(tensors: list[Any]) -> str:
 
 
 def _contents(tensor: Any) -> Line:
-    """Of the values in order, without a tile's padding, which nothing defines."""
     import numpy as np
 
-    ttnn = sys.modules["ttnn"]
     if not is_readable(tensor):
         return {}
-    if ttnn.is_tensor_storage_on_device(tensor):
-        ttnn.synchronize_device(tensor.device())  # every queue, as the read uses only one
-        tensor = tensor.cpu()
-    if tensor.dtype.name in ("BFLOAT16", "FP8_E4M3"):  # numpy lacks them
-        tensor = ttnn.to_dtype(tensor, ttnn.float32)
-    values = np.concatenate([shard.to_numpy().ravel() for shard in ttnn.get_device_tensors(tensor)])
+    values = values_of(tensor)
     with np.errstate(all="ignore"):
         summary = (
             f"{values.min():.7g} to {values.max():.7g}, mean {values.mean(dtype=float):.7g}" if values.size else ""

@@ -13,6 +13,7 @@ def watcher() -> Watcher:
 
 
 def _name_operation(call: Call, proceed: Callable[[], Any]) -> Any:
+    __tracebackhide__ = True
     if next_id := getattr(sys.modules["ttnn._ttnn"], "get_device_operation_id", None):
         request(f"operation {next_id()} {call.name} at {caller()}")
     return proceed()

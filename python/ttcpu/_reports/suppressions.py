@@ -44,13 +44,13 @@ class Suppression(NamedTuple):
             return False
         for site in finding.sites:
             frames = (*site.queued_stack, *site.stack)
-            files = [site.kernel, *(frame.source.name for frame in frames)]
-            functions = (frame.function for frame in frames)
-            if _ends_match(files, "/", self.file) and (
-                not self.function or _ends_match(functions, "::", self.function)
-            ):
+            if self._names([site.kernel, *(x.source.name for x in frames)], [x.function for x in frames]):
                 return True
-        return False
+        operation, _, where = finding.operation.partition(" at ")
+        return self._names([where.rpartition(":")[0]], [operation])
+
+    def _names(self, files: list[str], functions: list[str]) -> bool:
+        return _ends_match(files, "/", self.file) and (not self.function or _ends_match(functions, "::", self.function))
 
 
 def in_force() -> list[Suppression]:

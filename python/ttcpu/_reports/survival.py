@@ -1,0 +1,121 @@
+"""For a test session or a notebook, which must outlive a faulty kernel: findings become a Python exception."""
+
+import atexit
+import contextlib
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+from ttcpu._operations import Call, is_capturing, tensors_in, watch
+from ttcpu._reports.findings import Finding, findings_in
+from ttcpu._reports.layout import render
+from ttcpu._reports.library import batch_of, request
+from ttcpu._reports.review import review
+
+
+class KernelError(RuntimeError):
+    """Its message is the report."""
+
+    __module__ = "ttcpu"
+
+
+class Survivor:
+    """Keeps the findings of the present test or cell. A fatal one is raised at once, where `may_raise` allows."""
+
+    def __init__(self, may_raise: Callable[[FrameType], bool]) -> None:
+        self.test: str | None = None
+        self._may_raise = may_raise
+        self._findings: list[Finding] = []
+        self._devices: dict[int, Any] = {}  # those that may still be at work
+        self._raised: KernelError | None = None
+        self._holding = False
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        number = signal.SIGRTMAX - 3 if on_main_thread else 0
+        if number:
+            signal.signal(number, self._on_fatal_finding)
+        request(f"survive {int(number)}")
+        watch(self._note_devices)
+        atexit.register(self._print_the_rest)
+        global survivor
+        survivor = self
+
+    def add(self, findings: list[Finding]) -> list[Finding]:
+        """Gives those that are not suppressed."""
+        kept = review(findings, os.getpid(), replacing=False, test=self.test).to_show if findings else []
+        self._findings += kept
+        return kept
+
+    def expect_work_on(self, value: object) -> None:
+        if isinstance(value, getattr(sys.modules.get("ttnn"), "MeshDevice", ())):
+            self._devices[id(value)] = value
+
+    def wait_for_kernels(self) -> None:
+        """Launches are asynchronous, so a mistake would else be blamed on the next test or cell."""
+        devices, self._devices = self._devices, {}
+        if os.environ.get("TTCPU_PATIENCE") == "off":  # kernels may be meant to stay, and wait for the host
+            return
+        for device in devices.values():
+            with self.holding(), contextlib.suppress(RuntimeError):  # it may be closed
+                if not is_capturing(device):
+                    sys.modules["ttnn"].synchronize_device(device)
+
+    def take(self, ended_by: BaseException | None = None) -> tuple[KernelError | None, list[str]]:
+        """The errors so far as one exception, which is `ended_by` if that told of them all; and the other reports."""
+        with self.holding():
+            self._fetch()
+            findings, self._findings = self._findings, []
+            raised, self._raised = self._raised, None
+            error = _as_error(findings)
+            if error and raised and ended_by is raised and error.args == raised.args:
+                error = raised
+            return error, [render(finding) for finding in findings if not finding.is_error]
+
+    @contextlib.contextmanager
+    def holding(self) -> Iterator[None]:
+        """Nothing is raised in here; what is found waits for `take`."""
+        before, self._holding = self._holding, True
+        try:
+            yield
+        finally:
+            self._holding = before
+
+    def _fetch(self) -> list[Finding]:
+        return self.add(findings_in(batch_of("findings")))
+
+    def _on_fatal_finding(self, _signal: int, frame: FrameType | None) -> None:
+        __tracebackhide__ = True
+        if self._holding or frame is None or not self._may_raise(frame):
+            return
+        with self.holding():
+            if not any(finding.severity == "fatal" for finding in self._fetch()):
+                return  # a late signal
+            self._raised = _as_error(self._findings)
+        if self._raised:
+            raise self._raised
+
+    def _note_devices(self, call: Call, proceed: Callable[[], Any]) -> Any:
+        __tracebackhide__ = True
+        for tensor in tensors_in((call.args, call.kwargs)):
+            if tensor.is_allocated():
+                self.expect_work_on(tensor.device())
+        self.expect_work_on(call.kwargs.get("device"))
+        return proceed()
+
+    def _print_the_rest(self) -> None:
+        error, others = self.take()
+        for text in others + [str(error)] * bool(error):
+            print(text, file=sys.stderr)
+        if error:
+            request("failed")
+
+
+survivor: Survivor | None = None
+
+
+def _as_error(findings: list[Finding]) -> KernelError | None:
+    reports = dict.fromkeys(render(finding) for finding in findings if finding.is_error)
+    return KernelError("\n\n".join(reports)) if reports else None
