@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ttcpu import __version__, _container
 from ttcpu._cards import CARDS, DEFAULT_CARD, find_card
+from ttcpu._check_settings import Checks, choose_checks
 from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._settings import MAX_THREADS, Settings, choose_settings, record_file
 
@@ -49,6 +50,7 @@ def _parser() -> argparse.ArgumentParser:
         return added
 
     run = _with_card_options(subcommand("run", _run, "run a script or a command on a real or the virtual card"))
+    _add_check_options(run)
     run.usage = "ttcpu run [OPTIONS] SCRIPT.py|COMMAND [ARGS...]"
     run.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT.py|COMMAND", help="with its own arguments")
     demo = _with_card_options(subcommand("demo", _demo, "stream text from distilgpt2 on the virtual card"))
@@ -95,9 +97,35 @@ def _with_card_options(parser: argparse.ArgumentParser) -> argparse.ArgumentPars
     return parser
 
 
+def _add_check_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("finding mistakes").add_argument
+    add("--check", action="store_true", help="look for races, missing barriers and bad accesses in kernels")
+    add("--check-numerics", action="store_true", help="place the first NaN or infinity, and each operation's error")
+    add("--shuffle", metavar="SEED", help="run an unusual but legal schedule; a seed repeats exactly")
+    add("--timeout", metavar="S", help="after S seconds, print where every processor stands and exit with 124")
+    add("--patience", metavar="S|off", help="how long the host may wait on a quiet card before that is a deadlock")
+    add("--suppress", metavar="FILE", action="append", help="leave out the findings that FILE names; may be repeated")
+    add("--report", metavar="FILE", help="write the findings to FILE too, as JSON")
+
+
+def _checks(options: argparse.Namespace) -> Checks:
+    return choose_checks(
+        check=options.check,
+        check_numerics=options.check_numerics,
+        shuffle=options.shuffle,
+        timeout=options.timeout,
+        patience=options.patience,
+        suppress=options.suppress or (),
+        report=options.report,
+    )
+
+
 def _settings(options: argparse.Namespace) -> Settings:
     link_down = options.link_down and ",".join(options.link_down)
-    settings = choose_settings(options.card, options.harvest, options.threads, options.slow_dispatch, link_down)
+    checks = _checks(options) if options.action is _run else None
+    settings = choose_settings(
+        options.card, options.harvest, options.threads, options.slow_dispatch, link_down, checks=checks
+    )
     given = (name for name in ("card", "harvest", "threads", "link_down") if getattr(options, name) is not None)
     record = record_file(getattr(options, "record", None)) or settings.record
     return settings._replace(card_flags=tuple(f"--{name}".replace("_", "-") for name in given), record=record)

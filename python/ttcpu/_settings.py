@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ttcpu._cards import DEFAULT_CARD, Card, find_card
+from ttcpu._check_settings import Checks, choose_checks
 from ttcpu._cluster import Port, wiring
 from ttcpu._errors import UsageError
 from ttcpu._harvest import parse_harvest
@@ -24,12 +25,14 @@ class Settings(NamedTuple):
     card_flags: tuple[str, ...] = ()  # those on the command line that describe the virtual card
     record: Path | None = None
     links_down: tuple[Port, ...] = ()  # one end of each
+    checks: Checks = Checks()
 
     def needs_virtual(self) -> list[str]:
         """The settings in force that no real card can honour, as the user spells them. Add each such one here."""
         in_force = {
             **dict.fromkeys(self.card_flags, True),
             "TTCPU_LINK_DOWN": bool(self.links_down),
+            **self.checks.needs_virtual(),
             "TT_METAL_SIMULATOR": bool(os.environ.get("TT_METAL_SIMULATOR")),  # as under `ttcpu run` or `ttcpu env`
         }
         return [name for name, is_on in in_force.items() if is_on]
@@ -48,7 +51,7 @@ class Settings(NamedTuple):
             "TTCPU_THREADS": self.threads,
             "TTCPU_SIMD": self.simd,
         }
-        return _as_text(values) | self.variables_for_any_card()
+        return _as_text(values | self.checks.variables()) | self.variables_for_any_card()
 
 
 def choose_settings(
@@ -57,6 +60,7 @@ def choose_settings(
     threads: int | str | None = None,
     slow_dispatch: bool = False,
     link_down: str | None = None,
+    checks: Checks | None = None,
 ) -> Settings:
     """An argument wins over its environment variable."""
     card = _argument_or_variable(card, "TTCPU_CARD")
@@ -70,6 +74,7 @@ def choose_settings(
         simd=_one_of(_argument_or_variable(None, "TTCPU_SIMD"), SIMD_PATHS, "TTCPU_SIMD"),
         slow_dispatch=slow_dispatch or "TT_METAL_SLOW_DISPATCH_MODE" in os.environ,
         device=_one_of(_argument_or_variable(None, "TTCPU_DEVICE"), ("real", "virtual"), "TTCPU_DEVICE"),
+        checks=checks or choose_checks(),
         record=record_file(os.environ.get("TTCPU_RECORD") or None),
         links_down=() if link_down is None else parse_link_down(link_down, chosen_card),
     )

@@ -33,6 +33,8 @@ def enter(settings: Settings) -> bool:
     """Set this process's environment for the chosen card, and say which it is. True if it is real."""
     real = is_real(settings)
     os.environ.update(real_card_environment(settings) if real else card_environment(settings))
+    if not real:
+        settings.checks.start()
     start_record(settings)
     announce(settings)
     os.environ[ANNOUNCED] = _choice(settings)
