@@ -1,6 +1,7 @@
 """`ttcpu cards --capture`: the machine's chips, harvesting and links, as TT-Metal's own cluster descriptor."""
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -30,7 +31,9 @@ def capture(settings: Settings, file: Path | None) -> None:
         text = f"{HEADING} (ttcpu {__version__}), for `--card FILE`.\n{_describe().strip()}\n"
         if file:
             file.write_text(text)
-        print(f"saved {file}; `ttcpu run --card {file}` gives a virtual card like it\n" if file else text, end="")
+            print(f"saved {file}; `ttcpu run --card {shlex.quote(str(file))}` gives a virtual card like it")
+        else:
+            print(text, end="")
     except OSError as error:
         raise UsageError(f"cannot write {file}: {error.strerror}") from error
 

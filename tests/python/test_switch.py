@@ -83,3 +83,16 @@ def test_a_real_card_gets_the_compiler_only_if_its_machine_has_none(python, real
     assert cached_sfpi.samefile(python(program).stdout.strip() + "/runtime/sfpi")
     make_sfpi(_sfpi.SYSTEM_FOLDER, "7.89.0")
     assert python(program).stdout == "None\n"
+
+
+def test_capture_needs_a_real_card(python, tmp_path):
+    result = python(COMMAND, "cards", "--capture", "card.yaml")
+    assert result.returncode == 1 and "there is no real card here" in result.stderr
+    assert not (tmp_path / "card.yaml").exists()
+
+
+def test_capture_overwrites_only_a_captured_card(python, real_card, tmp_path):
+    (tmp_path / "mine.yaml").write_text("mine")
+    result = python(COMMAND, "cards", "--capture", "~/mine.yaml", HOME=str(tmp_path))
+    assert result.returncode == 2 and "will not overwrite" in result.stderr
+    assert (tmp_path / "mine.yaml").read_text() == "mine"
