@@ -25,6 +25,7 @@ def pytest_load_initial_conftests(
         options.add_the_free_ones(parser, args)
 
 
+@pytest.hookimpl(tryfirst=True)  # so that a conftest.py's `ttcpu.use()` finds the options' card already chosen
 def pytest_configure(config: pytest.Config) -> None:
     for marker in fixtures.MARKERS:
         config.addinivalue_line("markers", marker)
