@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 import signal
 import sys
@@ -140,7 +141,17 @@ def _move_to_container(
     if needs_container(settings) if settings else _container.is_needed():
         from ttcpu._container.carry import carry_subcommand
 
-        carry_subcommand(options.arguments, start)
+        carry_subcommand(_with_home_spelt_out(options), start)
+
+
+def _with_home_spelt_out(options: argparse.Namespace) -> list[str]:
+    """A shell leaves the `~` of `--record=~/a`, and the container has another home. A program's own arguments stay."""
+    ours = len(options.arguments) - len(getattr(options, "command", ()))
+    words = list(options.arguments)
+    for n, word in enumerate(words[:ours]):
+        if found := re.fullmatch(r"(--[\w-]+=|)(~[/\\].*)", word):
+            words[n] = found[1] + os.path.expanduser(found[2])
+    return words
 
 
 def _run(options: argparse.Namespace) -> int:
@@ -164,7 +175,7 @@ def _demo(options: argparse.Namespace) -> int:
 def _diff(options: argparse.Namespace) -> int:
     from ttcpu._diff import diff
 
-    return diff(*options.records)
+    return diff(*(path.expanduser() for path in options.records))
 
 
 def _init(options: argparse.Namespace) -> int:
@@ -211,7 +222,7 @@ def _cards(options: argparse.Namespace) -> int:
         settings = choose_settings()
         if settings.device:
             _move_to_container(options, settings)
-        capture(settings, None if options.capture == "-" else Path(options.capture))
+        capture(settings, None if options.capture == "-" else Path(options.capture).expanduser())
         return 0
     from ttcpu._topology import summary, topology
 

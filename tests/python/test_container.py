@@ -164,6 +164,22 @@ def test_what_the_program_needs_is_mounted_and_no_more(mac, tmp_path):
     assert mounted - ours == {mac.project.name, "dependency", "results", "data", "elsewhere"}
 
 
+def test_a_tilde_in_ttcpus_own_paths_is_the_hosts_home(mac, tmp_path):
+    (tmp_path / "home").mkdir()
+    os.environ.update(HOME=str(tmp_path / "home"), TTCPU_REPORT="~/report.json")
+    result = mac.python("-m", "ttcpu", "run", "--record=~/run.jsonl", "main.py", "~/the program's")
+    assert json.loads(result.stdout.partition("\n")[0])["arguments"] == ["~/the program's"]
+    assert sorted(path.name for path in (tmp_path / "home").iterdir()) == ["report.json", "run.jsonl"]
+
+
+def test_pytests_card_outranks_the_configure_hook(mac):
+    (mac.project / "test_it.py").write_text("def test_it(): pass")
+    (mac.project / "conftest.py").write_text("import ttcpu\ndef pytest_configure(): ttcpu.use()")
+    result = mac.python(Path(sys.executable).with_name("pytest"), "-q", "--card=n150")
+    assert "1 passed" in result.stdout
+    assert [line for line in result.stderr.splitlines() if " card " in line] == ["ttcpu: virtual card (n150)"]
+
+
 def test_pytest_moves_from_its_configure_hook_and_is_told_so_elsewhere(mac):
     pytest_command = Path(sys.executable).with_name("pytest")
     (mac.project / "test_it.py").write_text("import os\ndef test_it(): assert 'TT_METAL_SIMULATOR' in os.environ")
@@ -233,12 +249,14 @@ def test_windows_paths_go_in_and_come_back():
 def test_the_hosts_modules_need_nothing_that_windows_or_a_mac_lacks():
     program = """
 import os, signal, sys
-import ctypes, getpass, importlib.metadata, subprocess, venv
-for name in ("fcntl", "pwd", "termios", "ttnn", "numpy", "zstandard", "tokenizers", "yaml"):
+import ctypes, getpass, importlib.metadata, subprocess, venv, pytest
+for name in ("fcntl", "pwd", "termios", "ttnn", "numpy", "zstandard", "tokenizers", "elftools"):
     sys.modules[name] = None
 del signal.SIGURG, signal.SIGPIPE, signal.SIGXFSZ, signal.SIGKILL, os.getuid, os.sched_getaffinity, os.fork
 from ttcpu import _capture, _cli, _diff, _doctor, _init, _run, _switch, _use
 from ttcpu._container import carry
+from ttcpu._pytest import plugin
+from ttcpu._reports import suppressions
 _cli.main(["cards"])
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=HANG_SECONDS)

@@ -110,7 +110,7 @@ def _user(engine: Engine) -> list[str]:
 
 
 def _variables(mounts: Mounts) -> list[str]:
-    models = Path(os.environ.get("HF_HOME") or Path.home() / ".cache" / "huggingface")
+    models = Path(os.environ.get("HF_HOME") or "~/.cache/huggingface").expanduser()
     variables = carried_variables(mounts) | {"HOME": mounts.add(_home()), "TINI_KILL_PROCESS_GROUP": "1"}
     if models.is_dir():
         variables["HF_HOME"] = mounts.add(models)

@@ -26,9 +26,9 @@ def carried_variables(mounts: Mounts) -> dict[str, str]:
         if not re.fullmatch(r"[A-Za-z_]\w*", name) or _is_one_of(name, OF_THE_HOST):
             continue
         if name in ("PYTHONPATH", "TTCPU_SUPPRESS"):
-            variables[name] = ":".join(map(mounts.carry, value.split(os.pathsep)))
+            variables[name] = ":".join(mounts.carry(os.path.expanduser(path)) for path in value.split(os.pathsep))
         else:
-            variables[name] = mounts.carry(value) if _is_one_of(name, MAY_NAME_FILES) else value
+            variables[name] = mounts.carry(os.path.expanduser(value)) if _is_one_of(name, MAY_NAME_FILES) else value
     return variables
 
 
