@@ -14,11 +14,14 @@ AUTHOR = ("-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "co
 
 
 @pytest.fixture(scope="session")
-def run():
+def run(tmp_path_factory):
+    kernels = tmp_path_factory.mktemp("kernels")  # each environment would replace the developer's compiled kernels
+
     def call(*command, cwd, status=0, input="", **variables):
         ours = ("TTCPU_", "TT_METAL_", "VIRTUAL_ENV", "PYTHONPATH", "PYTEST_")
         environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-        environment |= {"TTCPU_DEVICE": "virtual"} | {name: str(value) for name, value in variables.items()}
+        environment |= {"TTCPU_DEVICE": "virtual", "TT_METAL_CACHE": str(kernels)}
+        environment |= {name: str(value) for name, value in variables.items()}
         result = subprocess.run(
             command, cwd=cwd, env=environment, input=input, capture_output=True, text=True, timeout=HANG_SECONDS
         )
