@@ -16,7 +16,9 @@ with line_of_chips() as mesh:
     losses = []
     for step in range(STEPS):
         errors = [x @ weight - y for x, y in batches]
-        gradient, *others = (ttnn.matmul(x, error, transpose_a=True) for (x, _), error in zip(batches, errors, strict=True))
+        gradient, *others = (
+            ttnn.matmul(x, error, transpose_a=True) for (x, _), error in zip(batches, errors, strict=True)
+        )
         for other in others:
             gradient = gradient + other
         weight = weight - ttnn.all_reduce(gradient) * (RATE / (rows * MICRO_BATCHES))

@@ -17,8 +17,10 @@ void kernel_main() {
         // Packets on one route arrive in order, so the semaphore rises after the data is there.
         const NocUnicastCommandHeader write{safe_get_noc_addr(x, y, target, 0)};
         const NocUnicastAtomicIncCommandHeader signal{safe_get_noc_addr(x, y, semaphore, 0), 1};
-        linear::experimental::fabric_unicast_noc_unicast_write(&router, PacketHeaderPool::allocate_header(), source, bytes, write, kHops);
-        linear::experimental::fabric_unicast_noc_unicast_atomic_inc(&router, PacketHeaderPool::allocate_header(), signal, kHops);
+        linear::experimental::fabric_unicast_noc_unicast_write(&router, PacketHeaderPool::allocate_header(), source,
+                                                               bytes, write, kHops);
+        linear::experimental::fabric_unicast_noc_unicast_atomic_inc(&router, PacketHeaderPool::allocate_header(),
+                                                                    signal, kHops);
         noc_async_write_barrier();
         router.close();
     }

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 WIRING_VERSION = 1
-MAX_CHIPS = 32  # as many devices as the one PCI bus that UMD searches
+MAX_CHIPS = 32  # as many as UMD gives host memory to
 
 
 class Chip(NamedTuple):
@@ -35,6 +35,7 @@ class Die(NamedTuple):
     disabled_dram: int = 0  # a bit for each bank
     place_on_board: int = 0
     address: tuple[int, int, int, int] = (0, 0, 0, 0)  # by which Wormhole's firmware routes: X, Y, rack, shelf
+    bus: int = 0  # a Galaxy's chips each have a PCI bus, which tells their tray; all others share bus 0
 
 
 class Port(NamedTuple):
@@ -75,7 +76,7 @@ def _die_record(die: Die) -> tuple[int, ...]:
     x, y, rack, shelf = die.address
     lines = sum(1 << line for line in die.disabled_lines)
     address = int.from_bytes(bytes((rack, shelf, x, y)), "little")
-    return die.board, lines, die.disabled_ethernet, die.disabled_dram, die.place_on_board, address
+    return die.board, lines, die.disabled_ethernet, die.disabled_dram, die.place_on_board, address, die.bus
 
 
 def has_remote_chips(text: str) -> bool:

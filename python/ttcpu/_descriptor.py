@@ -1,5 +1,6 @@
 """Reads a machine from one of TT-Metal's cluster descriptors, as UMD's cluster_descriptor.cpp lays them out."""
 
+import re
 import reprlib
 from itertools import chain, combinations
 from pathlib import Path
@@ -9,7 +10,7 @@ import yaml
 
 from ttcpu._cluster import BLACKHOLE, BOARD_TYPE_SHIFT, MAX_CHIPS, WORMHOLE, Chip, Cluster, Die, Link, Port
 from ttcpu._errors import UsageError
-from ttcpu._products import TWO_ETHERNET_TILES, board_id
+from ttcpu._products import TWO_ETHERNET_TILES, board_id, galaxy_bus
 
 MAX_BYTES = 256 * 1024  # a Galaxy's has 30 KiB
 ARCHITECTURES = {"blackhole": BLACKHOLE, "wormhole": WORMHOLE, "wormhole_b0": WORMHOLE}
@@ -91,7 +92,8 @@ def _machine(file: Any) -> tuple[Chip, Cluster]:
     named = chain.from_iterable(entry if isinstance(entry, dict) else [entry] for entry in entries)
     on_pcie = sorted({_known(number, kinds, "chips_with_mmio") for number in named})
     _require(on_pcie, "`chips_with_mmio` is empty, so the host reaches no chip")
-    dies = _dies(file, chip, kinds, on_pcie)
+    dies = _on_buses(file, _dies(file, chip, kinds, on_pcie))
+    on_pcie.sort(key=lambda number: dies[number].bus)  # as UMD numbers them
     links = _links(file, chip, dies)
     order = on_pcie + _behind_ethernet(dies, on_pcie, links)
     renumbered = (Link(*(Port(order.index(port.chip), port.channel) for port in link)) for link in links)
@@ -120,6 +122,31 @@ def _dies(file: dict[str, Any], chip: Chip, chips: dict[int, str], on_pcie: list
         if one.board == other.board and one.board >> BOARD_TYPE_SHIFT in BOARDS["p300"][2]:
             _require(one.place_on_board != other.place_on_board, f"chips {a} and {b} share a place in `asic_locations`")
     return dies
+
+
+def _on_buses(file: dict[str, Any], dies: dict[int, Die]) -> dict[int, Die]:
+    """TT-Metal tells where a Galaxy's chip is by its PCI bus alone."""
+    in_galaxy = {
+        die.board >> BOARD_TYPE_SHIFT in BOARDS["ubb"][2] + BOARDS["ubb_blackhole"][2] for die in dies.values()
+    }
+    _require(len(in_galaxy) == 1, "it mixes a Galaxy's trays with other boards")
+    if not in_galaxy.pop():
+        return dies
+    places = [galaxy_bus(n) for n in range(MAX_CHIPS)]
+    given = _as(dict, file.get("chip_to_bus_id"), "`chip_to_bus_id`") or dict(zip(dies, places, strict=False))
+    buses: dict[int, int] = {}
+    for number in dies:
+        bus = given.get(number)
+        if isinstance(bus, str) and re.fullmatch("0x[0-9a-f]{1,4}", _word(bus)):
+            bus = int(bus, 16)
+        _require(
+            type(bus) is int and bus in places,
+            f"chip {number} in `chip_to_bus_id` is {reprlib.repr(given.get(number))}, "
+            "but a Galaxy's buses are 0x01 to 0x08, and likewise from 0x41, 0x81 and 0xc1",
+        )
+        _require(bus not in buses.values(), f"chip {number} shares its bus in `chip_to_bus_id`")
+        buses[number] = places[places.index(bus)]
+    return {number: die._replace(bus=buses[number]) for number, die in dies.items()}
 
 
 def _boards(file: dict[str, Any], chip: Chip, chips: dict[int, str]) -> dict[int, int]:

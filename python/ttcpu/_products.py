@@ -15,6 +15,11 @@ def board_id(board_type: int, serial: int = 1) -> int:
     return board_type << BOARD_TYPE_SHIFT | serial
 
 
+def galaxy_bus(chip: int) -> int:
+    """Its upper digit tells the tray, and its lower the place there."""
+    return 0x40 * (chip // 8) + 1 + chip % 8
+
+
 def p300() -> Cluster:
     dies = (Die(board_id(0x44), TWO_COLUMNS, TWO_ETHERNET_TILES, place_on_board=place) for place in (0, 1))
     return Cluster(tuple(dies), 2, tuple(cable(0, (2, 3), 1, (9, 8))))
@@ -75,4 +80,5 @@ def _trays(die: Die, ports: Sequence[range], stacked: Pairs, abreast: Pairs) -> 
         links += cable(at(a, row, column), edge, at(b, row, column), edge)
     for (a, b), row, (column, edge) in product(abreast, range(2), ((0, west), (3, east))):
         links += cable(at(a, row, column), edge, at(b, row, column), edge)
-    return Cluster(tuple(die._replace(place_on_board=1 + n % 8) for n in range(32)), 32, tuple(links))
+    dies = (die._replace(place_on_board=1 + n % 8, bus=galaxy_bus(n)) for n in range(32))
+    return Cluster(tuple(dies), 32, tuple(links))

@@ -20,6 +20,7 @@ struct Die {
     std::optional<u8> disabled_dram_bank;
     u8 place_on_board = 0;
     u32 address = 0;  // by which Wormhole's firmware routes: a byte each for rack, shelf, X and Y, from the lowest
+    u8 bus = 0;       // a Galaxy's chips each have a PCI bus, which tells their tray; all others share bus 0
 };
 
 /// Channels count a chip's working Ethernet tiles, as TT-Metal does.

@@ -40,6 +40,7 @@ Die read_die(const ChipSpec& chip, Fields& fields) {
         die.disabled_dram_bank = u8(std::countr_zero(banks));
     die.place_on_board = u8(fields.next("place on a board", UINT8_MAX));
     die.address = u32(fields.next("chip address", UINT32_MAX));
+    die.bus = u8(fields.next("PCI bus", UINT8_MAX));
     return die;
 }
 

@@ -28,10 +28,15 @@ Machine::Machine(const Settings& settings, HostMemory& host, std::unique_ptr<Del
     : cluster_(settings.card, host, kernels_for(settings.simd), settings.compiles_riscv),
       scheduler_(cluster_, settings.threads, std::move(delivery)) {}
 
-u32 Machine::read_configuration(u32 offset, u32 device) const {
-    if (device >= layout().card().pci_devices) return ~0U;
+u32 Machine::read_configuration(u32 offset, u32 bus_and_device) const {
     const bool is_top_of_bar = offset == 0x14 || offset == 0x1C || offset == 0x24;
-    return cluster_.chip(device).pcie.read_configuration(offset) + (is_top_of_bar ? device << (kDeviceBits - 32) : 0);
+    for (u32 chip = 0; chip < layout().card().pci_devices; ++chip) {
+        const u32 bus = layout().card().dies[chip].bus;
+        if (bus_and_device == (bus == 0 ? chip : bus << 5))
+            return cluster_.chip(chip).pcie.read_configuration(offset) +
+                   (is_top_of_bar ? chip << (kDeviceBits - 32) : 0);
+    }
+    return ~0U;
 }
 
 Chip& Machine::device_at(u64 host_address) const {

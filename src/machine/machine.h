@@ -24,7 +24,7 @@ public:
             std::unique_ptr<Delivery> delivery = std::make_unique<EagerDelivery>());
 
     // The host's side of PCI Express.
-    [[nodiscard]] u32 read_configuration(u32 offset, u32 device = 0) const;
+    [[nodiscard]] u32 read_configuration(u32 offset, u32 bus_and_device = 0) const;
     void read(u64 host_address, void* data, u32 bytes);
     void write(u64 host_address, const void* data, u32 bytes);
 
