@@ -46,6 +46,8 @@ add_dependencies(ttcpu_objects ttcpu_core ${kernel_targets})
 add_library(ttcpu SHARED src/abi/exports.cpp)
 target_link_libraries(ttcpu PRIVATE ttcpu_objects)
 target_link_options(ttcpu PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/abi/exports.map -Wl,-z,defs)
+# UMD unloads the library and loads it again, but TT-Metal goes on calling the hooks in it.
+target_link_options(ttcpu PRIVATE -Wl,-z,nodelete)
 install(TARGETS ttcpu LIBRARY DESTINATION ttcpu/lib)
 
 if(TTCPU_TESTS)

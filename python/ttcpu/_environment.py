@@ -7,6 +7,7 @@ from ttcpu import _host
 from ttcpu._cache import cache_folder, folder_of_links
 from ttcpu._cards import Card
 from ttcpu._errors import TtcpuError, UsageError
+from ttcpu._metal_layout import metal_layout
 from ttcpu._plain_path import is_plain, plain_path
 from ttcpu._reports import reporter_variables
 from ttcpu._settings import Settings
@@ -22,12 +23,14 @@ def card_environment(settings: Settings) -> dict[str, str]:
     _host.check_python()
     settings = _within_reach_of_ttnn(settings)
     ttnn, library = _host.find_ttnn(), _host.find_library()
+    sfpi = ensure_sfpi(ttnn).folder
     return {
         **{name: os.environ.get(name, value) for name, value in _defaults().items()},
         **settings.variables(),
         **reporter_variables(),
         **_kernel_cache(),
-        "TT_METAL_RUNTIME_ROOT": str(_runtime_root(ttnn, ensure_sfpi(ttnn).folder)),
+        "TT_METAL_RUNTIME_ROOT": str(_runtime_root(ttnn, sfpi)),
+        "TTCPU_METAL_LAYOUT": metal_layout(ttnn, sfpi, settings.card.chip.name),
         "TT_METAL_SIMULATOR": str(_simulator(library, ttnn, settings.card)),
         "PYTHONPATH": first_in_search_path("PYTHONPATH", STARTUP_FOLDER),
     }

@@ -1,15 +1,13 @@
-// The library's entry points: the libttsim ABI, which UMD loads, and two of our own. UMD serialises its calls.
+// The library's entry points: the libttsim ABI, which UMD loads, and a few of our own.
 #include <unistd.h>
 
 #include <chrono>
-#include <cstdio>
+#include <thread>
 
-#include "abi/settings.h"
+#include "abi/supervisor.h"
 
 namespace ttcpu {
 namespace {
-
-constexpr int kFaultStatus = 70;
 
 class Callbacks final : public HostMemory {
 public:
@@ -33,31 +31,54 @@ private:
 
 struct Library {
     Callbacks host;
-    Machine* machine = nullptr;  // never destroyed with the process: UMD may call in from its own destructors
+    Machine* machine = nullptr;
     pid_t owner = 0;
     std::chrono::nanoseconds time_inside{};
-} library;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): the ABI has no handle
+    Supervisor supervisor;
+    std::mutex mutex;
+    std::atomic<u32> urgent_callers = 0;
+    std::once_flag watches_process;
+};
 
-[[noreturn]] void end_with(Fault fault) {
-    if (library.machine != nullptr) {
-        if (!fault.chip && library.machine->layout().chips() == 1) fault.chip = 0;
-        fault.architecture = library.machine->spec().name;
-    }
-    std::fflush(nullptr);
-    std::fputs(fault.report().c_str(), stderr);
-    std::_Exit(kFaultStatus);  // other threads are inside TT-Metal, so destructors could hang
-}
+// Never destroyed: UMD may call in from its own destructors. The library is linked so that it is never unloaded.
+Library& library = *new Library;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): the ABI has no handle
 
 /// The ABI cannot return a fault, so one ends the process.
 template <class Action>
-auto reporting(Action action) noexcept {
+auto ending_on_fault(Action action) noexcept {
     try {
         return action();
     } catch (const Fault& fault) {
-        end_with(fault);
+        library.supervisor.end_with(fault);
     } catch (const std::exception& error) {
-        end_with({FaultKind::kHostResource, error.what()});
+        library.supervisor.end_with({FaultKind::kHostResource, error.what()});
     }
+}
+
+template <class Action>
+auto reporting(Action action) noexcept {
+    while (library.urgent_callers != 0) std::this_thread::yield();
+    const std::scoped_lock lock(library.mutex);
+    return ending_on_fault(action);
+}
+
+/// For callers other than UMD, which as it waits would take the lock again before they could.
+template <class Action>
+auto urgently(Action action) noexcept {
+    ++library.urgent_callers;
+    const std::scoped_lock lock(library.mutex);
+    --library.urgent_callers;
+    return ending_on_fault(action);
+}
+
+void watch_process(const ToolSettings& settings) {
+    watch_for_interruptions(settings.deadline, [](Interruption interruption) {
+        urgently([&] { library.supervisor.on_interruption(interruption); });
+    });
+    const auto at_exit = [](int status, void* /*unused*/) {
+        if (getpid() == library.owner) urgently([&] { library.supervisor.on_exit(status); });
+    };
+    on_exit(at_exit, nullptr);
 }
 
 Machine& machine() {
@@ -82,14 +103,24 @@ extern "C" {
 
 void libttsim_exit() {
     // A forked child has neither the card's memory nor its threads.
-    if (getpid() == library.owner) delete library.machine;
+    if (getpid() == library.owner) {
+        reporting([] {
+            library.supervisor.detach();
+            delete library.machine;
+        });
+    }
     library.machine = nullptr;
 }
 
 void libttsim_init() {
     libttsim_exit();
-    reporting([] { library.machine = new Machine(settings_from_environment(), library.host); });
     library.owner = getpid();
+    reporting([] {
+        const ToolSettings tools = tool_settings_from_environment();
+        library.machine = new Machine(settings_from_environment(), library.host);
+        library.supervisor.attach(*library.machine, tools);
+        std::call_once(library.watches_process, watch_process, tools);
+    });
     library.time_inside = {};
 }
 
@@ -122,7 +153,8 @@ void libttsim_tile_wr_bytes(u32 x, u32 y, u64 address, const void* data, u32 byt
 void libttsim_clock(u32 /*cycles*/) {
     const auto start = std::chrono::steady_clock::now();
     reporting([] {
-        if (machine().clock()) machine().check_none_paused();
+        machine();
+        library.supervisor.clock();
     });
     library.time_inside += std::chrono::steady_clock::now() - start;
 }
@@ -131,9 +163,23 @@ const char* ttcpu_simd_path() {
     return reporting([] { return name_of(settings_from_environment().simd).data(); });
 }
 
+/// For python/ttcpu alone: see Supervisor::answer. The answer lasts until the thread asks again.
+const char* ttcpu_tool_request(const char* text) {
+    thread_local std::string answer;
+    const std::string_view request = text, verb = request.substr(0, request.find(' '));
+    const std::string argument(request.substr(std::min(verb.size() + 1, request.size())));
+    if (verb == "operation") {  // it comes with every operation, and must not wait for the card
+        library.supervisor.name_operations(u32(std::strtoul(argument.c_str(), nullptr, 10)),
+                                           argument.substr(argument.find(' ') + 1));
+        return "";
+    }
+    answer = urgently([&] { return library.supervisor.answer(verb, argument); });
+    return answer.c_str();
+}
+
 /// For the benchmark and the tests. "NAME X,Y" asks for one tile's count.
 u64 ttcpu_counter(const char* name) {
-    return reporting([query = std::string_view(name)] {
+    return urgently([query = std::string_view(name)] {
         const std::string_view which = query.substr(0, query.find(' '));
         const auto tile =
             which == query ? std::nullopt : std::optional(parse_coordinate(query.substr(which.size() + 1)));

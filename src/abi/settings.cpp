@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <limits>
 
 namespace ttcpu {
 namespace {
@@ -33,7 +34,28 @@ u32 thread_count(const std::string& text) {
     return threads;
 }
 
+template <class Number>
+std::optional<Number> number(const char* name) {
+    const std::string text = setting(name);
+    if (text.empty()) return std::nullopt;
+    Number value{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc{} || end != text.data() + text.size() || text[0] == '-')
+        fail(FaultKind::kBadSetting, "{} is '{}', but must be a number that is not negative.", name, text);
+    return value;
+}
+
 }  // namespace
+
+ToolSettings tool_settings_from_environment() {
+    return {.memory_map = metal::MemoryMap::parse(setting("TTCPU_METAL_LAYOUT")),
+            .checks = number<u32>("TTCPU_CHECK").value_or(0) != 0,
+            .checks_numerics = number<u32>("TTCPU_CHECK_NUMERICS").value_or(0) != 0,
+            .shuffle_seed = number<u64>("TTCPU_SHUFFLE"),
+            .patience = setting("TTCPU_PATIENCE") == "off" ? std::numeric_limits<double>::infinity()
+                                                           : number<double>("TTCPU_PATIENCE"),
+            .deadline = number<double>("TTCPU_DEADLINE")};
+}
 
 Settings settings_from_environment() {
     const std::string card = setting("TTCPU_CARD"), riscv = setting("TTCPU_RISCV");

@@ -1,10 +1,22 @@
 #pragma once
 
 #include "machine/machine.h"
+#include "metal/memory_map.h"
 
 namespace ttcpu {
 
 /// Reads TTCPU_CARD, TTCPU_WIRING, TTCPU_HARVEST, TTCPU_THREADS, TTCPU_SIMD and TTCPU_RISCV.
 Settings settings_from_environment();
+
+struct ToolSettings {
+    std::optional<metal::MemoryMap> memory_map;
+    bool checks = false, checks_numerics = false;
+    std::optional<u64> shuffle_seed;
+    std::optional<double> patience;  // seconds
+    std::optional<double> deadline;  // since the epoch
+};
+
+/// Reads TTCPU_METAL_LAYOUT, TTCPU_CHECK, TTCPU_CHECK_NUMERICS, TTCPU_SHUFFLE, TTCPU_PATIENCE and TTCPU_DEADLINE.
+ToolSettings tool_settings_from_environment();
 
 }  // namespace ttcpu

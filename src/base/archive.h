@@ -15,6 +15,14 @@ public:
     static Archive saving(Snapshot& to) { return {&to, nullptr}; }
     static Archive restoring(const Snapshot& from) { return {nullptr, from.data()}; }
 
+    /// Leaves L1 out, on both ways.
+    [[nodiscard]] Archive without_memory() const {
+        Archive archive = *this;
+        archive.has_memory_ = false;
+        return archive;
+    }
+
+    [[nodiscard]] bool has_memory() const { return has_memory_; }
     [[nodiscard]] bool restores() const { return saved_ == nullptr; }
 
     template <class State>
@@ -32,6 +40,7 @@ private:
 
     Snapshot* saved_;
     const u8* next_;
+    bool has_memory_ = true;
 };
 
 }  // namespace ttcpu

@@ -10,8 +10,12 @@ namespace ttcpu {
 std::string_view name_of(FaultKind kind) {
     switch (kind) {
         case FaultKind::kIllegalInstruction: return "illegal-instruction";
-        case FaultKind::kWildAddress: return "wild-address";
-        case FaultKind::kMisalignedAccess: return "misaligned-access";
+        case FaultKind::kWildAddress:
+        case FaultKind::kMisalignedAccess: return "illegal-access";
+        case FaultKind::kL1OutOfBounds: return "l1-out-of-bounds";
+        case FaultKind::kDramOutOfBounds: return "dram-out-of-bounds";
+        case FaultKind::kStackOverflow: return "stack-overflow";
+        case FaultKind::kBadNocTarget: return "bad-noc-target";
         case FaultKind::kBadNocRequest: return "bad-noc-request";
         case FaultKind::kUndefinedBehaviour: return "undefined-behaviour";
         case FaultKind::kUnimplemented: return "unimplemented";
@@ -20,16 +24,6 @@ std::string_view name_of(FaultKind kind) {
         case FaultKind::kHostResource: return "host-resource";
     }
     return "unknown";
-}
-
-std::string Fault::report() const {
-    std::string text = fmt::format("tt-cpu: error[{}]:", name_of(kind));
-    if (chip) text += fmt::format(" chip {} ({})", *chip, architecture);
-    if (core) text += fmt::format(", core ({},{})", core->x, core->y);
-    if (!processor.empty()) text += fmt::format(", {}", processor);
-    if (pc) text += fmt::format("\n  pc {:#x}", *pc);
-    if (address) text += fmt::format("{}address {:#x}", pc ? ", " : "\n  ", *address);
-    return text + fmt::format("{}{}\n", chip ? "\n  " : " ", what_happened);
 }
 
 std::string format_text(fmt::string_view text, fmt::format_args arguments) { return fmt::vformat(text, arguments); }

@@ -19,7 +19,11 @@ namespace ttcpu {
 enum class FaultKind : u8 {
     kIllegalInstruction,
     kWildAddress,
+    kL1OutOfBounds,
+    kDramOutOfBounds,
+    kStackOverflow,
     kMisalignedAccess,
+    kBadNocTarget,
     kBadNocRequest,
     kUndefinedBehaviour,
     kUnimplemented,
@@ -42,16 +46,15 @@ struct Fault : std::exception {
     std::optional<u64> address;
     std::optional<u32> pc;
     std::optional<u32> hart;
+    std::optional<u32> context;  // as in Origin, if the hart has gone on since
     std::string_view processor;
     std::optional<Coordinate> core;
     std::optional<u32> chip;
-    std::string_view architecture;
 
     Fault(FaultKind of_kind, std::string text, std::optional<u64> at = {})
         : kind(of_kind), what_happened(std::move(text)), address(at) {}
 
     [[nodiscard]] const char* what() const noexcept override { return what_happened.c_str(); }
-    [[nodiscard]] std::string report() const;
 };
 
 template <class FormatString>

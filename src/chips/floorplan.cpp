@@ -133,7 +133,7 @@ Coordinate Floorplan::corner(u32 noc, u32 coordinates) const {
 
 void Floorplan::fail_to_find(u32 coordinates) {
     const Coordinate at = unpacked(coordinates);
-    fail(FaultKind::kBadNocRequest, "No working tile has the NoC coordinates ({},{}).", at.x, at.y);
+    fail(FaultKind::kBadNocTarget, "No working tile has the NoC coordinates ({},{}).", at.x, at.y);
 }
 
 }  // namespace ttcpu

@@ -51,6 +51,9 @@ public:
         return node;
     }
 
+    /// The same, but of no kind if there is none.
+    [[nodiscard]] Node try_find(u32 noc, u32 coordinates) const { return translated_[noc][coordinates & 0xFFF]; }
+
     /// The coordinates that software uses for a tile that has harts.
     [[nodiscard]] Coordinate translated(Node node) const { return names_[node.index]; }
 
@@ -71,6 +74,11 @@ public:
             }
             if (y == to.y) break;
         }
+    }
+
+    [[nodiscard]] bool wraps(u32 noc, u32 start, u32 end) const {
+        const Coordinate from = corner(noc, noc == 0 ? start : end), to = corner(noc, noc == 0 ? end : start);
+        return from.x > to.x || from.y > to.y;
     }
 
 private:

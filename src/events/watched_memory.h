@@ -32,8 +32,8 @@ public:
 
     [[nodiscard]] const u8* for_reading(u64 address, u64 bytes) const {
         if (address > size_ || bytes > size_ - address) [[unlikely]]
-            fail_at(FaultKind::kWildAddress, address, "An access of {} bytes leaves L1, which ends at {:#x}.", bytes,
-                    size_);
+            fail_at(address < u64{2} * size_ ? FaultKind::kL1OutOfBounds : FaultKind::kWildAddress, address,
+                    "An access of {} bytes leaves L1, which ends at {:#x}.", bytes, size_);
         return data() + address;
     }
 
@@ -46,6 +46,7 @@ public:
 
     /// Zeroes the data and the marks.
     void clear() { mapping_.clear(); }
+    void clear_marks() { std::memset(mapping_.data(), 0, kMarkBytes); }
 
 private:
     [[nodiscard]] bool any_mark(u32 address, u32 bytes) const {

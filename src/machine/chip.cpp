@@ -41,6 +41,7 @@ HartTile& Chip::build_tile(u32 index) {
         tiles[index].reset(new (place) Ethernet(commons, node));
     }
     tiles[index]->observe(observer);
+    tiles[index]->pace(pacer);
     return *tiles[index];
 }
 
@@ -58,12 +59,6 @@ void Chip::write(Node node, u64 address, const void* data, u32 bytes) {
     if (node.kind == NodeKind::kPcie) return pcie.write(address, data, bytes);
     if (node.kind == NodeKind::kArc) return arc.write(address, data, bytes);
     dram.write(node.index, address, data, bytes);
-}
-
-void Chip::observe(Observer* tool) {
-    observer = tool;
-    for (const auto& built : tiles)
-        if (built) built->observe(tool);
 }
 
 void Chip::transfer(Archive& archive) {

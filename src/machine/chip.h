@@ -17,7 +17,6 @@ struct Chip {
     void read(u32 noc, Node node, u64 address, void* data, u32 bytes);
     void write(Node node, u64 address, const void* data, u32 bytes);
 
-    void observe(Observer* tool);
     void transfer(Archive& archive);
 
     const Layout& layout;
@@ -27,7 +26,8 @@ struct Chip {
     Dram dram;
     Arc arc;
     Pcie pcie;
-    Observer* observer = nullptr;
+    Observer* observer = nullptr;  // both for tiles yet to be built
+    Pacer* pacer = nullptr;
     struct DestroyInPlace {
         void operator()(HartTile* tile) const { std::destroy_at(tile); }
     };

@@ -11,7 +11,13 @@ Cluster::Cluster(const Card& card, HostMemory& host, const Kernels& simd, bool c
 }
 
 void Cluster::observe(Observer* tool) {
-    for (const auto& one : chips_) one->observe(tool);
+    for (const auto& one : chips_) one->observer = tool;
+    for_each_tile([&](HartTile& tile) { tile.observe(tool); });
+}
+
+void Cluster::pace(Pacer* pacer) {
+    for (const auto& one : chips_) one->pacer = pacer;
+    for_each_tile([&](HartTile& tile) { tile.pace(pacer); });
 }
 
 void Cluster::transfer(Archive& archive) {

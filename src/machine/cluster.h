@@ -21,6 +21,9 @@ public:
     }
 
     void observe(Observer* tool);
+    void pace(Pacer* pacer);
+    [[nodiscard]] Observer* observer() const { return chips_[0]->observer; }
+    [[nodiscard]] bool is_paced() const { return chips_[0]->pacer != nullptr; }
     void transfer(Archive& archive);
 
     const Layout layout;

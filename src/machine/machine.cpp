@@ -8,6 +8,8 @@ namespace {
 // The host holds one lock around every call, so a long one would keep its other threads from queueing work.
 constexpr u64 kClockBudget = 4 << 20;
 
+constexpr u64 kMailboxesEnd = 64 * 1024;
+
 // Each PCI device's BARs lie in a range of host addresses of their own.
 constexpr u32 kDeviceBits = 36;
 constexpr u64 within_device(u64 host_address) { return host_address % (u64{1} << kDeviceBits); }
@@ -52,6 +54,7 @@ void Machine::read(u64 host_address, void* data, u32 bytes) {
         if (!target) return chip.pcie.read_registers(within_device(host_address), data, bytes);
         if (target->is_broadcast)
             fail_at(FaultKind::kBadNocRequest, target->address, "The host reads through a window that broadcasts.");
+        if (target->address >= kMailboxesEnd && target->address < riscv::kLocalBase) ++host_accesses_;
         chip.read(target->noc, chip.floorplan.find(target->noc, target->coordinates), target->address, data, bytes);
     });
 }
@@ -68,6 +71,7 @@ void Machine::write(u64 host_address, const void* data, u32 bytes) {
 }
 
 void Machine::write_to(Chip& chip, Node node, u64 address, const void* data, u32 bytes) {
+    ++host_accesses_;
     chip.write(node, address, data, bytes);
     if (node.has_harts()) scheduler_.touch(chip.floorplan.id(node));
     if (node.kind == NodeKind::kEthernet) serve_remote_access(cluster_, scheduler_, chip.floorplan.id(node), address);

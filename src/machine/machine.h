@@ -17,7 +17,7 @@ struct Counters {
     u64 kernel_runs;  // rises when a hart enters code that is new or was rewritten
 };
 
-/// Any call may throw a Fault. The machine cannot run on after one.
+/// Any call may throw a Fault. After one, the machine can run on only if the tile at fault is restored.
 class Machine {
 public:
     Machine(const Settings& settings, HostMemory& host,
@@ -40,6 +40,18 @@ public:
 
     /// Null turns observation off.
     void observe(Observer* observer) { cluster_.observe(observer); }
+    void pace(Pacer* pacer) { cluster_.pace(pacer); }
+
+    [[nodiscard]] HartTile& tile(TileId id) const { return cluster_.tile(id); }
+    template <class Visit>
+    void for_each_tile(Visit visit) const {
+        cluster_.for_each_tile(visit);
+    }
+
+    [[nodiscard]] u64 rounds() const { return scheduler_.rounds(); }
+
+    /// Counts the host's writes, and its reads but for those of mailboxes and registers, which it polls as it waits.
+    [[nodiscard]] u64 host_accesses() const { return host_accesses_; }
 
     [[nodiscard]] Snapshot save();
     void restore(const Snapshot& snapshot);
@@ -56,6 +68,7 @@ private:
 
     Cluster cluster_;
     Scheduler scheduler_;
+    u64 host_accesses_ = 0;
 };
 
 }  // namespace ttcpu

@@ -6,6 +6,7 @@ namespace {
 constexpr u64 kQuantum = 1 << 20;
 constexpr u64 kTurnOverhead = 200;     // what running a tile at all costs, as work
 constexpr u64 kWorthSharing = 12'000;  // below this, waking helpers costs more than they save
+constexpr u64 kMostPacedBudgets = 256;
 constexpr u64 kDramBytesWorthSharing = 128 * 1024;
 constexpr u64 kRoundsBetweenNaps = 1024;  // so that a hart that never idles cannot stop the others' clocks
 
@@ -24,7 +25,8 @@ bool Scheduler::run(u64 budget) {
     u64 work = 0;
     is_worth_polling_ = true;
     rouse_one_sleeper();
-    while (work < budget) {
+    // Emptying the inboxes shifts a paced card's order of events, so it rather goes on until they are empty.
+    while (work < budget || (inboxes_wait_ && cluster_.is_paced() && work < kMostPacedBudgets * budget)) {
         if (state_.ready.empty() && !delivery_->holds_packets() && !rouse_drowsy() &&
             !end_naps(std::exchange(may_pass_horizon, false)))
             return true;
@@ -92,7 +94,7 @@ u64 Scheduler::round(u64 quantum) {
     for (const TileId id : running_) {
         HartTile& tile = cluster_.tile(id);
         work += work_[id];
-        if (tile.harts().can_run()) set_for(tile.mood()).add(id);
+        if (tile.is_busy()) set_for(tile.mood()).add(id);
         if (tile.harts().is_napping()) state_.napping.add(id);
         if (tile.harts().paused() != 0) state_.paused.add(id);
         arriving_.insert(arriving_.end(), tile.outbox.begin(), tile.outbox.end());
@@ -100,14 +102,26 @@ u64 Scheduler::round(u64 quantum) {
     }
     delivery_->choose(arriving_);
     route();
+    if (Observer* const observer = cluster_.observer()) observer->after_round(running_);
+    if (first_fault_) [[unlikely]]
+        throw std::exchange(first_fault_, std::nullopt)->second;
     return work;
+}
+
+void Scheduler::note(const Fault& fault, u32 order) {
+    const std::scoped_lock lock(fault_mutex_);
+    if (!first_fault_ || order < first_fault_->first) first_fault_.emplace(order, fault);
 }
 
 // Small rounds stay on the calling thread. Work is judged by the tiles' last runs, then by the ones just made.
 void Scheduler::run_tiles(u64 quantum) {
     const auto run_tile = [&](u32 item, u32 thread) {
         const TileId id = running_[item];
-        work_[id] = kTurnOverhead + cluster_.tile(id).run(stores_[thread][state_.rounds % 2], quantum);
+        try {
+            work_[id] = kTurnOverhead + cluster_.tile(id).run(stores_[thread][state_.rounds % 2], quantum);
+        } catch (const Fault& fault) {
+            note(fault, id);
+        }
     };
     const auto count = u32(running_.size());
     u64 expected = 0, longest = 0, done = 0;
@@ -143,7 +157,7 @@ void Scheduler::serve(const noc::Packet& packet) {
         state_.ready.add(chip.floorplan.id(packet.reply_to));
     } catch (Fault& fault) {
         blame_sender(cluster_.layout, packet, fault);
-        throw;
+        note(fault, packet.origin.tile);
     }
 }
 

@@ -2,6 +2,8 @@
 // so the number of threads changes no bit.
 #pragma once
 
+#include <mutex>
+
 #include "machine/cluster.h"
 #include "machine/delivery.h"
 #include "machine/thread_pool.h"
@@ -44,6 +46,7 @@ private:
     void route();
     void hand_over(const noc::Packet& packet, TileId tile);
     void serve(const noc::Packet& packet);
+    void note(const Fault& fault, u32 order);
     bool end_naps(bool however_long);
     TileSet& set_for(Drowsiness::Mood mood);
     bool rouse(TileSet& tiles);
@@ -61,6 +64,8 @@ private:
     std::vector<u32> busy_banks_;
     bool inboxes_wait_ = false;
     bool is_worth_polling_ = false;  // something has been written since the tiles that poll afar last did
+    std::mutex fault_mutex_;
+    std::optional<std::pair<u32, Fault>> first_fault_;  // the round is finished before it is thrown
     State state_{};
 };
 

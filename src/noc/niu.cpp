@@ -27,6 +27,7 @@ enum Counter : u8 {
     kReadsStarted,
     kAtomicsStarted,
     kOutstanding,
+    kOutgoing = 32,
 };
 
 struct Endpoint {
@@ -146,7 +147,8 @@ Request Niu::request(const Floorplan& floorplan, u32 offset) const {
                                .reply_address = u32(back.address),
                                .address = remote.address},
                     .local_address = u32(is_write ? target.address : back.address),
-                    .includes_sender = flag(control, 17)};
+                    .includes_sender = flag(control, 17),
+                    .initiator = u8(offset >> std::countr_zero(spec.initiator_stride))};
     Packet& header = request.header;
     if (!header.is_broadcast) header.to = floorplan.find(noc_, remote.coordinates);
     refuse_if(header.is_broadcast && spec.coordinates_in_own_register && flag(registers[kExclusion], 22),
@@ -154,7 +156,7 @@ Request Niu::request(const Floorplan& floorplan, u32 offset) const {
     if (!is_write && header.wants_response) {
         header.reply_to = floorplan.find(noc_, back.coordinates);
         if (!header.reply_to.has_harts())
-            fail(FaultKind::kBadNocRequest, "A request's answer is aimed at a tile that has no L1.");
+            fail(FaultKind::kBadNocTarget, "A request's answer is aimed at a tile that has no L1.");
     }
     if (type == 1) {
         header.kind = PacketKind::kAtomic;
@@ -205,6 +207,42 @@ void Niu::count_answered(const NocSpec& spec, const Packet& response) {
         counters_[kReadResponses] += packets;
         counters_[kReadFlits] += pieces(response.bytes, spec.flit_bytes);
     }
+}
+
+void Niu::count_waiting(const NocSpec& spec, const Packet& packet, i32 by) {
+    const u32 packets = u32(by) * pieces(packet.bytes, spec.max_packet_bytes);
+    if (packet.wants_response)
+        counters_[kOutstanding + packet.transaction] = u8(counters_[kOutstanding + packet.transaction] + packets);
+    if (packet.kind == PacketKind::kWrite) counters_[kOutgoing + packet.transaction] += packets;
+}
+
+void Niu::count_acknowledged(const Packet& packet, i32 by) {
+    counters_[kWriteAcks] += u32(by);
+    counters_[kOutstanding + packet.transaction] = u8(counters_[kOutstanding + packet.transaction] - u32(by));
+}
+
+u32 Niu::acknowledged() const { return counters_[kWriteAcks]; }
+
+std::optional<Niu::CounterPlace> Niu::counter_at(u32 address) {
+    if (address - kBase >= 2 * kStride || address % kStride - kCounters >= kCounterBytes) return std::nullopt;
+    return CounterPlace{(address - kBase) / kStride, (address % kStride - kCounters) / 4};
+}
+
+std::optional<Niu::AddressPlace> Niu::address_register_at(const NocSpec& spec, u32 address) {
+    const u32 initiator = address % kStride / spec.initiator_stride, index = address % spec.initiator_stride / 4;
+    if (address - kBase >= 2 * kStride || initiator >= kInitiators || (index != kTarget && index != kReturn))
+        return std::nullopt;
+    return AddressPlace{(address - kBase) / kStride, initiator, index == kReturn};
+}
+
+std::optional<u32> Niu::CounterPlace::transaction() const {
+    return index - kOutstanding < 32 ? std::optional(index % 16) : std::nullopt;
+}
+bool Niu::CounterPlace::counts_responses() const { return index == kWriteAcks || index == kAtomicResponses; }
+bool Niu::CounterPlace::shows_reads_landed() const { return index == kReadResponses || index - kOutstanding < 16; }
+bool Niu::CounterPlace::shows_writes_landed() const { return index == kWriteAcks || index - kOutstanding < 16; }
+bool Niu::CounterPlace::shows_writes_sent() const {
+    return index == kWriteAcks || index == kWritesSent || index == kPostedWritesSent || transaction();
 }
 
 }  // namespace ttcpu::noc

@@ -12,11 +12,31 @@ struct Request {
     Packet header;
     u32 local_address;
     bool is_inline, includes_sender;
+    u8 initiator;
 };
 
 class Niu {
 public:
     static constexpr u32 kBase = 0xFFB2'0000, kStride = 0x1'0000, kCounters = 0x200, kCounterBytes = 0x100;
+
+    /// One of the counters, by what its value tells of the tile's requests. Manual: NoC/Counters.md.
+    struct CounterPlace {
+        u32 noc, index;
+
+        [[nodiscard]] std::optional<u32> transaction() const;
+        [[nodiscard]] bool counts_responses() const;  // to writes or atomics
+        [[nodiscard]] bool shows_reads_landed() const;
+        [[nodiscard]] bool shows_writes_landed() const;
+        [[nodiscard]] bool shows_writes_sent() const;
+    };
+    static std::optional<CounterPlace> counter_at(u32 address);
+
+    /// The low word of an initiator's target or return address.
+    struct AddressPlace {
+        u32 noc, initiator;
+        bool is_return;
+    };
+    static std::optional<AddressPlace> address_register_at(const NocSpec& spec, u32 address);
 
     void power_on(const Floorplan& floorplan, Node node, u32 noc);
 
@@ -40,6 +60,12 @@ public:
     /// Writes count as acknowledged, by each of their `receivers`, as soon as they are sent.
     void count_sent(const NocSpec& spec, const Packet& packet, u32 receivers);
     void count_answered(const NocSpec& spec, const Packet& response);
+
+    // For a pacer: a request that waits to be sent, and acknowledgements that come later.
+    void count_waiting(const NocSpec& spec, const Packet& packet, i32 by);
+    void count_acknowledged(const Packet& packet, i32 by);
+    [[nodiscard]] u32 acknowledged() const;
+    [[nodiscard]] u32 counter(u32 index) const { return counters_[index]; }
 
 private:
     static constexpr u32 kInitiators = 4;

@@ -1,6 +1,7 @@
 // What travels between tiles.
 #pragma once
 
+#include <bit>
 #include <memory>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct alignas(64) Packet {
     bool is_broadcast, wants_response;
     u8 chip;  // of `to` and `reply_to`; not the origin's own if the packet crosses an Ethernet link
     Node to, reply_to;
+    u16 ticket;     // the observer's own
     u32 rectangle;  // of a broadcast: the end's coordinates, then the start's
     u32 bytes;
     u32 operand;
@@ -32,6 +34,22 @@ struct alignas(64) Packet {
     Origin origin;
 
     [[nodiscard]] bool crosses_link() const { return chip != chip_of(origin.tile); }
+    [[nodiscard]] bool is_response() const { return kind >= PacketKind::kReadResponse; }
+
+    /// Semaphores are set by such requests.
+    [[nodiscard]] bool is_signal() const {
+        return kind == PacketKind::kAtomic || kind == PacketKind::kMaskedWrite ||
+               (kind == PacketKind::kWrite && bytes <= 4);
+    }
+
+    /// The address and length of what a request touches.
+    [[nodiscard]] std::pair<u32, u32> span() const {
+        if (kind == PacketKind::kAtomic) return {u32(address & ~u64{15}) + 4 * u32(detail & 3), 4};
+        if (kind != PacketKind::kMaskedWrite || detail == 0) return {u32(address), bytes};
+        const auto first = u32(std::countr_zero(detail));
+        return {u32(address) + first, u32(std::bit_width(detail)) - first};
+    }
+
     [[nodiscard]] u32 payload_bytes() const {
         return kind == PacketKind::kRead || kind == PacketKind::kAtomic ? 0 : bytes;
     }

@@ -1,9 +1,13 @@
 #include "riscv/core.h"
 
-#include "riscv/execute.h"
+#include "riscv/tracer.h"
 
 namespace ttcpu::riscv {
 namespace {
+
+Flow execute_traced(Core& core, const Instruction& instruction) {
+    return core.tracer != nullptr ? core.tracer->step(core, instruction) : execute(core, instruction);
+}
 
 template <bool kObserved>
 Flow execute_one(Core& core, const Instruction& instruction) {
@@ -12,13 +16,13 @@ Flow execute_one(Core& core, const Instruction& instruction) {
         const bool atomic = instruction.op == Op::kAtomic;
         const u32 address = core.hart->x[instruction.rs1] + (atomic ? 0 : u32(instruction.imm));
         const u32 bytes = atomic ? 4 : access_bytes(instruction.op);
-        const Flow flow = execute(core, instruction);
+        const Flow flow = execute_traced(core, instruction);
         if (flow == Flow::kStalled) return flow;
         if (atomic || is_load(instruction.op)) core.observer->on_hart_access(origin, Access::kLoad, address, bytes);
         if (atomic || is_store(instruction.op)) core.observer->on_hart_access(origin, Access::kStore, address, bytes);
         return flow;
     } else {
-        return execute(core, instruction);
+        return execute_traced(core, instruction);
     }
 }
 
@@ -75,7 +79,7 @@ Stop Core::run(u32 instructions) {
         if (observer != nullptr) {
             stop = interpret<true>(*this);
         } else {
-            stop = code->native_entry() != nullptr ? run_natively(*this) : interpret<false>(*this);
+            stop = code->native_entry() != nullptr && tracer == nullptr ? run_natively(*this) : interpret<false>(*this);
         }
     }
     hart->retired += u64(i64(granted_fuel) - fuel) / 4;

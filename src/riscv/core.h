@@ -14,6 +14,8 @@ namespace ttcpu::riscv {
 /// Why a hart stopped running. Native code returns these numbers.
 enum class Stop : u8 { kNone, kOutOfFuel, kPollLoop, kStalled, kPaused, kFaulted, kNeedsCode };
 
+class Tracer;
+
 struct CoreOptions {
     u32 local_bytes;
     bool rounds_addresses;
@@ -38,7 +40,7 @@ struct Core {
 
     /// Exact during a call to the bus.
     [[nodiscard]] u64 cycle() const { return hart->cycle() + u64(i64(granted_fuel) - fuel) / 4; }
-    [[nodiscard]] Origin origin() const { return {hart->pc, tile, u16(hart->index)}; }
+    [[nodiscard]] Origin origin() const { return {hart->pc, tile, u16(hart->index), context}; }
 
     Hart* hart;
     u8* l1_data;
@@ -52,8 +54,10 @@ struct Core {
     WatchedMemory* l1;
     CodeView* code;
     Observer* observer = nullptr;
+    Tracer* tracer = nullptr;
     std::exception_ptr* thrown = nullptr;  // exceptions cannot pass through native code
     u16 tile;
+    u16 context = 0;  // the tracer sets it
     bool rounds_addresses;
 };
 

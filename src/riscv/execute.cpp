@@ -38,6 +38,21 @@ u32 or_combine_bytes(u32 value) {
     return result;
 }
 
+u32 execute_atomic(Core& core, u32 operation, u32 address, u32 operand) {
+    u8* const word = core.l1->for_writing(aligned(core, address, 4), 4);
+    const auto old = read_as<u32>(word);
+    write_as(word, atomic_result(operation, old, operand));
+    return old;
+}
+
+Flow jump(Hart& hart, u8 link, u32 target) {
+    hart.x[link] = hart.pc + 4;
+    hart.pc = target;
+    return Flow::kJumped;
+}
+
+}  // namespace
+
 u32 arithmetic(Op op, u32 a, u32 b) {
     const i64 signed_a = i32(a), signed_b = i32(b);  // wide, so that the one overflowing quotient is harmless
     switch (op) {
@@ -93,21 +108,6 @@ bool is_taken(Op op, u32 a, u32 b) {
     }
 }
 
-u32 execute_atomic(Core& core, u32 operation, u32 address, u32 operand) {
-    u8* const word = core.l1->for_writing(aligned(core, address, 4), 4);
-    const auto old = read_as<u32>(word);
-    write_as(word, atomic_result(operation, old, operand));
-    return old;
-}
-
-Flow jump(Hart& hart, u8 link, u32 target) {
-    hart.x[link] = hart.pc + 4;
-    hart.pc = target;
-    return Flow::kJumped;
-}
-
-}  // namespace
-
 Loaded load(Core& core, u32 address, u32 bytes) {
     address = aligned(core, address, bytes);
     if (address < core.l1_units[0]) return {read_bytes(core.l1_data + address, bytes)};
@@ -137,7 +137,7 @@ void fail_illegal(const Core& core, u32 word) {
     fail_at(FaultKind::kIllegalInstruction, core.hart->pc, "{:#010x} is no instruction of this processor.", word);
 }
 
-Flow execute(Core& core, const Instruction& instruction) {
+[[gnu::flatten]] Flow execute(Core& core, const Instruction& instruction) {
     Hart& hart = *core.hart;
     const Op op = instruction.op;
     const u32 a = hart.x[instruction.rs1], b = hart.x[instruction.rs2], imm = u32(instruction.imm);

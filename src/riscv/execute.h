@@ -10,6 +10,9 @@ enum class Flow : u8 { kNext, kJumped, kStalled, kPaused };
 /// Carries out the instruction at the pc and moves the pc on, unless it stalls or pauses.
 Flow execute(Core& core, const Instruction& instruction);
 
+u32 arithmetic(Op op, u32 a, u32 b);
+bool is_taken(Op op, u32 a, u32 b);
+
 Loaded load(Core& core, u32 address, u32 bytes);
 bool store(Core& core, u32 address, u32 bytes, u32 value);
 

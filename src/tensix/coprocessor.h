@@ -67,7 +67,7 @@ struct Coprocessor : State {
         const InstructionRow& row = isa[pushed.word >> 24];
         if (flag(backlog, thread_index) || row.is_expanded || thread.frontend.recording_left != 0)
             return enqueue(thread, pushed);
-        if (observer != nullptr) origin = {pushed.pc, tile, u16(pushed.hart)};
+        if (observer != nullptr) origin = origin_of(pushed);
         if (!issue(thread, pushed.word)) return enqueue(thread, pushed);
         if (may_resume) resume();
         return true;
@@ -121,6 +121,10 @@ struct Coprocessor : State {
         if (bank == src[file].matrix_bank) forget_prepared(file);
         derived.is_zeroed[file][bank] = false;
         return &src[file].banks[bank][row];
+    }
+
+    [[nodiscard]] Origin origin_of(Pushed pushed) const {
+        return {pushed.pc, tile, u16(pushed.hart), u16(pushed.context)};
     }
 
     void forget_prepared(u32 file) { derived.changed_src |= 1U << file; }

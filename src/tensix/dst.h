@@ -46,6 +46,7 @@ public:
     }
 
     [[nodiscard]] bool is_defined(DstRows rows) const { return (undefined_[rows.group()] & rows.bits()) == 0; }
+    [[nodiscard]] bool is_cleared(DstRows rows) const { return (~undefined_[rows.group()] & rows.bits()) == 0; }
     void define(DstRows rows) { undefined_[rows.group()] &= u16(~rows.bits()); }
     void undefine(DstRows rows) { undefined_[rows.group()] |= u16(rows.bits()); }
     void undefine_groups(u32 first, u32 count) { std::memset(&undefined_[first], 0xFF, count * sizeof(u16)); }

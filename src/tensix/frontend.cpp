@@ -128,7 +128,7 @@ bool record(Coprocessor& tensix, Thread& thread, u32 word) {
 bool take_from_queue(Coprocessor& tensix, Thread& thread) {
     Frontend& front = thread.frontend;
     front.current = front.queue[front.head];
-    if (tensix.observer != nullptr) tensix.origin = {front.current.pc, tensix.tile, u16(front.current.hart)};
+    if (tensix.observer != nullptr) tensix.origin = tensix.origin_of(front.current);
     const u32 word = front.current.word, expander_opcode = front.current.skips_mop ? 0 : opcode_of(word);
     if (expander_opcode == kMopOpcode) {
         start_mop(tensix.spec, front, word);
@@ -159,13 +159,14 @@ bool work_off(Coprocessor& tensix, Thread& thread) {
 void run_backlog(Coprocessor& tensix, Thread& thread) {
     const Frontend& front = thread.frontend;
     const u32 queued = front.size, mop_passes = front.mop_passes_left;
-    if (tensix.observer != nullptr) tensix.origin = {front.current.pc, tensix.tile, u16(front.current.hart)};
+    if (tensix.observer != nullptr) tensix.origin = tensix.origin_of(front.current);
     bool finished = false;
     try {
         finished = work_off(tensix, thread);
     } catch (Fault& fault) {
         fault.pc = front.current.pc;
         fault.hart = u32{front.current.hart};
+        fault.context = u32{front.current.context};
         throw;
     }
     if (finished) tensix.backlog &= ~(1U << thread.index);

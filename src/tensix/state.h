@@ -28,7 +28,7 @@ constexpr std::array<u32, 4> kAddressCounterMasks{0x3'FFFF, 0x1FFF, 0xFF, 0xFF};
 
 struct Pushed {
     u32 word, pc;
-    u32 hart : 31, skips_mop : 1;
+    u32 hart : 3, context : 28, skips_mop : 1;
 };
 
 struct Frontend {

@@ -31,8 +31,9 @@ struct Registers {
     [[nodiscard]] u32 y_size() const { return field(words[1], 0, 8); }
     [[nodiscard]] u32 z_size() const { return std::max(field(words[1], 16, 8), 1U); }
     [[nodiscard]] u32 w_size() const { return std::max(field(words[2], 0, 8), 1U); }
+    [[nodiscard]] u32 tile_line() const { return words[12 + context]; }
     [[nodiscard]] u32 tile_address() const {
-        return 16 * (words[12 + context] + field(words[28 + context % 4], 0, 16) + 1 + (words[3] >> 24));
+        return 16 * (tile_line() + field(words[28 + context % 4], 0, 16) + 1 + (words[3] >> 24));
     }
     [[nodiscard]] bool reads_e4m3() const { return flag(words[7], 22); }
     [[nodiscard]] u32 contexts() const {
@@ -119,6 +120,8 @@ public:
     }
 
     void run() {
+        if (tensix_.observer != nullptr && !writes_zeros_) [[unlikely]]
+            tensix_.observer->on_transfer(tensix_.origin, {registers_.tile_line(), u8(registers_.in_format())});
         const u32 row = out_ / kRowDatums, rows = count_ / kRowDatums;
         const bool plain = (first_ | count_ | out_) % kRowDatums == 0 && registers_.upsampling() == 0 &&
                            registers_.column_shift() == 0;

@@ -13,7 +13,7 @@ public:
 
     [[nodiscard]] const u8* for_reading(u32 bank, u64 address, u64 bytes) const {
         if (address > bank_bytes_ || bytes > bank_bytes_ - address) [[unlikely]]
-            fail_at(FaultKind::kWildAddress, address, "An access of {} bytes leaves DRAM bank {}.", bytes, bank);
+            fail_at(FaultKind::kDramOutOfBounds, address, "An access of {} bytes leaves DRAM bank {}.", bytes, bank);
         return memory_.data() + bank * bank_stride_ + address;
     }
 

@@ -49,11 +49,16 @@ u64 HartTile::run(noc::PacketStore& store, u64 quantum) {
         for (const noc::Packet* packet : inbox) receive(*packet);
         inbox.clear();
         after_delivery();
-        while (harts_.can_run() && mood() == Drowsiness::Mood::kAwake && work() < quantum &&
+        if (observer_ != nullptr) observer_->before_harts(id());
+        const auto paced = pacer_ != nullptr && quantum != 0 ? pacer_->run_harts(*this, quantum) : std::nullopt;
+        retired = paced.value_or(0);
+        while (!paced && harts_.can_run() && mood() == Drowsiness::Mood::kAwake && work() < quantum &&
                bytes_posted_ < kMostPostedBytes)
             retired += take_turns();
         if (!harts_.can_run()) before_sleep();
+        if (observer_ != nullptr) observer_->after_harts(id());
     } catch (Fault& fault) {
+        inbox.clear();
         locate(fault);
         throw;
     }
@@ -139,6 +144,8 @@ void HartTile::write_word(u32 address, u32 value, Origin origin) {
     }
     if (is_stream(address)) {
         state_.drowsiness.on_counter_write();
+        state_.hindsight.note_counter_write(address, origin);
+        if (observer_ != nullptr) observer_->on_counter_write(origin, address, value);
         if (const u32 also = state_.streams.write(noc_spec_, address, value); also != address)
             harts_.wake_readers(also, 4);
     } else if (address == kSoftReset) {
@@ -192,6 +199,7 @@ riscv::Polling HartTile::polling(u32 address) const {
 void HartTile::fail_unmapped(u32 address) {
     if (address - 0xFFB1'1000 < 0x4000)
         fail_at(FaultKind::kUnimplemented, address, "tt-cpu does not implement this control register.");
+    if (address < 2 * noc::kLongestRequest) fail_at(FaultKind::kL1OutOfBounds, address, "This is past the end of L1.");
     fail_at(FaultKind::kWildAddress, address, "No memory or register is at this address.");
 }
 

@@ -8,6 +8,8 @@
 #include "tiles/dram.h"
 #include "tiles/drowsiness.h"
 #include "tiles/harts.h"
+#include "tiles/hindsight.h"
+#include "tiles/pacer.h"
 
 namespace ttcpu {
 
@@ -55,6 +57,17 @@ public:
     [[nodiscard]] TileId id() const { return floorplan_.id(node_); }
     [[nodiscard]] Harts& harts() { return harts_; }
     [[nodiscard]] virtual u64 tensix_instructions() const { return 0; }
+
+    [[nodiscard]] const Hindsight& hindsight() const { return state_.hindsight; }
+
+    /// Whether it needs another round though nothing comes in.
+    [[nodiscard]] bool is_busy() const { return harts_.can_run() || (pacer_ != nullptr && pacer_->has_requests(id())); }
+
+    // For a pacer, while the tile runs.
+    void pace(Pacer* pacer) { pacer_ = pacer; }
+    [[nodiscard]] noc::Niu& niu(u32 noc) { return state_.nius[noc]; }
+    void carry_out(const noc::Request& request);
+    void post_copy(const noc::Packet& packet);
 
     virtual void observe(Observer* observer);
     virtual void transfer(Archive& archive);
@@ -104,6 +117,7 @@ private:
     struct State {
         std::array<noc::Niu, 2> nius;
         noc::Streams streams;
+        Hindsight hindsight;
         u32 soft_reset, clock_high;
         Drowsiness drowsiness;
     };
@@ -119,6 +133,7 @@ private:
     void send_read(const noc::Packet& header);
     void send_write(const noc::Request& request);
     noc::Packet& post(const noc::Packet& header);
+    void wake_counter_readers(u32 noc);
     void receive(const noc::Packet& packet);
     void answer(const noc::Packet& request);
     void count_answered(const noc::Packet& response);
@@ -130,6 +145,7 @@ private:
     const Dram& dram_;
     Node node_;
     Observer* observer_ = nullptr;
+    Pacer* pacer_ = nullptr;
     noc::PacketStore* store_ = nullptr;
     u64 bytes_posted_ = 0, bytes_moved_ = 0;
     std::array<Span, 8> dram_written_;  // by this tile in this round, which DRAM does not show yet

@@ -21,20 +21,30 @@ void HartTile::send(u32 noc, u32 offset, Origin origin) {
     header.origin = origin;
     header.cycle = harts_.now();
     bytes_moved_ += header.bytes;
-    if (observer_ != nullptr) {
-        const NocOperation change = header.kind == PacketKind::kAtomic ? NocOperation::kAtomic : NocOperation::kWrite;
-        observer_->on_noc_request(
-            origin, {header.kind == PacketKind::kRead ? NocOperation::kRead : change, unpacked(header.rectangle),
-                     header.address, request.local_address, header.bytes, header.chip});
-    }
-    header.kind == PacketKind::kRead ? send_read(header) : send_write(request);
+    if (observer_ != nullptr) header.ticket = observer_->on_noc_request(request);
+    if (pacer_ == nullptr || !pacer_->holds_back(*this, request)) carry_out(request);
+}
+
+void HartTile::carry_out(const noc::Request& request) {
+    request.header.kind == PacketKind::kRead ? send_read(request.header) : send_write(request);
+    wake_counter_readers(request.header.noc);
+}
+
+void HartTile::post_copy(const Packet& packet) {
+    std::memcpy(post(packet).payload(), packet.payload(), packet.payload_bytes());
+    wake_counter_readers(packet.noc);
+}
+
+void HartTile::wake_counter_readers(u32 noc) {
     harts_.wake_readers(noc::Niu::kBase + noc * noc::Niu::kStride + noc::Niu::kCounters, noc::Niu::kCounterBytes);
 }
 
 void HartTile::send_read(const Packet& header) {
     state_.nius[header.noc].count_sent(noc_spec_, header, 1);
-    if (header.reply_to == node_ && header.to == node_)
+    if (header.reply_to == node_ && header.to == node_) {
+        if (observer_ != nullptr) observer_->on_noc_arrival(id(), header);
         return complete_read(header, [&](u8* to) { read(header.address, to, header.bytes); });
+    }
     if (header.reply_to == node_ && header.to.kind == NodeKind::kDram) {
         const u8* const from = dram_.for_reading(header.to.index, header.address, header.bytes);
         if (const Span own = dram_written_[header.to.index];
@@ -48,7 +58,7 @@ void HartTile::send_write(const noc::Request& request) {
     const Packet& header = request.header;
     const bool is_atomic = header.kind == PacketKind::kAtomic;
     if (is_atomic && !header.is_broadcast && !header.to.has_harts())
-        fail_at(FaultKind::kBadNocRequest, header.address, "A NoC atomic is aimed at a tile that has no L1.");
+        fail_at(FaultKind::kBadNocTarget, header.address, "A NoC atomic is aimed at a tile that has no L1.");
     const u8* const data =
         is_atomic || request.is_inline ? nullptr : harts_.l1().for_reading(request.local_address, header.bytes);
 
@@ -59,7 +69,9 @@ void HartTile::send_write(const noc::Request& request) {
             node == node_ ? void(reaches_self = request.includes_sender) : void(++others);
         });
     state_.nius[header.noc].count_sent(noc_spec_, header, others + u32(reaches_self));
-    if (others == 0 && reaches_self && header.kind == PacketKind::kWrite && data != nullptr)
+    if (header.is_broadcast) state_.hindsight.multicasts[header.noc] = {header.origin, others + u32(reaches_self)};
+    if (others == 0 && reaches_self && header.kind == PacketKind::kWrite && data != nullptr && observer_ == nullptr &&
+        header.bytes > 4)
         return write(header.address, data, header.bytes);
 
     Packet& packet = others != 0 ? post(header) : store_->add(header);
@@ -76,8 +88,6 @@ void HartTile::send_over_link(TileId peer, u32 address, std::span<const u8> data
     const Coordinate core = layout_.core(peer);
     const auto bytes = u32(data.size());
     bytes_moved_ += bytes;
-    if (observer_ != nullptr)
-        observer_->on_noc_request(origin, {NocOperation::kWrite, core, address, from, bytes, chip_of(peer)});
     Packet& packet = post({.kind = PacketKind::kWrite,
                            .chip = u8(chip_of(peer)),
                            .to = layout_.node(peer),
@@ -87,16 +97,18 @@ void HartTile::send_over_link(TileId peer, u32 address, std::span<const u8> data
                            .cycle = harts_.now(),
                            .origin = origin});
     std::memcpy(packet.payload(), data.data(), bytes);
+    if (observer_ != nullptr) packet.ticket = observer_->on_noc_request({.header = packet, .local_address = from});
 }
 
 void HartTile::receive(const Packet& packet) {
     harts_.catch_up(packet.cycle);
     bytes_moved_ += sizeof(Packet) + packet.bytes;
+    if (packet.is_signal()) state_.hindsight.note_signal(packet.span().first, packet.origin);
+    if (observer_ != nullptr) observer_->on_noc_arrival(id(), packet);
     try {
         if (packet.kind == PacketKind::kRead || packet.kind == PacketKind::kAtomic) return answer(packet);
         for_each_run(packet, [&](u64 address, const u8* data, u32 bytes) { write(address, data, bytes); });
-        if (packet.kind == PacketKind::kReadResponse || packet.kind == PacketKind::kAtomicResponse)
-            count_answered(packet);
+        if (packet.is_response()) count_answered(packet);
     } catch (Fault& fault) {
         blame_sender(layout_, packet, fault);
         throw;
@@ -121,14 +133,14 @@ void HartTile::answer(const Packet& request) {
 
 void HartTile::count_answered(const Packet& response) {
     state_.nius[response.noc].count_answered(noc_spec_, response);
-    harts_.wake_readers(noc::Niu::kBase + response.noc * noc::Niu::kStride + noc::Niu::kCounters,
-                        noc::Niu::kCounterBytes);
+    wake_counter_readers(response.noc);
 }
 
 void blame_sender(const Layout& layout, const Packet& packet, Fault& fault) {
     if (fault.core) return;
     fault.pc = packet.origin.pc;
-    fault.hart = packet.origin.hart;
+    fault.hart = u32{packet.origin.hart};
+    fault.context = u32{packet.origin.context};
     fault.chip = chip_of(packet.origin.tile);
     fault.core = layout.core(packet.origin.tile);
     fault.processor = processor_name(layout.node(packet.origin.tile).kind, packet.origin.hart);

@@ -32,20 +32,29 @@ u64 Harts::retired() const {
 
 u64 Harts::take_turns() {
     u64 retired = 0;
-    for (u32 n = 0; state_.runnable >> n != 0; ++n) {
-        if (!flag(state_.runnable, n)) continue;
-        riscv::Hart& hart = state_.harts[n];
-        retired -= hart.retired;
-        try {
-            take_turn(n);
-        } catch (Fault& fault) {
-            if (!fault.pc) fault.pc = hart.pc;
-            if (!fault.hart) fault.hart = n;
-            throw;
-        }
-        retired += hart.retired + 1;  // a turn is never free, or a hart that stalls at once could take them for ever
-    }
+    for (u32 n = 0; state_.runnable >> n != 0; ++n)
+        if (flag(state_.runnable, n)) retired += count_turn(n);
     return retired;
+}
+
+u64 Harts::take_short_turn(u32 n, u32 length) {
+    state_.habits[n].turn_length = length;
+    const u64 retired = count_turn(n);
+    state_.habits[n].turn_length = kShortestTurn;
+    return retired;
+}
+
+[[gnu::always_inline]] inline u64 Harts::count_turn(u32 n) {
+    riscv::Hart& hart = state_.harts[n];
+    const u64 before = hart.retired;
+    try {
+        take_turn(n);
+    } catch (Fault& fault) {
+        if (!fault.pc) fault.pc = hart.pc;
+        if (!fault.hart) fault.hart = n;
+        throw;
+    }
+    return hart.retired - before + 1;  // a turn is never free, or a hart that stalls at once could take them for ever
 }
 
 Verdict Harts::run(u32 n) {
@@ -175,22 +184,25 @@ void Harts::release(u32 n, u32 pc) {
     hart.pc = pc;
     hart.waited += std::max(now(), hart.cycle()) - hart.cycle();
     state_.habits[n].turn_length = kShortestTurn;
+    state_.boots += u32(n == 0);
     state_.released |= 1U << n;
     state_.runnable |= 1U << n;
 }
 
 void Harts::observe(Observer* observer) {
     observer_ = observer;
-    for (riscv::Core& core : cores_) core.observer = observer;
+    for (riscv::Core& core : cores_)
+        core.observer = observer != nullptr && observer->watches_harts() ? observer : nullptr;
 }
 
 void Harts::transfer(Archive& archive) {
     if (archive.restores()) {
         code_.forget_all();
-        l1_.clear();
+        archive.has_memory() ? l1_.clear() : l1_.clear_marks();
+        running_ = nullptr;
     }
     archive.plain(state_);
-    archive.sparse(l1_.data(), l1_.size());
+    if (archive.has_memory()) archive.sparse(l1_.data(), l1_.size());
     reads_registers_ = 0;
     for (u32 n = 0; n < size(); ++n)
         if (flag(state_.parked, n)) mark_watched(n);

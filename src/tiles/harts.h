@@ -30,10 +30,17 @@ public:
     [[nodiscard]] riscv::CodeView& code() { return code_; }
     [[nodiscard]] u32 size() const { return u32(cores_.size()); }
     [[nodiscard]] riscv::Hart& hart(u32 n) { return state_.harts[n]; }
+    [[nodiscard]] riscv::Core& core(u32 n) { return cores_[n]; }
     [[nodiscard]] u32 local_bytes(u32 n) const { return cores_[n].local_units[0]; }
 
     [[nodiscard]] bool can_run() const { return state_.runnable != 0; }
     [[nodiscard]] bool is_napping() const { return state_.napping != 0; }
+    [[nodiscard]] bool is_runnable(u32 n) const { return flag(state_.runnable, n); }
+    [[nodiscard]] bool is_napping(u32 n) const { return flag(state_.napping, n); }
+    /// The words that a hart which is asleep waits on.
+    [[nodiscard]] std::span<const u32> watched(u32 n) const { return state_.habits[n].watched.all(); }
+    /// How often the first hart has been let out of reset.
+    [[nodiscard]] u32 boots() const { return state_.boots; }
     [[nodiscard]] bool is_in_reset(u32 n) const { return !flag(state_.released, n); }
     [[nodiscard]] u32 stalled() const { return state_.stalled; }
     /// Those that have stopped at an ebreak or an ecall.
@@ -46,6 +53,8 @@ public:
 
     /// Gives each hart that can run one turn. Returns how many instructions they retired.
     u64 take_turns();
+    /// The same for one hart, and for about so many instructions.
+    u64 take_short_turn(u32 n, u32 length);
 
     /// The access that now stalls is only putting the hart off until its next turn.
     void put_off() { is_put_off_ = true; }
@@ -80,11 +89,13 @@ private:
     /// The masks have a bit for each hart.
     struct State {
         u32 released, runnable, parked, napping, stalled;
+        u32 boots;
         u64 latest;
         std::array<Habits, kMost> habits;
         std::array<riscv::Hart, kMost> harts;
     };
 
+    u64 count_turn(u32 n);
     void take_turn(u32 n);
     riscv::Verdict run(u32 n);
     void park(u32 n);

@@ -45,7 +45,8 @@ riscv::ShortcutFinder Worker::shortcuts(const TensixSpec& spec, const Kernels& k
 }
 
 [[gnu::noinline]] bool Worker::push(riscv::Core& core, u32 thread, u32 word) {
-    const bool done = tensix_.push(thread, {word, core.hart->pc, u16(core.hart->index), core.hart->index == kBrisc});
+    const bool done =
+        tensix_.push(thread, {word, core.hart->pc, u16(core.hart->index), core.context, core.hart->index == kBrisc});
     core.shortcut_context = tensix_.is_unhindered(thread) && is_trisc(core.hart->index) ? &tensix_.vector : nullptr;
     core.shortcut_count = &tensix_.threads[thread].executed;
     return done;

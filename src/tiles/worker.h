@@ -14,6 +14,7 @@ public:
     /// Lets compiled RISC-V code call the vector unit's kernels itself.
     static riscv::ShortcutFinder shortcuts(const TensixSpec& spec, const Kernels& kernels);
 
+    [[nodiscard]] tensix::Coprocessor& tensix() { return tensix_; }
     [[nodiscard]] u64 tensix_instructions() const override { return tensix_.executed(); }
     void observe(Observer* observer) override;
     void transfer(Archive& archive) override;
@@ -66,7 +67,10 @@ private:
     [[nodiscard]] u32 reset_bit(u32 hart) const override;
     [[nodiscard]] std::optional<u32> reset_pc(u32 hart) const override;
     u32 read_register(u32 address) override { return read_word(address); }
-    void write_register(u32 address, u32 value) override { write_word(address, value, {.tile = id()}); }
+    void write_register(u32 address, u32 value) override {
+        write_word(address, value,
+                   tensix_.observer != nullptr ? tensix_.origin : Origin{0, id(), Origin::kCoprocessor});
+    }
     void move(u32 to, u32 from, u32 bytes, u32 direction) override;
 
     State state_{};

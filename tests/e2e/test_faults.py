@@ -14,9 +14,9 @@ WILD_ADDRESS = "4bad0000"  # as in the kernels
         ("illegal_instruction", "BRISC", "illegal-instruction", "BRISC", []),
         ("illegal_instruction_in_math", "TRISC", "illegal-instruction", "TRISC1", []),
         ("breakpoint", "BRISC", "halted", "BRISC", []),
-        ("wild_load", "NCRISC", "wild-address", "NCRISC", []),
-        ("wild_store", "BRISC", "wild-address", "BRISC", []),
-        ("wild_store", "BRISC", "wild-address", "BRISC", ["--slow-dispatch", "--threads=5"]),
+        ("wild_load", "NCRISC", "illegal-access", "NCRISC", []),
+        ("wild_store", "BRISC", "illegal-access", "BRISC", []),
+        ("wild_store", "BRISC", "illegal-access", "BRISC", ["--slow-dispatch", "--threads=5"]),
     ],
 )
 def test_fault_names_chip_core_processor_and_address(ttcpu, programs, kernel, runs_on, kind, blamed, options):
@@ -26,6 +26,6 @@ def test_fault_names_chip_core_processor_and_address(ttcpu, programs, kernel, ru
     heading = rf"^tt-cpu: error\[{kind}\]: chip 0 \(Blackhole\), core \(\d+,\d+\), {blamed}$"
     assert re.search(heading, result.stderr, re.MULTILINE), result.stderr
     assert re.search(r"\bpc\b.*0x[0-9a-f]+", result.stderr, re.IGNORECASE), result.stderr
-    if kind == "wild-address":
+    if kind == "illegal-access":
         assert WILD_ADDRESS in result.stderr.lower()
     assert "finished" not in result.stdout

@@ -39,7 +39,7 @@ TEST(Floorplans, BlackholeClosesUpDisabledColumns) {
     EXPECT_EQ(place_of(floorplan, {7, 5}), packed({10, 5}));
     EXPECT_EQ(place_of(floorplan, {14, 5}), packed({16, 5}));
     EXPECT_EQ(place_of(floorplan, {19, 24}), packed({2, 0}));
-    EXPECT_EQ(fault_of([&] { place_of(floorplan, {15, 5}); }).kind, FaultKind::kBadNocRequest);
+    EXPECT_EQ(fault_of([&] { place_of(floorplan, {15, 5}); }).kind, FaultKind::kBadNocTarget);
 }
 
 TEST(Floorplans, WormholeNumbersItsWorkersFromEighteen) {
@@ -47,7 +47,7 @@ TEST(Floorplans, WormholeNumbersItsWorkersFromEighteen) {
     EXPECT_EQ(place_of(floorplan, {18, 18}), packed({1, 1}));
     EXPECT_EQ(place_of(floorplan, {22, 19}), packed({6, 3}));
     EXPECT_EQ(place_of(floorplan, {8, 10}, 1), packed({1, 1}));  // NoC 1 counts from the other corner
-    EXPECT_EQ(fault_of([&] { place_of(floorplan, {18, 27}); }).kind, FaultKind::kBadNocRequest);
+    EXPECT_EQ(fault_of([&] { place_of(floorplan, {18, 27}); }).kind, FaultKind::kBadNocTarget);
 }
 
 TEST(Floorplans, AP100LacksOneDramBank) {
@@ -60,7 +60,7 @@ TEST(Floorplans, AP100LacksOneDramBank) {
         }
         EXPECT_EQ(std::popcount(found), banks);
     }
-    EXPECT_EQ(fault_of([] { place_of(Floorplan(choose_card("p100", "")), {18, 21}); }).kind, FaultKind::kBadNocRequest);
+    EXPECT_EQ(fault_of([] { place_of(Floorplan(choose_card("p100", "")), {18, 21}); }).kind, FaultKind::kBadNocTarget);
 }
 
 TEST(Settings, BadOnesAreRefusedByName) {

@@ -141,7 +141,7 @@ TEST_P(Noc, APacketThatGoesWrongIsBlamedOnItsSender) {
     Program sender(kResetPc[kNcrisc]);
     const u32 pc = issue(sender, {kNocWrite, {self, kData}, {other, 0x20'0000}, 4});
     const Fault fault = fault_from(sender);
-    EXPECT_EQ(fault.kind, FaultKind::kWildAddress);
+    EXPECT_EQ(fault.kind, FaultKind::kL1OutOfBounds);
     EXPECT_TRUE(fault.core == self);
     EXPECT_EQ(fault.processor, "NCRISC");
     EXPECT_EQ(fault.pc, pc);
@@ -166,7 +166,8 @@ TEST_P(Noc, BadRequestsFault) {
         Program sender;
         const u32 pc = issue(sender, request);
         const Fault fault = fault_of([&] { card.run(self, sender); });
-        EXPECT_EQ(fault.kind, FaultKind::kBadNocRequest) << fault.what_happened;
+        const bool is_misaimed = &request == requests || &request == &requests[3];
+        EXPECT_EQ(fault.kind, is_misaimed ? FaultKind::kBadNocTarget : FaultKind::kBadNocRequest);
         EXPECT_EQ(fault.pc, pc);
     }
 }

@@ -137,7 +137,7 @@ TEST_P(Pack, ItsMaskChoosesPortsOnBlackholeAndPackersOnWormhole) {
 
 TEST_P(Pack, FaultsPastL1) {
     configure_packer(Format::kBf16, Format::kBf16, 0, l1.size() - 16);
-    EXPECT_EQ(fault_from(op(PACR, kLast)), FaultKind::kWildAddress);
+    EXPECT_EQ(fault_from(op(PACR, kLast)), FaultKind::kL1OutOfBounds);
 }
 
 }  // namespace

@@ -131,12 +131,13 @@ TEST_P(Scheduler, NativeCodeIssuesTensixInstructionsAsTheInterpreterDoes) {
 
 /// Holds tiles up until two threads have run one. If no round is shared, the test never ends.
 struct Rendezvous : Observer {
-    void on_noc_request(Origin origin, const NocEvent& /*request*/) override {
+    u16 on_noc_request(const noc::Request& request) override {
         std::unique_lock lock(mutex);
         threads.insert(std::this_thread::get_id());
         arrived.notify_all();
         // The scheduler may run tile 0 alone, to see how big the round is.
-        if (origin.tile != 0) arrived.wait(lock, [&] { return threads.size() > 1; });
+        if (request.header.origin.tile != 0) arrived.wait(lock, [&] { return threads.size() > 1; });
+        return 0;
     }
 
     std::mutex mutex;
@@ -235,10 +236,11 @@ struct Log : Observer {
     void on_tensix_access(Origin origin, Access /*access*/, u32 address, u32 bytes) override {
         add(origin, formatted("L1 {:#x} {}", address, bytes));
     }
-    void on_noc_request(Origin origin, const NocEvent& request) override {
-        if (request.operation == NocOperation::kWrite)
-            add(origin, formatted("write {:#x} to {} {:#x} {}", request.local_address, request.remote.x,
-                                  request.remote_address, request.bytes));
+    u16 on_noc_request(const noc::Request& request) override {
+        if (const noc::Packet& header = request.header; header.kind == noc::PacketKind::kWrite)
+            add(header.origin, formatted("write {:#x} to {} {:#x} {}", request.local_address,
+                                         unpacked(header.rectangle).x, header.address, header.bytes));
+        return 0;
     }
     void on_wait(Origin origin, WaitReason reason, u64 /*cycle*/) override {
         add(origin, reason == WaitReason::kPolling ? "polls" : reason == WaitReason::kPaused ? "pauses" : "waits");

@@ -132,7 +132,7 @@ TEST_P(Unpack, FaultsOnMismatchedFormatsAndPastL1) {
     EXPECT_EQ(fault_from(op(UNPACR)), FaultKind::kUndefinedBehaviour);
     configure_unpacker(0, Format::kBf16, Format::kBf16);
     configure(layout.thcon + 12, l1.size() / 16 - 2);
-    EXPECT_EQ(fault_from(op(UNPACR)), FaultKind::kWildAddress);
+    EXPECT_EQ(fault_from(op(UNPACR)), FaultKind::kL1OutOfBounds);
 }
 
 }  // namespace

@@ -133,8 +133,7 @@ TEST_P(Faults, AWildLoadNamesItsPlace) {
     EXPECT_TRUE(fault.core == self);
     EXPECT_EQ(fault.pc, pc);
     EXPECT_EQ(fault.address, 0x4000'0000U);
-    for (const char* part : {"error[wild-address]", "TRISC2", "pc 0xe008", "address 0x40000000"})
-        EXPECT_NE(fault.report().find(part), std::string::npos) << fault.report();
+    EXPECT_EQ(fault.processor, "TRISC2");
 }
 
 TEST_P(Faults, AnIllegalInstructionNamesItsPlace) {

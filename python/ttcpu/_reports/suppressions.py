@@ -24,8 +24,8 @@ KINDS = (
     "use-after-free", "waiting",
 )
 ALWAYS_FATAL = (
-    "bad-noc-request", "deadlock", "halted", "illegal-instruction", "misaligned-access", "stack-overflow", "timeout",
-    "undefined-behaviour", "unimplemented", "wild-address",
+    "bad-noc-request", "deadlock", "halted", "illegal-instruction", "stack-overflow", "timeout",
+    "undefined-behaviour", "unimplemented",
 )
 # fmt: on
 

@@ -1,0 +1,15 @@
+// Ctrl-C, SIGTERM and the deadline. A thread of their own hears of them, since the host's may be anywhere.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+namespace ttcpu {
+
+enum class Interruption : unsigned char { kCtrlC, kTermination, kDeadline };
+
+/// Calls `tell` for each, and then lets a signal take its course. The deadline is in seconds since the epoch.
+/// Call it once; it lasts as long as the process.
+void watch_for_interruptions(std::optional<double> deadline, std::function<void(Interruption)> tell);
+
+}  // namespace ttcpu

@@ -1,0 +1,28 @@
+#include "abi/python_host.h"
+
+#include <dlfcn.h>
+
+namespace ttcpu::python {
+namespace {
+
+template <class Function>
+Function* find(const char* name) {
+    return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+}
+
+}  // namespace
+
+// Python's manual offers these functions to debuggers, which do not hold its lock either.
+bool has_only_one_thread() {
+    auto* const main_interpreter = find<void*()>("PyInterpreterState_Main");
+    void* const interpreter = main_interpreter != nullptr ? main_interpreter() : nullptr;
+    void* const first =
+        interpreter != nullptr ? find<void*(void*)>("PyInterpreterState_ThreadHead")(interpreter) : nullptr;
+    return first != nullptr && find<void*(void*)>("PyThreadState_Next")(first) == nullptr;
+}
+
+void simulate_signal(int signal) {
+    if (auto* const set_interrupt = find<int(int)>("PyErr_SetInterruptEx")) set_interrupt(signal);
+}
+
+}  // namespace ttcpu::python

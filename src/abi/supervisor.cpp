@@ -1,0 +1,189 @@
+#include "abi/supervisor.h"
+
+#include <cstdio>
+
+#include "abi/python_host.h"
+#include "abi/reporter.h"
+#include "metal/host_hooks.h"
+
+namespace ttcpu {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kFaultStatus = 70, kTimeoutStatus = 124;
+constexpr double kShortPatience = 2, kLongPatience = 30;
+constexpr auto kBetweenLooks = 250ms, kLongestPauseOfAWaitingHost = 1000ms, kLongestWaitForMoreCores = 1000ms;
+
+/// Other threads are inside TT-Metal, so destructors could hang.
+[[noreturn]] void exit_at_once(int status) {
+    std::fflush(nullptr);
+    std::_Exit(status);
+}
+
+}  // namespace
+
+void Supervisor::attach(Machine& machine, const ToolSettings& settings) {
+    machine_ = &machine;
+    layout_.emplace(machine.layout().card());
+    settings_ = settings;
+    rounds_when_remembered_ = 0;
+    if (!hears_host_) hears_host_ = settings.memory_map && metal::listen_to_host(host_, settings.checks);
+    if (!*hears_host_ || !settings.memory_map) {
+        if (settings.checks || settings.checks_numerics || settings.shuffle_seed)
+            fail(FaultKind::kBadSetting,
+                 "--check, --check-numerics and --shuffle need a program that uses the installed ttnn's TT-Metal, in a "
+                 "version that tt-cpu knows.");
+        return;
+    }
+    tools_ = std::make_unique<Tools>(machine, *settings.memory_map, host_);
+    if (settings.checks || settings.checks_numerics)
+        machine.observe(&tools_->checker.emplace(tools_->scene, findings_,
+                                                 check::Options{settings.checks, settings.checks_numerics}));
+    if (settings.shuffle_seed) machine.pace(&tools_->shuffle.emplace(tools_->scene, *settings.shuffle_seed));
+}
+
+void Supervisor::detach() {
+    if (!survival_signal_) show_news();
+    tools_.reset();
+    machine_ = nullptr;
+}
+
+bool Supervisor::clock() {
+    bool is_quiet = false;
+    try {
+        is_quiet = machine_->clock();
+        if (is_quiet) machine_->check_none_paused();
+    } catch (const Fault& fault) {
+        if (!tools_ || !fault.core || !fault.hart) throw;
+        Finding finding = finding_of(fault, machine_, &tools_->scene);
+        const TileId tile = finding.sites[0].place.tile;
+        if (tools_->checker) tools_->checker->add_calls(finding.sites[0].place, fault.context);
+        stop_kernels(std::move(finding), tile);
+        return false;
+    }
+    if (!tools_) return is_quiet;
+
+    const Clock::time_point now = Clock::now();
+    if (findings_.has_news() && !survival_signal_) {
+        if (!oldest_news_) oldest_news_ = now;
+        if (is_quiet || now - *oldest_news_ > kLongestWaitForMoreCores) show_news();
+    }
+    if (time_limit_ && now > *time_limit_) {
+        if (const Standstill standstill(tools_->scene); !standstill.is_empty())
+            stop_kernels(standstill.as_standing("timeout", Severity::kFatal, "The time is up, and kernels still run."));
+    }
+    if (!is_quiet || machine_->host_accesses() != stillness_.host_accesses ||
+        now - stillness_.last_call > kLongestPauseOfAWaitingHost)
+        stillness_ = {.start = now, .next_look = now + kBetweenLooks, .host_accesses = machine_->host_accesses()};
+    if (is_quiet && survival_signal_ &&
+        std::exchange(rounds_when_remembered_, machine_->rounds()) != machine_->rounds())
+        tools_->rescue.remember_idle_workers();
+    if (is_quiet && now > stillness_.next_look) look_for_deadlock(now);
+    stillness_.last_call = Clock::now();
+    return is_quiet;
+}
+
+// Quiet is not deadlock: another thread of the host may yet write the word that a kernel waits for.
+void Supervisor::look_for_deadlock(Clock::time_point now) {
+    stillness_.next_look = now + kBetweenLooks;
+    const double waited = Seconds(now - stillness_.start).count();
+    if (waited < settings_.patience.value_or(kShortPatience)) return;
+    const Standstill standstill(tools_->scene);
+    if (standstill.is_empty() || standstill.can_go_on()) return;
+    const bool has_hope = !settings_.patience && standstill.host_could_help() && !python::has_only_one_thread();
+    if (!has_hope || waited > kLongPatience) return stop_kernels(standstill.as_deadlock());
+    if (survival_signal_ || std::exchange(stillness_.has_warned, true)) return;
+    add(standstill.as_standing(
+        "waiting", Severity::kWarning,
+        formatted("Only the host can end these waits. It has {} s to; --patience changes that.", kLongPatience)));
+    show_news();
+}
+
+void Supervisor::stop_kernels(Finding finding, std::optional<TileId> faulted) {
+    const Scene& scene = tools_->scene;
+    std::vector<Worker*> stuck;
+    scene.for_each_worker([&](Worker& worker) {
+        if (scene.runs_program(worker) || worker.id() == faulted) stuck.push_back(&worker);
+    });
+    const auto is_rescuable = [&](const Worker* worker) { return tools_->rescue.can_abandon(worker->id()); };
+    const auto& kernel = finding.sites[0].place.kernel;
+    if (!survival_signal_ || !kernel || kernel->is_service() || !std::ranges::all_of(stuck, is_rescuable))
+        end_process(std::move(finding), kFaultStatus);
+    add(std::move(finding));
+    for (Worker* worker : stuck) {
+        tools_->rescue.abandon(*worker);
+        if (tools_->checker) tools_->checker->abandon(worker->id());
+        if (tools_->shuffle) tools_->shuffle->abandon(worker->id());
+    }
+    stillness_ = {};
+    if (*survival_signal_ != 0) python::simulate_signal(*survival_signal_);
+}
+
+void Supervisor::end_with(const Fault& fault) {
+    end_process(finding_of(fault, machine_, tools_ ? &tools_->scene : nullptr), kFaultStatus);
+}
+
+void Supervisor::end_process(Finding finding, int status) {
+    add(std::move(finding));
+    show_news();
+    show_totals();
+    exit_at_once(status);
+}
+
+void Supervisor::on_interruption(Interruption interruption) {
+    const bool is_late = interruption == Interruption::kDeadline;
+    Finding finding{.kind = is_late ? "timeout" : "interrupted",
+                    .severity = is_late ? Severity::kFatal : Severity::kNote,
+                    .text = is_late ? "The time is up." : "The program is interrupted."};
+    if (tools_) finding = Standstill(tools_->scene).as_standing(finding.kind, finding.severity, finding.text);
+    finding.text += finding.sites.empty() ? " No kernel is running." : " This is where the processors stand.";
+    if (is_late) end_process(std::move(finding), kTimeoutStatus);
+    if (finding.sites.empty()) return;
+    finding.operation = host_.name_of(finding.sites[0].place.operation);
+    report({finding}, layout(), false);
+}
+
+void Supervisor::on_exit(int status) {
+    if (!survival_signal_) show_news();
+    show_totals();
+    if (has_shown_error_ && status == 0) exit_at_once(kFaultStatus);
+}
+
+void Supervisor::add(Finding finding) {
+    if (!finding.sites.empty()) finding.operation = host_.name_of(finding.sites[0].place.operation);
+    findings_.add(std::move(finding));
+}
+
+void Supervisor::show_news() {
+    oldest_news_.reset();
+    if (!findings_.has_news()) return;
+    has_shown_ = true;
+    has_shown_error_ |= report(findings_.take_news(), layout(), false);
+}
+
+void Supervisor::show_totals() {
+    if (std::exchange(has_shown_, false)) report(findings_.all(), layout(), true);
+}
+
+std::string Supervisor::answer(std::string_view request, const std::string& argument) {
+    if (request == "survive") {
+        survival_signal_ = std::stoi(argument);
+    } else if (request == "timeout") {
+        const Seconds limit(std::stod(argument));
+        time_limit_.reset();
+        if (limit.count() > 0) time_limit_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(limit);
+    } else if (request == "findings") {
+        const std::vector<Finding> findings = findings_.take_news();
+        findings_.clear();
+        return as_json(findings, layout(), false);
+    } else if (request == "non-finite") {
+        return as_json(tools_ && tools_->checker ? tools_->checker->take_non_finite() : std::vector<Finding>{},
+                       layout(), false);
+    } else {
+        fail(FaultKind::kBadSetting, "there is no request '{}'.", request);
+    }
+    return "";
+}
+
+}  // namespace ttcpu

@@ -1,0 +1,74 @@
+// Decides what becomes of faults, hangs and the checker's findings: a report, the end of the process, or a rescue.
+// It lasts as long as the process, while machines come and go. Calls must not overlap.
+#pragma once
+
+#include <chrono>
+
+#include "abi/interruptions.h"
+#include "abi/settings.h"
+#include "check/checker.h"
+#include "observers/rescue.h"
+#include "observers/shuffle.h"
+#include "observers/standstill.h"
+
+namespace ttcpu {
+
+class Supervisor {
+public:
+    void attach(Machine& machine, const ToolSettings& settings);
+    void detach();
+
+    /// Runs the card for a short while. Returns whether it is quiet.
+    bool clock();
+
+    [[noreturn]] void end_with(const Fault& fault);
+    void on_interruption(Interruption interruption);
+    void on_exit(int status);
+
+    /// For python/ttcpu. Naming an operation may overlap other calls.
+    void name_operations(u32 first, std::string name) { host_.name_operations(first, std::move(name)); }
+    std::string answer(std::string_view request, const std::string& argument);
+
+private:
+    using Clock = std::chrono::steady_clock;
+    using Seconds = std::chrono::duration<double>;
+
+    struct Tools {
+        Tools(Machine& machine, const metal::MemoryMap& map, metal::HostRecords& host) : scene{machine, map, host} {}
+
+        Scene scene;
+        Rescue rescue{scene};
+        std::optional<check::Checker> checker;
+        std::optional<Shuffle> shuffle;
+    };
+
+    /// A stretch of time in which the card is quiet, and the host only keeps asking.
+    struct Stillness {
+        Clock::time_point start, last_call, next_look;
+        u64 host_accesses = 0;
+        bool has_warned = false;
+    };
+
+    [[nodiscard]] const Layout* layout() const { return layout_ ? &*layout_ : nullptr; }
+    void look_for_deadlock(Clock::time_point now);
+    void stop_kernels(Finding finding, std::optional<TileId> faulted = {});
+    [[noreturn]] void end_process(Finding finding, int status);
+    void add(Finding finding);
+    void show_news();
+    void show_totals();
+
+    metal::HostRecords host_;
+    Findings findings_;
+    ToolSettings settings_;
+    Machine* machine_ = nullptr;
+    std::optional<Layout> layout_;  // outlives the machine, for the last report
+    std::unique_ptr<Tools> tools_;  // null if the host is not a TT-Metal that is understood
+    std::optional<bool> hears_host_;
+    std::optional<int> survival_signal_;
+    std::optional<Clock::time_point> time_limit_, oldest_news_;
+    Stillness stillness_;
+    u64 rounds_when_remembered_ = 0;
+    bool has_shown_ = false, has_shown_error_ = false;
+};
+
+}  // namespace ttcpu

@@ -1,0 +1,13 @@
+// Listens in on TT-Metal's host code, in this process, by standing in its tables of imported functions.
+// Each call goes on unchanged. TT-Metal's own log files would not do: processes overwrite each other's.
+#pragma once
+
+#include "metal/host_records.h"
+
+namespace ttcpu::metal {
+
+/// Records kernels from now on and, if `all`, their argument counts, and tensors. `records` must never be destroyed.
+/// Returns whether this TT-Metal has every function that is needed.
+bool listen_to_host(HostRecords& records, bool all);
+
+}  // namespace ttcpu::metal

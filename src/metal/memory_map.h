@@ -1,0 +1,29 @@
+// Where TT-Metal's firmware keeps its messages in a worker's L1. They move between releases, so
+// python/ttcpu/_metal_layout.py takes them from the installed headers.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "base/types.h"
+
+namespace ttcpu::metal {
+
+struct MemoryMap {
+    // Addresses and sizes.
+    u32 mailboxes, subordinate_sync, launch_index, launches, launch_bytes, launch_count;
+    u32 go_messages, go_index, go_signal, go;
+    u32 logical_x, logical_y, unreserved_start, firmware_start, firmware_end;
+
+    // Within a launch message.
+    u32 config_base, semaphore_offset, buffer_offset, buffer_mask, buffer_mask_bytes, argument_offsets;
+    u32 text_offsets, text_sizes, kernel_ids, enables, operation;
+
+    // A circular buffer's counters, among the registers of the stream that has its number.
+    u32 received_register, acked_register;
+
+    /// From `name=number,...`. Nothing unless every name is there.
+    static std::optional<MemoryMap> parse(std::string_view text);
+};
+
+}  // namespace ttcpu::metal

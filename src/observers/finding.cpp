@@ -1,0 +1,125 @@
+#include "observers/finding.h"
+
+#include <utility>
+
+#include "tiles/hart_tile.h"
+
+namespace ttcpu {
+namespace {
+
+constexpr std::string_view kSeverities[] = {"note", "warning", "error", "fatal"};
+
+std::string quoted(std::string_view text) {
+    std::string result = "\"";
+    for (const char letter : text)
+        result += letter == '"' || letter == '\\' || u8(letter) < ' ' ? formatted("\\u{:04x}", u32(letter))
+                                                                      : std::string(1, letter);
+    return result + '"';
+}
+
+template <class Range, class Convert>
+std::string list(const Range& items, Convert convert) {
+    std::string result;
+    for (const auto& item : items) result += (result.empty() ? "" : ",") + convert(item);
+    return "[" + result + "]";
+}
+
+std::string numbers(const std::vector<u32>& values) {
+    return list(values, [](u32 value) { return std::to_string(value); });
+}
+
+std::string_view processor_of(const Place& place, const Layout& layout) {
+    return processor_name(layout.node(place.tile).kind, place.hart);
+}
+
+std::string site_as_json(const Finding::Site& site, const Layout& layout) {
+    const Place& place = site.place;
+    const std::string cores = list(site.cores, [&](const auto& entry) {
+        const auto& [tile, logical] = entry;
+        return formatted(R"({{"chip":{},"x":{},"y":{}{}}})", chip_of(tile), layout.core(tile).x, layout.core(tile).y,
+                         logical ? formatted(R"(,"logical_x":{},"logical_y":{})", logical->x, logical->y) : "");
+    });
+    std::string text = formatted(
+        R"({{"note":{},"processor":"{}","cores":{},"kernel":{},"elf":{},"text_start":{},"text_bytes":{},"pcs":{})",
+        quoted(site.note), processor_of(place, layout), cores, quoted(place.kernel ? place.kernel->source : ""),
+        quoted(place.kernel ? place.kernel->elf(place.hart) : ""), place.text_start, place.text_bytes,
+        numbers(place.pcs));
+    if (place.queued_pc) text += formatted(R"(,"queued_pc":{})", *place.queued_pc);
+    if (place.registers.empty()) return text + "}";
+    text += R"(,"registers":)" + numbers(place.registers) + R"(,"local_ram":")";
+    for (const u8 byte : place.local_ram) text += formatted("{:02x}", byte);
+    return text + "\"}";
+}
+
+}  // namespace
+
+std::string identity_of(const Place& place) {
+    std::string identity = formatted("{} {}", place.hart, place.kernel ? place.kernel->elf(place.hart) : "");
+    for (const u32 pc : place.pcs) identity += formatted(" {:x}", pc - place.text_start);
+    return place.queued_pc ? formatted("{} {:x}", identity, *place.queued_pc - place.text_start) : identity;
+}
+
+void Findings::add(Finding finding) {
+    std::string identity = formatted("{}/{}", finding.kind, finding.rule);
+    for (const Finding::Site& site : finding.sites) identity += "\n" + identity_of(site.place);
+    const std::scoped_lock lock(mutex_);
+    const auto [entry, is_new] = by_identity_.try_emplace(identity, findings_.size());
+    if (is_new) {
+        findings_.push_back(std::move(finding));
+        has_news_ = true;
+        return;
+    }
+    Finding& known = findings_[entry->second];
+    // Cores run side by side. The first of them in the grid speaks for all, whichever thread came first.
+    if (entry->second >= taken_ && !known.sites.empty() && finding.sites[0].place.tile < known.sites[0].place.tile)
+        std::swap(known, finding);
+    known.count += finding.count;
+    for (size_t n = 0; n < known.sites.size(); ++n) known.sites[n].cores.merge(finding.sites[n].cores);
+}
+
+std::vector<Finding> Findings::take_news() {
+    const std::scoped_lock lock(mutex_);
+    has_news_ = false;
+    return {findings_.begin() + std::ptrdiff_t(std::exchange(taken_, findings_.size())), findings_.end()};
+}
+
+std::vector<Finding> Findings::all() const {
+    const std::scoped_lock lock(mutex_);
+    return findings_;
+}
+
+void Findings::clear() {
+    const std::scoped_lock lock(mutex_);
+    findings_.clear();
+    by_identity_.clear();
+    taken_ = 0;
+    has_news_ = false;
+}
+
+std::string as_json(const std::vector<Finding>& findings, const Layout* layout, bool is_final) {
+    const auto one = [&](const Finding& finding) {
+        return formatted(
+            R"({{"kind":"{}","rule":"{}","severity":"{}","text":{},"help":{},"count":{},"operation":{},"sites":{}}})",
+            finding.kind, finding.rule, kSeverities[u8(finding.severity)], quoted(finding.text), quoted(finding.help),
+            finding.count, quoted(finding.operation),
+            list(finding.sites, [&](const Finding::Site& site) { return site_as_json(site, *layout); }));
+    };
+    return formatted(R"({{"architecture":"{}","final":{},"findings":{}}})",
+                     layout != nullptr ? layout->spec().name : "", is_final, list(findings, one));
+}
+
+std::string as_bare_text(const Finding& finding, const Layout* layout) {
+    std::string text =
+        formatted("tt-cpu: {}[{}]:", kSeverities[u8(std::min(finding.severity, Severity::kError))], finding.kind);
+    if (finding.sites.empty()) return formatted("{} {}\n", text, finding.text);
+    for (const Finding::Site& site : finding.sites) {
+        const Place& place = site.place;
+        const Coordinate core = layout->core(place.tile);
+        text += formatted(" chip {} ({}), core ({},{}), {}\n  pc {:#x} {} {}\n ", chip_of(place.tile),
+                          layout->spec().name, core.x, core.y, processor_of(place, *layout), place.pcs.front(),
+                          place.kernel ? place.kernel->source : "", site.note);
+    }
+    return formatted("{} {}\n", text, finding.text);
+}
+
+}  // namespace ttcpu
