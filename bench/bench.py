@@ -11,17 +11,19 @@ import platform
 import statistics
 import sys
 import tempfile
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
-from targets import MOCK, REAL_GRID, Record, ours, peer_modes
+from targets import MOCK, REAL_GRID, Record, as_sold, ours, peer_modes
 
 RECORDED = Path(__file__).resolve().parents[1] / "tests" / "workloads" / "expected" / "large-p150.json"
 CASES = list(json.loads(RECORDED.read_text())["cases"])
-SECTIONS = ("cases", "token", "threads", "simd", "scaling", "idle", "compile", "open")
+SECTIONS = ("cases", "token", "threads", "simd", "scaling", "idle", "compile", "open", "chips", "routers")
+MACHINES = ("p300", "quietbox", "galaxy", "n300", "loudbox", "galaxy-wormhole")
 MEBIBYTE = 1 << 20
 
 
@@ -83,6 +85,29 @@ class Bench:
         print("The difference is an upper bound: on its mock cluster TT-Metal also skips work of its own.")
         if "card_nanoseconds" in card:
             print(f"Inside the card, by its own counter: {card['card_nanoseconds'] / 1e9:.3f} s")
+
+    def many_chips(self) -> None:
+        rows = []
+        for card in MACHINES:
+            as_sold(card).measure("sum")  # fills the kernel cache
+            start = time.perf_counter()
+            record = as_sold(card).measure("sum", f"--repeat={self.repeat}")
+            whole = time.perf_counter() - start
+            self.judge("all_reduce", {card: record})
+            rows.append(
+                own_cells(card, record)
+                | {"chips": str(record["chips"]), "open s": f"{record['open']:.1f}", "process s": f"{whole:.1f}"}
+                | {"peak MiB": f"{record['peak'] / MEBIBYTE:,.0f}"}
+            )
+        show("all_reduce over every chip, of 256 KiB from each", rows)
+
+    def idle_routers(self) -> None:
+        records = {card: as_sold(card).measure("one", f"--repeat={self.repeat}") for card in ("n150", "loudbox")}
+        for card, record in records.items():
+            self.judge("matmul", {card: record})  # their grids differ, and so may their bits
+        show("matmul on one chip, with the fabric up", [own_cells(card, record) for card, record in records.items()])
+        alone, among_many = (record["wall"] for record in records.values())
+        print(f"{among_many / alone:.2f} times the time")
 
     def judge(self, name: str, records: dict[str, Record]) -> str:
         self.problems += [
@@ -166,6 +191,10 @@ def run_sections(bench: Bench, names: Iterable[str]) -> None:
         first_runs()
     if "open" in chosen:
         bench.opening()
+    if "chips" in chosen:
+        bench.many_chips()
+    if "routers" in chosen:
+        bench.idle_routers()
 
 
 def main() -> int:

@@ -1,6 +1,7 @@
 """Take one kind of measurement on whatever card the environment gives, and write it as JSON. bench.py starts this."""
 
 import argparse
+import contextlib
 import ctypes
 import itertools
 import json
@@ -9,7 +10,7 @@ import resource
 import sys
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -132,6 +133,42 @@ def measure_idle() -> Record:
         return {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
 
 
+@contextlib.contextmanager
+def every_chip() -> Iterator[ttnn.MeshDevice]:
+    """In a line, with the fabric up if there are several."""
+    chips = ttnn.get_num_devices()
+    ttnn.set_fabric_config(ttnn.FabricConfig.FABRIC_1D if chips > 1 else ttnn.FabricConfig.DISABLED)
+    mesh = ttnn.open_mesh_device(ttnn.MeshShape(1, chips))
+    try:
+        yield mesh
+    finally:
+        ttnn.close_mesh_device(mesh)
+
+
+def measure_all_reduce(repeat: int) -> Record:
+    """Each chip gives 64x2048 numbers, so small that their sum is exact."""
+    from mesh import addends, each, put
+
+    start = time.perf_counter()
+    with every_chip() as mesh:
+        opening, chips = time.perf_counter() - start, mesh.get_num_devices()
+        x = addends(np.random.default_rng(0), chips, 1, 64, 2048)
+        parts = put(x, mesh, 0)
+        record = best_run(mesh, lambda: each(ttnn.all_reduce(parts)), [x.sum(0, keepdim=True)] * chips, None, repeat)
+    return record | {"chips": chips, "open": opening, "peak": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}
+
+
+def measure_one_of_many(repeat: int) -> Record:
+    """The large matmul on one chip, while any others and their routers idle."""
+    from large import CASES
+
+    with every_chip() as mesh:
+        chip, case = mesh.create_submesh(ttnn.MeshShape(1, 1)), CASES["matmul"]
+        record = best_run(chip, *case.prepare(chip, np.random.default_rng(0)), case.pcc, repeat)
+        ttnn.close_mesh_device(chip)
+    return record
+
+
 def measure_first_run() -> Record:
     """The seconds that each step takes the first time in a process, which is when its kernels are compiled."""
     times = [time.perf_counter()]
@@ -156,7 +193,7 @@ def measure_open() -> Record:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=("cases", "token", "scaling", "idle", "first", "open"))
+    parser.add_argument("kind", choices=("cases", "token", "scaling", "idle", "first", "open", "sum", "one"))
     parser.add_argument("names", nargs="*")
     parser.add_argument("--repeat", type=int, default=1)
     parser.add_argument("--json", type=Path, required=True)
@@ -168,6 +205,8 @@ def main() -> None:
         "idle": measure_idle,
         "first": measure_first_run,
         "open": measure_open,
+        "sum": lambda: measure_all_reduce(options.repeat),
+        "one": lambda: measure_one_of_many(options.repeat),
     }
     options.json.write_text(json.dumps(measurements[options.kind]()))
 

@@ -44,6 +44,10 @@ def ours(**variables: str) -> Target:
     return Target(" ".join(["tt-cpu", *variables.values()]), FULL_GRID, variables)
 
 
+def as_sold(card: str) -> Target:
+    return Target(card, ("--card", card))
+
+
 def peer_modes(library: str) -> list[Target]:
     variables = {"TTCPU_LIBRARY": library, "TT_METAL_DISABLE_SFPLOADMACRO": "1"}  # ttsim lacks that instruction
     return [Target("peer fast", FULL_GRID, variables), Target("peer slow", (*FULL_GRID, "--slow-dispatch"), variables)]
