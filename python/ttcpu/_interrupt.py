@@ -15,7 +15,11 @@ import threading
 from collections.abc import Callable
 from types import FrameType
 
+from ttcpu._watchdog import ANSWER, SPARE
+
 PROBE = signal.SIGURG  # ignored by default, so a late one is harmless
+
+_line_to_watchdog: int | None = None
 
 
 def guard_interrupts() -> None:
@@ -31,11 +35,12 @@ def guard_interrupts() -> None:
         return
     with far_end:
         _start_watchdog(far_end)
-    descriptor = line.detach()  # open until the process ends, which tells the watchdog to go
+    global _line_to_watchdog
+    descriptor = _line_to_watchdog = line.detach()  # open until the process ends, which tells the watchdog to go
 
     def answer(_signal: int, _frame: FrameType | None) -> None:
         handle_one_interrupt()
-        os.write(descriptor, b"\0")
+        os.write(descriptor, bytes([ANSWER]))
 
     def leave_to_parent() -> None:
         if signal.getsignal(PROBE) is answer:
@@ -49,6 +54,12 @@ def guard_interrupts() -> None:
     handle_one_interrupt = _one_shot_installer()
     handle_one_interrupt()
     os.register_at_fork(after_in_child=leave_to_parent)
+
+
+def spare_this_process() -> None:
+    """For a notebook, whose variables are worth a wait, and which has a button to restart it."""
+    if _line_to_watchdog is not None:
+        os.write(_line_to_watchdog, bytes([SPARE]))
 
 
 def _start_watchdog(line: socket.socket) -> None:

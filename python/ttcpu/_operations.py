@@ -19,6 +19,8 @@ from collections.abc import Callable, Iterator, Mapping
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
+from ttcpu._reports.sources import short_name
+
 # A module whose variable is set starts with the program, and its `watcher()` gives its watcher. Outermost first.
 FEATURES = {
     "TTCPU_RECORDING": "ttcpu._record",
@@ -54,7 +56,7 @@ _thread = _Thread()
 def start_features() -> None:
     """Start those that the environment asks for. `ttcpu.use()` and every Python under `ttcpu run` call this."""
     for variable, module in FEATURES.items():
-        if os.environ.get(variable) and module not in _started_features:
+        if os.environ.get(variable, "0") not in ("", "0") and module not in _started_features:
             _started_features.add(module)
             watch(importlib.import_module(module).watcher())
     if os.environ.get("TTCPU_REPORTER") and "IPython" in sys.modules:
@@ -87,10 +89,10 @@ def _is_ours(module: str) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def _file_name(path: str) -> str:
-    try:
-        return os.path.relpath(path)
-    except (OSError, ValueError):  # the working folder is gone, or the code has no name
-        return path
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell and (cell := shell.compile.format_code_name(path)):
+        return " ".join(cell)  # such as `Cell In[3]`
+    return short_name(path)
 
 
 def tensors_in(value: Any) -> Iterator[Any]:

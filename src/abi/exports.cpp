@@ -73,7 +73,9 @@ auto urgently(Action action) noexcept {
 
 void watch_process(const ToolSettings& settings) {
     watch_for_interruptions(settings.deadline, [](Interruption interruption) {
-        urgently([&] { library.supervisor.on_interruption(interruption); });
+        // Shown without the lock, or a call that was about to return would seem stuck.
+        if (const auto report = urgently([&] { return library.supervisor.on_interruption(interruption); }))
+            report->show();
     });
     const auto at_exit = [](int status, void* /*unused*/) {
         if (getpid() == library.owner) urgently([&] { library.supervisor.on_exit(status); });

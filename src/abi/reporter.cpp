@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdio>
 
@@ -15,7 +15,7 @@ namespace {
 constexpr int kShowedNoError = 0, kShowedError = 3;
 
 /// The script's exit status. It is spawned, since a fork would copy the card, and out of the way of Ctrl-C.
-std::optional<int> run_script(const std::string& input) {
+std::optional<int> run_script(const std::string& input, int stream) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets these while a device is open
     std::array<char*, 3> command{std::getenv("TTCPU_REPORTER"), std::getenv("TTCPU_REPORTER_SCRIPT"), nullptr};
     if (command[0] == nullptr || command[1] == nullptr) return std::nullopt;
@@ -23,6 +23,7 @@ std::optional<int> run_script(const std::string& input) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, file, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, stream, STDERR_FILENO);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
@@ -39,13 +40,21 @@ std::optional<int> run_script(const std::string& input) {
 
 }  // namespace
 
-bool report(const std::vector<Finding>& findings, const Layout* layout, bool is_final) {
+Report::Report(const std::vector<Finding>& findings, const Layout* layout, bool is_final, int stream)
+    : json_(as_json(findings, layout, is_final)), stream_(stream) {
+    if (is_final) return;  // each has been shown
+    for (const Finding& finding : findings) {
+        bare_text_ += as_bare_text(finding, layout);
+        has_error_ |= finding.severity >= Severity::kError;
+    }
+}
+
+bool Report::show() const {
     std::fflush(nullptr);
-    const auto status = run_script(as_json(findings, layout, is_final));
+    const auto status = run_script(json_, stream_);
     if (status == kShowedNoError || status == kShowedError) return status == kShowedError;
-    if (is_final) return false;
-    for (const Finding& finding : findings) std::fputs(as_bare_text(finding, layout).c_str(), stderr);
-    return std::ranges::any_of(findings, [](const Finding& finding) { return finding.severity >= Severity::kError; });
+    dprintf(stream_, "%s", bare_text_.c_str());
+    return has_error_;
 }
 
 }  // namespace ttcpu

@@ -3,7 +3,6 @@
 #include <cstdio>
 
 #include "abi/python_host.h"
-#include "abi/reporter.h"
 #include "metal/host_hooks.h"
 
 namespace ttcpu {
@@ -14,6 +13,7 @@ using namespace std::chrono_literals;
 constexpr int kFaultStatus = 70, kTimeoutStatus = 124;
 constexpr double kShortPatience = 2, kLongPatience = 30;
 constexpr auto kBetweenLooks = 250ms, kLongestPauseOfAWaitingHost = 1000ms, kLongestWaitForMoreCores = 1000ms;
+constexpr auto kLongestBetweenProbes = 1500ms;  // of one Ctrl-C: see _watchdog.py
 
 /// Other threads are inside TT-Metal, so destructors could hang.
 [[noreturn]] void exit_at_once(int status) {
@@ -45,11 +45,13 @@ void Supervisor::attach(Machine& machine, const ToolSettings& settings) {
 
 void Supervisor::detach() {
     if (!survival_signal_) show_news();
+    if (exit_status_) on_exit(*exit_status_);  // a device that was left open runs its last kernels this late
     tools_.reset();
     machine_ = nullptr;
 }
 
 bool Supervisor::clock() {
+    const Clock::time_point start = time_left_ ? Clock::now() : Clock::time_point{};
     bool is_quiet = false;
     try {
         is_quiet = machine_->clock();
@@ -69,10 +71,7 @@ bool Supervisor::clock() {
         if (!oldest_news_) oldest_news_ = now;
         if (is_quiet || now - *oldest_news_ > kLongestWaitForMoreCores) show_news();
     }
-    if (time_limit_ && now > *time_limit_) {
-        if (const Standstill standstill(tools_->scene); !standstill.is_empty())
-            stop_kernels(standstill.as_standing("timeout", Severity::kFatal, "The time is up, and kernels still run."));
-    }
+    if (time_left_) spend_time(start, now);
     if (!is_quiet || machine_->host_accesses() != stillness_.host_accesses ||
         now - stillness_.last_call > kLongestPauseOfAWaitingHost)
         stillness_ = {.start = now, .next_look = now + kBetweenLooks, .host_accesses = machine_->host_accesses()};
@@ -82,6 +81,14 @@ bool Supervisor::clock() {
     if (is_quiet && now > stillness_.next_look) look_for_deadlock(now);
     stillness_.last_call = Clock::now();
     return is_quiet;
+}
+
+void Supervisor::spend_time(Clock::time_point start, Clock::time_point now) {
+    *time_left_ -= now - (start - stillness_.last_call < kBetweenLooks ? stillness_.last_call : start);
+    if (time_left_->count() > 0) return;
+    if (const Standstill standstill(tools_->scene); !standstill.is_empty())
+        stop_kernels(
+            standstill.as_standing("timeout", Severity::kFatal, "The time is up. This is where the processors stand."));
 }
 
 // Quiet is not deadlock: another thread of the host may yet write the word that a kernel waits for.
@@ -101,23 +108,30 @@ void Supervisor::look_for_deadlock(Clock::time_point now) {
 }
 
 void Supervisor::stop_kernels(Finding finding, std::optional<TileId> faulted) {
-    const Scene& scene = tools_->scene;
-    std::vector<Worker*> stuck;
-    scene.for_each_worker([&](Worker& worker) {
-        if (scene.runs_program(worker) || worker.id() == faulted) stuck.push_back(&worker);
-    });
-    const auto is_rescuable = [&](const Worker* worker) { return tools_->rescue.can_abandon(worker->id()); };
     const auto& kernel = finding.sites[0].place.kernel;
-    if (!survival_signal_ || !kernel || kernel->is_service() || !std::ranges::all_of(stuck, is_rescuable))
+    if (!survival_signal_ || !kernel || kernel->is_service() || !abandons_kernels(faulted))
         end_process(std::move(finding), kFaultStatus);
     add(std::move(finding));
-    for (Worker* worker : stuck) {
-        tools_->rescue.abandon(*worker);
-        if (tools_->checker) tools_->checker->abandon(worker->id());
-        if (tools_->shuffle) tools_->shuffle->abandon(worker->id());
+    if (*survival_signal_ != 0) python::simulate_signal(*survival_signal_);
+}
+
+bool Supervisor::abandons_kernels(std::optional<TileId> faulted) {
+    const auto abandoned = tools_->rescue.abandon_kernels(faulted);
+    if (!abandoned) return false;
+    for (const TileId tile : *abandoned) {
+        if (tools_->checker) tools_->checker->abandon(tile);
+        if (tools_->shuffle) tools_->shuffle->abandon(tile);
     }
     stillness_ = {};
-    if (*survival_signal_ != 0) python::simulate_signal(*survival_signal_);
+    return true;
+}
+
+void Supervisor::stop_interrupted_kernels() {
+    const Standstill standstill(tools_->scene);
+    if (standstill.is_empty()) return;
+    Finding finding = standstill.as_standing("interrupted", Severity::kWarning,
+                                             "These kernels have been given up, so their outputs hold anything.");
+    if (abandons_kernels()) add(std::move(finding));
 }
 
 void Supervisor::end_with(const Fault& fault) {
@@ -131,7 +145,14 @@ void Supervisor::end_process(Finding finding, int status) {
     exit_at_once(status);
 }
 
-void Supervisor::on_interruption(Interruption interruption) {
+std::optional<Report> Supervisor::on_interruption(Interruption interruption) {
+    if (interruption == Interruption::kCtrlC) {
+        const auto before = std::exchange(last_ctrl_c_, Clock::now());
+        if (before && Clock::now() - *before < kLongestBetweenProbes) {  // the host is stuck in a call
+            if (survival_signal_ && tools_) stop_interrupted_kernels();
+            return std::nullopt;
+        }
+    }
     const bool is_late = interruption == Interruption::kDeadline;
     Finding finding{.kind = is_late ? "timeout" : "interrupted",
                     .severity = is_late ? Severity::kFatal : Severity::kNote,
@@ -139,12 +160,13 @@ void Supervisor::on_interruption(Interruption interruption) {
     if (tools_) finding = Standstill(tools_->scene).as_standing(finding.kind, finding.severity, finding.text);
     finding.text += finding.sites.empty() ? " No kernel is running." : " This is where the processors stand.";
     if (is_late) end_process(std::move(finding), kTimeoutStatus);
-    if (finding.sites.empty()) return;
+    if (finding.sites.empty()) return std::nullopt;
     finding.operation = host_.name_of(finding.sites[0].place.operation);
-    report({finding}, layout(), false);
+    return Report({finding}, layout(), false, stream_);
 }
 
 void Supervisor::on_exit(int status) {
+    exit_status_ = status;
     if (!survival_signal_) show_news();
     show_totals();
     if (has_shown_error_ && status == 0) exit_at_once(kFaultStatus);
@@ -159,20 +181,22 @@ void Supervisor::show_news() {
     oldest_news_.reset();
     if (!findings_.has_news()) return;
     has_shown_ = true;
-    has_shown_error_ |= report(findings_.take_news(), layout(), false);
+    has_shown_error_ |= Report(findings_.take_news(), layout(), false, stream_).show();
 }
 
 void Supervisor::show_totals() {
-    if (std::exchange(has_shown_, false)) report(findings_.all(), layout(), true);
+    if (std::exchange(has_shown_, false)) Report(findings_.all(), layout(), true, stream_).show();
 }
 
 std::string Supervisor::answer(std::string_view request, const std::string& argument) {
     if (request == "survive") {
-        survival_signal_ = std::stoi(argument);
+        survival_signal_ = argument.empty() ? std::nullopt : std::optional(std::stoi(argument));
+    } else if (request == "stream") {
+        stream_ = std::stoi(argument);
+    } else if (request == "failed") {
+        has_shown_error_ = true;
     } else if (request == "timeout") {
-        const Seconds limit(std::stod(argument));
-        time_limit_.reset();
-        if (limit.count() > 0) time_limit_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(limit);
+        time_left_ = argument.empty() ? std::nullopt : std::optional(Seconds(std::stod(argument)));
     } else if (request == "findings") {
         const std::vector<Finding> findings = findings_.take_news();
         findings_.clear();

@@ -2,9 +2,12 @@
 // It lasts as long as the process, while machines come and go. Calls must not overlap.
 #pragma once
 
+#include <unistd.h>
+
 #include <chrono>
 
 #include "abi/interruptions.h"
+#include "abi/reporter.h"
 #include "abi/settings.h"
 #include "check/checker.h"
 #include "observers/rescue.h"
@@ -22,7 +25,7 @@ public:
     bool clock();
 
     [[noreturn]] void end_with(const Fault& fault);
-    void on_interruption(Interruption interruption);
+    std::optional<Report> on_interruption(Interruption interruption);
     void on_exit(int status);
 
     /// For python/ttcpu. Naming an operation may overlap other calls.
@@ -50,8 +53,11 @@ private:
     };
 
     [[nodiscard]] const Layout* layout() const { return layout_ ? &*layout_ : nullptr; }
+    void spend_time(Clock::time_point start, Clock::time_point now);
     void look_for_deadlock(Clock::time_point now);
     void stop_kernels(Finding finding, std::optional<TileId> faulted = {});
+    bool abandons_kernels(std::optional<TileId> faulted = {});
+    void stop_interrupted_kernels();
     [[noreturn]] void end_process(Finding finding, int status);
     void add(Finding finding);
     void show_news();
@@ -65,7 +71,10 @@ private:
     std::unique_ptr<Tools> tools_;  // null if the host is not a TT-Metal that is understood
     std::optional<bool> hears_host_;
     std::optional<int> survival_signal_;
-    std::optional<Clock::time_point> time_limit_, oldest_news_;
+    std::optional<Clock::time_point> oldest_news_, last_ctrl_c_;
+    std::optional<Seconds> time_left_;  // for the card to run; the host's compiling does not count
+    std::optional<int> exit_status_;
+    int stream_ = STDERR_FILENO;
     Stillness stillness_;
     u64 rounds_when_remembered_ = 0;
     bool has_shown_ = false, has_shown_error_ = false;

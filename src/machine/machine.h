@@ -30,6 +30,7 @@ public:
 
     /// Runs for a short while. Returns whether the card is quiet, as it then stays until the host writes.
     bool clock();
+    void land_packets() { scheduler_.land_packets(); }
 
     /// For a host that has no debugger, and so would wait for ever on a paused hart.
     void check_none_paused() { scheduler_.check_none_paused(); }

@@ -33,7 +33,7 @@ bool Scheduler::run(u64 budget) {
         work += round(kQuantum);
         if (state_.rounds % kRoundsBetweenNaps == 0) end_naps(false);
     }
-    while (inboxes_wait_ || delivery_->holds_packets()) round(0);
+    land_packets();
     rouse(state_.dozing);
     rouse(state_.polling);
     return false;

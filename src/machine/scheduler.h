@@ -20,6 +20,11 @@ public:
     /// silent.
     bool run(u64 budget);
 
+    /// Delivers what a fault has left on its way, and runs no hart.
+    void land_packets() {
+        while (inboxes_wait_ || delivery_->holds_packets()) round(0);
+    }
+
     /// Call when something outside a round has written to a tile.
     void touch(TileId tile) { state_.ready.add(tile); }
 

@@ -18,6 +18,28 @@ void Rescue::remember_idle_workers() {
     });
 }
 
+std::optional<std::vector<TileId>> Rescue::abandon_kernels(std::optional<TileId> faulted) {
+    while (!lands_packets()) {
+    }  // a response that came later would upset a restored worker's counters
+    std::vector<TileId> stuck;
+    scene_.machine.for_each_tile([&](HartTile& tile) {
+        if (scene_.runs_program(tile) || tile.id() == faulted) stuck.push_back(tile.id());
+    });
+    if (!std::ranges::all_of(stuck, [&](TileId tile) { return can_abandon(tile); })) return std::nullopt;
+    for (const TileId tile : stuck) abandon(static_cast<Worker&>(scene_.machine.tile(tile)));
+    return stuck;
+}
+
+/// False after another fault, which spends the packet that caused it.
+bool Rescue::lands_packets() const {
+    try {
+        scene_.machine.land_packets();
+        return true;
+    } catch (const Fault&) {
+        return false;
+    }
+}
+
 bool Rescue::can_abandon(TileId tile) const {
     const auto found = idle_.find(tile);
     return found != idle_.end() && found->second.boots == scene_.machine.tile(tile).harts().boots();

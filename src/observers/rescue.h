@@ -14,10 +14,15 @@ public:
     /// Call when the card is quiet.
     void remember_idle_workers();
 
-    [[nodiscard]] bool can_abandon(TileId tile) const;
-    void abandon(Worker& worker);
+    /// Of every worker that runs the user's kernels, and of the one at fault. Gives them; or nothing, and changes no
+    /// worker, if one of them was never seen idle.
+    std::optional<std::vector<TileId>> abandon_kernels(std::optional<TileId> faulted);
 
 private:
+    [[nodiscard]] bool can_abandon(TileId tile) const;
+    void abandon(Worker& worker);
+    [[nodiscard]] bool lands_packets() const;
+
     struct Idle {
         u32 boots;
         Snapshot state;

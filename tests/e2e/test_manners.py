@@ -36,6 +36,7 @@ def test_ctrl_c_ends_a_program_whose_kernel_never_ends(launcher, programs):
                 process.wait(2)  # by now it is inside ttnn, waiting for the kernel
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == -signal.SIGINT
+            assert process.stderr.read().count("in kernel_main:  for (volatile") == 1
         finally:
             process.kill()
 

@@ -1,5 +1,6 @@
 """Puts the test session on a card, as late as can be: when an option asks for one, or else when ttnn is imported."""
 
+import contextlib
 import importlib.machinery
 import importlib.util
 import os
@@ -65,10 +66,12 @@ class Card:
         if self.options or not ("ttnn" in sys.modules and hasattr(sys.modules["ttnn"], "Tensor")):
             self._enter()
         if "TTCPU_REPORTER" in os.environ:
+            from ttcpu._host_channels import allow_remote_chips
             from ttcpu._interrupt import guard_interrupts
             from ttcpu._pytest.verdicts import Verdicts
 
             guard_interrupts()
+            allow_remote_chips()
             Verdicts.install(self)
         if not self.problem:
             from ttcpu._operations import start_features
@@ -103,7 +106,9 @@ class Card:
         settings = choose_settings(given("--card"), checks=checks)._replace(card_flags=flags)
         if _switch.needs_container(settings):
             self._move_to_container()
-        with self._terminal():
+        # The line that says which card it is, and the progress of a first set-up, are shown once.
+        is_first_worker = os.environ.get("PYTEST_XDIST_WORKER", "gw0") == "gw0"
+        with self.uncaptured() if is_first_worker else contextlib.nullcontext():
             _switch.enter(settings)
 
     def _move_to_container(self) -> None:
@@ -115,13 +120,9 @@ class Card:
             capture.stop_global_capturing()
         carry_this_program()
 
-    def _terminal(self) -> Any:
-        """For the line that says which card it is, and the progress of a first set-up."""
-        import contextlib
-
+    def uncaptured(self) -> Any:
         capture = self.config.pluginmanager.get_plugin("capturemanager")
-        is_first_worker = os.environ.get("PYTEST_XDIST_WORKER", "gw0") == "gw0"
-        return capture.global_and_fixture_disabled() if capture and is_first_worker else contextlib.nullcontext()
+        return capture.global_and_fixture_disabled() if capture else contextlib.nullcontext()
 
 
 def _share_cores() -> None:

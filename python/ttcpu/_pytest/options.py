@@ -11,7 +11,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--check": {"action": "store_true", "help": "look for races, missing barriers and bad accesses in kernels"},
     "--check-numerics": {"action": "store_true", "help": "fail a test at its first NaN or infinity"},
     "--shuffle": {"metavar": "SEED", "help": "run an unusual but legal schedule; a seed repeats exactly"},
-    "--card-timeout": {"metavar": "S", "help": "fail a test whose kernels still run S seconds after it began"},
+    "--card-timeout": {"metavar": "S", "help": "fail a test that keeps the card running for more than S seconds"},
 }
 # fmt: on
 

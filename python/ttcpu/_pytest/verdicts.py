@@ -1,5 +1,6 @@
 """Makes what the virtual card finds during a test that test's failure, and lets the session go on."""
 
+import os
 from collections.abc import Generator
 from types import FrameType
 from typing import TYPE_CHECKING
@@ -30,6 +31,8 @@ class Verdicts:
         self.card = card
         self.in_test = False
         self.survivor = Survivor(self._may_raise)
+        with card.uncaptured():  # what pytest has captured is lost if the process has to end
+            request(f"stream {os.dup(2)}")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
@@ -59,7 +62,7 @@ class Verdicts:
     def _phase(self, item: pytest.Item, name: str) -> Hook:
         __tracebackhide__ = True
         self.survivor.test = item.nodeid
-        request(f"timeout {self.card.timeout or 0}")
+        request(f"timeout {self.card.timeout or ''}")
         ended_by = None
         try:
             self.in_test = True
@@ -71,7 +74,7 @@ class Verdicts:
         finally:
             self.in_test = False
         self.survivor.wait_for_kernels()
-        request("timeout 0")
+        request("timeout")
         error, others = self.survivor.take(ended_by)
         item.add_report_section(name, "accuracy", numerics.end_section(item.nodeid))
         if error and error is not ended_by:

@@ -21,7 +21,8 @@ class Error(NamedTuple):
     relative: float  # the error's root mean square, over the golden values'
     largest: float
     pcc: float | None  # None if a side is constant
-    non_finite: int  # values that are NaN or infinite on one side, and not the same on the other
+    non_finite: int  # values that are finite on one side only, or are opposite infinities
+    nan: int  # values that are not finite, where the golden one is a NaN
 
 
 @dataclasses.dataclass
@@ -67,15 +68,15 @@ def prepare(call: Call) -> Callable[[Any], Error | str]:
 def measure(golden: Any, actual: Any) -> Error:
     golden, actual = np.asarray(golden, np.float64).ravel(), np.asarray(actual, np.float64).ravel()
     finite = np.isfinite(golden) & np.isfinite(actual)
-    agreeing = (golden == actual) | (np.isnan(golden) & np.isnan(actual))
-    non_finite = int((~finite & ~agreeing).sum())
+    nan = np.isnan(golden) & ~np.isfinite(actual)  # in bfloat16, the card stores a NaN as an infinity
+    counts = int((~finite & ~nan & (golden != actual)).sum()), int(nan.sum())
     golden, actual = golden[finite], actual[finite]
     if not golden.size:
-        return Error(0.0, 0.0, None, non_finite)
+        return Error(0.0, 0.0, None, *counts)
     wrong, whole = float(np.linalg.norm(actual - golden)), float(np.linalg.norm(golden))
     pcc = float(np.corrcoef(golden, actual)[0, 1]) if np.ptp(golden) and np.ptp(actual) else None
     relative = wrong / whole if whole else math.inf if wrong else 0.0
-    return Error(relative, float(np.abs(actual - golden).max()), pcc, non_finite)
+    return Error(relative, float(np.abs(actual - golden).max()), pcc, *counts)
 
 
 def table(rows: list[Row]) -> str:

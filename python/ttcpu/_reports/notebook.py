@@ -12,6 +12,7 @@ def adopt_shell() -> None:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is None or not takes_requests():
         return
+    from ttcpu._interrupt import spare_this_process
     from ttcpu._reports import numerics, survival
 
     if survival.survivor:
@@ -23,12 +24,18 @@ def adopt_shell() -> None:
         return frame is not None
 
     survivor = survival.Survivor(in_a_cell)
+    spare_this_process()
 
     def after_cell(result: Any) -> None:
         ended_by = getattr(result, "error_in_exec", None)
-        if not isinstance(ended_by, KeyboardInterrupt):
-            survivor.wait_for_kernels()
-        error, others = survivor.take(ended_by)
+        interruption = None
+        try:
+            if not isinstance(ended_by, KeyboardInterrupt):
+                survivor.wait_for_kernels()
+        except KeyboardInterrupt as caught:
+            interruption = caught
+        found, others = survivor.take(ended_by)
+        error = found or interruption
         for text in filter(None, [*others, numerics.end_section()]):
             print(text, file=sys.stderr)
         if error and error is not ended_by:

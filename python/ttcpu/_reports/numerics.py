@@ -73,11 +73,12 @@ def _check(call: Call, proceed: Callable[[], Any]) -> Any:
     if outputs := [tensor for tensor in _on_device([*tensors_in(result), *in_place]) if is_readable(tensor)]:
         where = caller()
         values = list(map(values_of, outputs))
-        # An infinity that comes out where a NaN went in is that NaN: the packer turns one into the other.
-        made = set() if "nan" in given else _non_finite(values) - given
-        if made and not _reported:
+        error = judge(result)
+        _rows.setdefault((call.name, where), accuracy.Row(call.name, where)).add(error)
+        # In bfloat16 the card stores a NaN as an infinity, so only the golden function tells the two apart.
+        made = (_non_finite(values) | ({"nan"} if isinstance(error, accuracy.Error) and error.nan else set())) - given
+        if made and "nan" not in given and not _reported:
             _report(call, where, "nan" if "nan" in made else "infinity", values, outputs)
-        _rows.setdefault((call.name, where), accuracy.Row(call.name, where)).add(judge(result))
     return result
 
 
@@ -114,7 +115,10 @@ def _non_finite_scalars(arguments: list[Any]) -> set[str]:
 def _report(call: Call, where: str, rule: str, values: list[Any], outputs: list[Any]) -> None:
     import numpy as np
 
-    found, tensor = next((_where(rule, x), y) for x, y in zip(values, outputs, strict=True) if _where(rule, x).any())
+    stored = rule if rule in _non_finite(values) else "infinity"
+    places = ((_where(stored, array), tensor) for array, tensor in zip(values, outputs, strict=True))
+    found, tensor = next(place for place in places if place[0].any())
+    what = "" if stored == rule else " (as infinities, which is how the card stores them in this format)"
     shape = tuple(tensor.shape)
     index = [int(n) for n in np.unravel_index(found.argmax() % math.prod(shape), shape)]
     makers = findings_in(batch_of("non-finite"))
@@ -125,7 +129,7 @@ def _report(call: Call, where: str, rule: str, values: list[Any], outputs: list[
         severity="error",
         text=(
             f"This is the first operation to make {NOUNS[rule]}: its inputs have none, and its output has "
-            f"{found.sum()} among {found.size} values, the first at {index}. {maker.text if maker else ''}"
+            f"{found.sum()} among {found.size} values{what}, the first at {index}. {maker.text if maker else ''}"
         ).rstrip(),
         help=HELP.format(file=os.path.basename(where.rpartition(":")[0]).replace(" ", "?") or "*", name=call.name),
         times=1,

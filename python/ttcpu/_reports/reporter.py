@@ -20,12 +20,11 @@ FORGET_AFTER_SECONDS = 7 * 24 * 3600
 
 
 def report(batch: Batch, process: int) -> int:
+    memory = _memory_of(process)  # first, as an interrupted process may end at any time
     shown, suppressed = review(findings_in(batch), process, replacing=True)
-    memory = _memory_of(process)
     seen = memory.read_text().splitlines() if memory.exists() else []
     final = batch.get("final", False)
-    # A note tells of one moment, so it is no repeat.
-    new = [x for x in shown if x.identity() not in seen or (x.severity == "note" and not final)]
+    new = [finding for finding in shown if finding.identity() not in seen]
     texts = [render(finding) + "\n" for finding in new]
     if final and (line := summary(shown, suppressed)):
         texts.append(line)
@@ -33,8 +32,8 @@ def report(batch: Batch, process: int) -> int:
     with contextlib.suppress(OSError):  # without a cache to write in, repeats are shown again
         if final:
             memory.unlink()
-        else:
-            _remember(memory, [finding.identity() for finding in new])
+        elif lasting := [x.identity() for x in new if x.severity != "note"]:  # a note is of one moment
+            _remember(memory, lasting)
     return SHOWED_AN_ERROR if any(finding.is_error for finding in shown) else 0
 
 

@@ -39,7 +39,7 @@ class Survivor:
             signal.signal(number, self._on_fatal_finding)
         request(f"survive {int(number)}")
         watch(self._note_devices)
-        atexit.register(self._print_the_rest)
+        atexit.register(self._retire)
         global survivor
         survivor = self
 
@@ -105,7 +105,9 @@ class Survivor:
         self.expect_work_on(call.kwargs.get("device"))
         return proceed()
 
-    def _print_the_rest(self) -> None:
+    def _retire(self) -> None:
+        """Kernels may still run as TT-Metal closes down, after Python has."""
+        request("survive")
         error, others = self.take()
         for text in others + [str(error)] * bool(error):
             print(text, file=sys.stderr)
