@@ -13,12 +13,16 @@ Function* find(const char* name) {
 }  // namespace
 
 // Python's manual offers these functions to debuggers, which do not hold its lock either.
-bool has_only_one_thread() {
+int thread_count() {
     auto* const main_interpreter = find<void*()>("PyInterpreterState_Main");
     void* const interpreter = main_interpreter != nullptr ? main_interpreter() : nullptr;
-    void* const first =
-        interpreter != nullptr ? find<void*(void*)>("PyInterpreterState_ThreadHead")(interpreter) : nullptr;
-    return first != nullptr && find<void*(void*)>("PyThreadState_Next")(first) == nullptr;
+    if (interpreter == nullptr) return 0;
+    auto* const next = find<void*(void*)>("PyThreadState_Next");
+    int count = 0;
+    for (void* thread = find<void*(void*)>("PyInterpreterState_ThreadHead")(interpreter); thread != nullptr;
+         thread = next(thread))
+        ++count;
+    return count;
 }
 
 void simulate_signal(int signal) {

@@ -3,8 +3,8 @@
 
 namespace ttcpu::python {
 
-/// False if the host is not Python, since nothing is then known of its threads.
-bool has_only_one_thread();
+/// 0 if the host is not Python, since nothing is then known of its threads.
+int thread_count();
 
 /// Has Python run its handler of this signal, when its main thread is next free to.
 void simulate_signal(int signal);

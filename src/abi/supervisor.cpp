@@ -91,6 +91,11 @@ void Supervisor::spend_time(Clock::time_point start, Clock::time_point now) {
             standstill.as_standing("timeout", Severity::kFatal, "The time is up. This is where the processors stand."));
 }
 
+bool Supervisor::may_have_helper_threads() const {
+    const int threads = python::thread_count();
+    return threads == 0 || threads > threads_of_shell_;
+}
+
 // Quiet is not deadlock: another thread of the host may yet write the word that a kernel waits for.
 void Supervisor::look_for_deadlock(Clock::time_point now) {
     stillness_.next_look = now + kBetweenLooks;
@@ -98,7 +103,7 @@ void Supervisor::look_for_deadlock(Clock::time_point now) {
     if (waited < settings_.patience.value_or(kShortPatience)) return;
     const Standstill standstill(tools_->scene);
     if (standstill.is_empty() || standstill.can_go_on()) return;
-    const bool has_hope = !settings_.patience && standstill.host_could_help() && !python::has_only_one_thread();
+    const bool has_hope = !settings_.patience && standstill.host_could_help() && may_have_helper_threads();
     if (!has_hope || waited > kLongPatience) return stop_kernels(standstill.as_deadlock());
     if (survival_signal_ || std::exchange(stillness_.has_warned, true)) return;
     add(standstill.as_standing(
@@ -191,6 +196,7 @@ void Supervisor::show_totals() {
 std::string Supervisor::answer(std::string_view request, const std::string& argument) {
     if (request == "survive") {
         survival_signal_ = argument.empty() ? std::nullopt : std::optional(std::stoi(argument));
+        threads_of_shell_ = python::thread_count();
     } else if (request == "stream") {
         stream_ = std::stoi(argument);
     } else if (request == "failed") {

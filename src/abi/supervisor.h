@@ -54,6 +54,7 @@ private:
 
     [[nodiscard]] const Layout* layout() const { return layout_ ? &*layout_ : nullptr; }
     void spend_time(Clock::time_point start, Clock::time_point now);
+    [[nodiscard]] bool may_have_helper_threads() const;
     void look_for_deadlock(Clock::time_point now);
     void stop_kernels(Finding finding, std::optional<TileId> faulted = {});
     bool abandons_kernels(std::optional<TileId> faulted = {});
@@ -74,6 +75,7 @@ private:
     std::optional<Clock::time_point> oldest_news_, last_ctrl_c_;
     std::optional<Seconds> time_left_;  // for the card to run; the host's compiling does not count
     std::optional<int> exit_status_;
+    int threads_of_shell_ = 1;  // the main one, and those of Jupyter or pytest-xdist, which never write to the card
     int stream_ = STDERR_FILENO;
     Stillness stillness_;
     u64 rounds_when_remembered_ = 0;

@@ -22,8 +22,9 @@ def run(command, folder, **variables):
 
 def test_a_hang_and_a_fault_fail_their_own_tests_and_no_others(ttcpu, programs, tmp_path):
     report = tmp_path / "report.json"
+    options = ["--card", "p150", "--check", "-n2", "--dist=loadfile", "session.py", "session_of_fixtures.py"]
 
-    outcomes, output = run([*PYTEST, "--card", "p150", "--check", "session.py"], programs, TTCPU_REPORT=str(report))
+    outcomes, output = run([*PYTEST, *options], programs, TTCPU_REPORT=str(report), TTCPU_THREADS="")
 
     assert outcomes == {
         "test_hang": "FAILED",
@@ -31,8 +32,11 @@ def test_a_hang_and_a_fault_fail_their_own_tests_and_no_others(ttcpu, programs, 
         "test_never_waits[bad one]": "FAILED",
         "test_never_waits[good one]": "PASSED",
         "test_good_on_the_device_that_faulted": "PASSED",
+        "test_device[device_params0]": "PASSED",
+        "test_mesh[mesh_device0]": "PASSED",
     }, output
-    assert "2 failed, 3 passed" in output
+    assert "2 failed, 5 passed, 2 skipped" in output
+    assert "the test needs 2 chips, and the card has 1" in output
     assert re.search(r"error\[deadlock\]: chip 0 .*\n.*in kernel_main: .*cb_wait_front\(0, 1\);", output)
     assert "operation: ttnn.generic_op at custom.py:" in output
     assert not re.search("^went on after the hang", output, re.MULTILINE)
@@ -61,11 +65,3 @@ def test_a_session_that_has_to_end_shows_why_on_the_terminal(ttcpu, tmp_path):
     _, output = run([*PYTEST, "test_it.py"], tmp_path, TTCPU_TIMEOUT="0.1")
 
     assert "tt-cpu: error[timeout]" in output
-
-
-def test_tt_metals_fixtures_under_xdist(ttcpu, programs):
-    outcomes, output = run([*PYTEST, "-n2", "session_of_fixtures.py"], programs, TTCPU_THREADS="")
-
-    assert outcomes == {"test_device[device_params0]": "PASSED", "test_mesh[mesh_device0]": "PASSED"}, output
-    assert "the test needs 2 chips, and the card has 1" in output
-    assert "2 passed, 2 skipped" in output

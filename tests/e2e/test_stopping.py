@@ -29,7 +29,7 @@ def test_sigterm(ttcpu, programs):
 
 
 def test_timeout(ttcpu, programs):
-    for seconds in (4, 12, 40, 120):  # until one is long enough for this machine to have started the kernel
+    for seconds in (5, 15, 45, 135):  # until one is long enough for this machine to have started the kernel
         arguments = [f"--timeout={seconds}", programs / "one_kernel.py", "endless", "BRISC"]
         result = ttcpu("run", *arguments, timeout=HANG_SECONDS)
         assert result.returncode == TIMEOUT_STATUS, result.stderr
