@@ -74,8 +74,10 @@ auto urgently(Action action) noexcept {
 void watch_process(const ToolSettings& settings) {
     watch_for_interruptions(settings.deadline, [](Interruption interruption) {
         // Shown without the lock, or a call that was about to return would seem stuck.
-        if (const auto report = urgently([&] { return library.supervisor.on_interruption(interruption); }))
-            report->show();
+        const auto report = urgently([&] { return library.supervisor.on_interruption(interruption); });
+        if (!report) return;
+        std::thread showing([report] { report->show(); });
+        interruption == Interruption::kProbe ? showing.detach() : showing.join();  // the next probe must be heard
     });
     const auto at_exit = [](int status, void* /*unused*/) {
         if (getpid() == library.owner) urgently([&] { library.supervisor.on_exit(status); });

@@ -77,7 +77,7 @@ void watch_for_interruptions(std::optional<double> deadline, std::function<void(
     std::thread([deadline, tell = std::move(tell)] {
         while (await_signal(deadline)) {
             const int signal = watch.signal;
-            tell(signal == SIGTERM ? Interruption::kTermination : Interruption::kCtrlC);
+            tell(signal == kProbe ? Interruption::kProbe : Interruption::kSignal);
             if (is_default(signal)) take_default_action(signal);
         }
         tell(Interruption::kDeadline);

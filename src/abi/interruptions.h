@@ -6,7 +6,11 @@
 
 namespace ttcpu {
 
-enum class Interruption : unsigned char { kCtrlC, kTermination, kDeadline };
+enum class Interruption : unsigned char {
+    kProbe,   // Python has had a Ctrl-C. It comes again for as long as Python cannot act on that
+    kSignal,  // which may end the process
+    kDeadline,
+};
 
 /// Calls `tell` for each, and then lets a signal take its course. The deadline is in seconds since the epoch.
 /// Call it once; it lasts as long as the process.

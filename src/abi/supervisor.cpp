@@ -151,8 +151,8 @@ void Supervisor::end_process(Finding finding, int status) {
 }
 
 std::optional<Report> Supervisor::on_interruption(Interruption interruption) {
-    if (interruption == Interruption::kCtrlC) {
-        const auto before = std::exchange(last_ctrl_c_, Clock::now());
+    if (interruption == Interruption::kProbe) {
+        const auto before = std::exchange(last_probe_, Clock::now());
         if (before && Clock::now() - *before < kLongestBetweenProbes) {  // the host is stuck in a call
             if (survival_signal_ && tools_) stop_interrupted_kernels();
             return std::nullopt;

@@ -72,7 +72,7 @@ private:
     std::unique_ptr<Tools> tools_;  // null if the host is not a TT-Metal that is understood
     std::optional<bool> hears_host_;
     std::optional<int> survival_signal_;
-    std::optional<Clock::time_point> oldest_news_, last_ctrl_c_;
+    std::optional<Clock::time_point> oldest_news_, last_probe_;
     std::optional<Seconds> time_left_;  // for the card to run; the host's compiling does not count
     std::optional<int> exit_status_;
     int threads_of_shell_ = 1;  // the main one, and those of Jupyter or pytest-xdist, which never write to the card

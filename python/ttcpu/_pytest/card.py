@@ -70,7 +70,8 @@ class Card:
             from ttcpu._interrupt import guard_interrupts
             from ttcpu._pytest.verdicts import Verdicts
 
-            guard_interrupts()
+            with self.uncaptured():  # the watchdog inherits standard error
+                guard_interrupts()
             allow_remote_chips()
             Verdicts.install(self)
         if not self.problem:

@@ -108,6 +108,7 @@ class Survivor:
     def _retire(self) -> None:
         """Kernels may still run as TT-Metal closes down, after Python has."""
         request("survive")
+        self._devices.clear()  # or nanobind complains of a leak
         error, others = self.take()
         for text in others + [str(error)] * bool(error):
             print(text, file=sys.stderr)
