@@ -135,10 +135,10 @@ def measure_idle() -> Record:
 
 @contextlib.contextmanager
 def every_chip() -> Iterator[ttnn.MeshDevice]:
-    """In a line, with the fabric up if there are several."""
+    """With the fabric up if there are several. They are a line, but for a Galaxy's, whose routers cannot turn."""
     chips = ttnn.get_num_devices()
     ttnn.set_fabric_config(ttnn.FabricConfig.FABRIC_1D if chips > 1 else ttnn.FabricConfig.DISABLED)
-    mesh = ttnn.open_mesh_device(ttnn.MeshShape(1, chips))
+    mesh = ttnn.open_mesh_device(ttnn.MeshShape(8, 4) if chips == 32 else ttnn.MeshShape(1, chips))
     try:
         yield mesh
     finally:

@@ -11,8 +11,8 @@ import ttnn
 @contextlib.contextmanager
 def line_of_chips() -> Iterator[ttnn.MeshDevice]:
     chips = ttnn.get_num_devices()
-    if chips < 2:
-        sys.exit("This example needs two or more chips, as in `ttcpu run --card p300`.")
+    if not 2 <= chips <= 8:  # a line through a Galaxy would turn where the 1D fabric cannot
+        sys.exit("This example needs two to eight chips, as in `ttcpu run --card p300`.")
     ttnn.set_fabric_config(ttnn.FabricConfig.FABRIC_1D)  # the routers start when the mesh opens
     mesh = ttnn.open_mesh_device(ttnn.MeshShape(1, chips))
     try:

@@ -25,7 +25,7 @@ def card_environment(settings: Settings) -> dict[str, str]:
     ttnn, library = _host.find_ttnn(), _host.find_library()
     sfpi = ensure_sfpi(ttnn).folder
     return {
-        **{name: os.environ.get(name, value) for name, value in _defaults().items()},
+        **{name: os.environ.get(name, value) for name, value in _defaults(settings).items()},
         **settings.variables(),
         **reporter_variables(),
         **_kernel_cache(),
@@ -66,13 +66,13 @@ def _within_reach_of_ttnn(settings: Settings) -> Settings:
     return settings._replace(harvest="none")
 
 
-def _defaults() -> dict[str, str]:
+def _defaults(settings: Settings) -> dict[str, str]:
     """What the user's own environment may overrule."""
     return {
         "TT_METAL_INSPECTOR_RPC": "0",  # else every process tries to listen on one port
         "TT_METAL_LOGS_PATH": str(cache_folder() / "logs"),  # else `generated` appears in the working folder
-        # The watcher names a tripped assert's core and line in a warning.
-        "TT_LOGGER_LEVEL": "warn" if "TT_METAL_WATCHER" in os.environ else "error",
+        # The watcher names a tripped assert's core and line in a warning, and TT-Metal tells of lost chips in one.
+        "TT_LOGGER_LEVEL": "warn" if "TT_METAL_WATCHER" in os.environ or settings.links_down else "error",
         "LOGURU_LEVEL": "INFO",  # hides ttnn's debug lines, and not the program's own loguru output
     }
 
