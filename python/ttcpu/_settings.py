@@ -26,6 +26,7 @@ class Settings(NamedTuple):
     record: Path | None = None
     links_down: tuple[Port, ...] = ()  # one end of each
     checks: Checks = Checks()
+    clock: str | None = None  # "host" or "free"; None is "host"
 
     def needs_virtual(self) -> list[str]:
         """The settings in force that no real card can honour, as the user spells them. Add each such one here."""
@@ -50,6 +51,7 @@ class Settings(NamedTuple):
             "TTCPU_HARVEST": self.harvest,
             "TTCPU_THREADS": self.threads,
             "TTCPU_SIMD": self.simd,
+            "TTCPU_CLOCK": self.clock,
         }
         return _as_text(values | self.checks.variables()) | self.variables_for_any_card()
 
@@ -75,6 +77,7 @@ def choose_settings(
         slow_dispatch=slow_dispatch or "TT_METAL_SLOW_DISPATCH_MODE" in os.environ,
         device=_one_of(_argument_or_variable(None, "TTCPU_DEVICE"), ("real", "virtual"), "TTCPU_DEVICE"),
         checks=checks or choose_checks(),
+        clock=_one_of(_argument_or_variable(None, "TTCPU_CLOCK"), ("host", "free"), "TTCPU_CLOCK"),
         record=record_file(os.environ.get("TTCPU_RECORD") or None),
         links_down=() if link_down is None else parse_link_down(link_down, chosen_card),
     )

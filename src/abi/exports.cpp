@@ -4,7 +4,10 @@
 #include <chrono>
 #include <thread>
 
+#include "abi/free_clock.h"
+#include "abi/page_warmer.h"
 #include "abi/supervisor.h"
+#include "metal/host_hooks.h"
 
 namespace ttcpu {
 namespace {
@@ -14,11 +17,18 @@ public:
     using Read = void (*)(u64 address, void* data, u32 bytes);
     using Write = void (*)(u64 address, const void* data, u32 bytes);
 
-    void read(u64 address, void* data, u32 bytes) override { given(reader)(address, data, bytes); }
-    void write(u64 address, const void* data, u32 bytes) override { given(writer)(address, data, bytes); }
+    void read(u64 address, void* data, u32 bytes) override {
+        if (warmer) warmer->on_access(address);
+        given(reader)(address, data, bytes);
+    }
+    void write(u64 address, const void* data, u32 bytes) override {
+        if (warmer) warmer->on_access(address);
+        given(writer)(address, data, bytes);
+    }
 
     Read reader = nullptr;
     Write writer = nullptr;
+    std::unique_ptr<PageWarmer> warmer;
 
 private:
     template <class Callback>
@@ -36,7 +46,8 @@ struct Library {
     std::chrono::nanoseconds time_inside{};
     Supervisor supervisor;
     std::mutex mutex;
-    std::atomic<u32> urgent_callers = 0;
+    std::atomic<u32> callers = 0, urgent_callers = 0;  // that wait for the mutex
+    std::unique_ptr<FreeClock> free_clock;
     std::once_flag watches_process;
 };
 
@@ -58,7 +69,9 @@ auto ending_on_fault(Action action) noexcept {
 template <class Action>
 auto reporting(Action action) noexcept {
     while (library.urgent_callers != 0) std::this_thread::yield();
+    ++library.callers;
     const std::scoped_lock lock(library.mutex);
+    --library.callers;
     return ending_on_fault(action);
 }
 
@@ -71,6 +84,18 @@ auto urgently(Action action) noexcept {
     return ending_on_fault(action);
 }
 
+/// The free clock gives way to every caller. A host that waits runs the card itself.
+bool tick_freely() {
+    if (library.callers != 0 || library.urgent_callers != 0) return false;
+    const std::unique_lock lock(library.mutex, std::try_to_lock);
+    return lock && ending_on_fault([] { return !library.supervisor.clock(false); });
+}
+
+void stop_free_clock() {
+    // It stops once this has left the scope of the mutex, which its last tick may need.
+    const auto stopping = urgently([] { return std::move(library.free_clock); });
+}
+
 void watch_process(const ToolSettings& settings) {
     watch_for_interruptions(settings.deadline, [](Interruption interruption) {
         // Shown without the lock, or a call that was about to return would seem stuck.
@@ -80,7 +105,9 @@ void watch_process(const ToolSettings& settings) {
         interruption == Interruption::kProbe ? showing.detach() : showing.join();  // the next probe must be heard
     });
     const auto at_exit = [](int status, void* /*unused*/) {
-        if (getpid() == library.owner) urgently([&] { library.supervisor.on_exit(status); });
+        if (getpid() != library.owner) return;
+        stop_free_clock();
+        urgently([&] { library.supervisor.on_exit(status); });
     };
     on_exit(at_exit, nullptr);
 }
@@ -88,6 +115,14 @@ void watch_process(const ToolSettings& settings) {
 Machine& machine() {
     if (library.machine == nullptr) fail(FaultKind::kBadSetting, "the card is used before libttsim_init.");
     return *library.machine;
+}
+
+template <class Write>
+void writing(Write write) {
+    reporting([&] {
+        write();
+        if (library.free_clock) library.free_clock->nudge();
+    });
 }
 
 Coordinate coordinate(u32 x, u32 y) { return {u8(std::min(x, 63U)), u8(std::min(y, 63U))}; }
@@ -108,11 +143,15 @@ extern "C" {
 void libttsim_exit() {
     // A forked child has neither the card's memory nor its threads.
     if (getpid() == library.owner) {
+        stop_free_clock();
         reporting([] {
+            library.host.warmer.reset();
             library.supervisor.detach();
             delete library.machine;
         });
     }
+    std::ignore = library.free_clock.release();
+    std::ignore = library.host.warmer.release();
     library.machine = nullptr;
 }
 
@@ -121,9 +160,13 @@ void libttsim_init() {
     library.owner = getpid();
     reporting([] {
         const ToolSettings tools = tool_settings_from_environment();
-        library.machine = new Machine(settings_from_environment(), library.host);
+        const Settings settings = settings_from_environment();
+        library.machine = new Machine(settings, library.host);
         library.supervisor.attach(*library.machine, tools);
         std::call_once(library.watches_process, watch_process, tools);
+        if (settings.threads > 1 && metal::listen_for_channels())
+            library.host.warmer = std::make_unique<PageWarmer>(metal::host_memory_at);
+        if (clock_is_free()) library.free_clock = std::make_unique<FreeClock>(tick_freely);
     });
     library.time_inside = {};
 }
@@ -143,7 +186,7 @@ void libttsim_pci_mem_rd_bytes(u64 address, void* data, u32 bytes) {
 }
 
 void libttsim_pci_mem_wr_bytes(u64 address, const void* data, u32 bytes) {
-    reporting([&] { machine().write(address, data, bytes); });
+    writing([&] { machine().write(address, data, bytes); });
 }
 
 void libttsim_tile_rd_bytes(u32 x, u32 y, u64 address, void* data, u32 bytes) {
@@ -151,14 +194,14 @@ void libttsim_tile_rd_bytes(u32 x, u32 y, u64 address, void* data, u32 bytes) {
 }
 
 void libttsim_tile_wr_bytes(u32 x, u32 y, u64 address, const void* data, u32 bytes) {
-    reporting([&] { machine().poke(coordinate(x, y), address, data, bytes); });
+    writing([&] { machine().poke(coordinate(x, y), address, data, bytes); });
 }
 
 void libttsim_clock(u32 /*cycles*/) {
     const auto start = std::chrono::steady_clock::now();
     reporting([] {
         machine();
-        library.supervisor.clock();
+        library.supervisor.clock(true);
     });
     library.time_inside += std::chrono::steady_clock::now() - start;
 }

@@ -57,6 +57,13 @@ ToolSettings tool_settings_from_environment() {
             .deadline = number<double>("TTCPU_DEADLINE")};
 }
 
+bool clock_is_free() {
+    const std::string clock = setting("TTCPU_CLOCK");
+    if (!clock.empty() && clock != "host" && clock != "free")
+        fail(FaultKind::kBadSetting, "TTCPU_CLOCK is '{}', but must be 'host' or 'free'.", clock);
+    return clock == "free";
+}
+
 Settings settings_from_environment() {
     const std::string card = setting("TTCPU_CARD"), riscv = setting("TTCPU_RISCV");
     if (!riscv.empty() && riscv != "compile" && riscv != "interpret")

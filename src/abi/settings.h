@@ -8,6 +8,9 @@ namespace ttcpu {
 /// Reads TTCPU_CARD, TTCPU_WIRING, TTCPU_HARVEST, TTCPU_THREADS, TTCPU_SIMD and TTCPU_RISCV.
 Settings settings_from_environment();
 
+/// Reads TTCPU_CLOCK: whether the card also runs while the host does not wait for it.
+bool clock_is_free();
+
 struct ToolSettings {
     std::optional<metal::MemoryMap> memory_map;
     bool checks = false, checks_numerics = false;

@@ -50,7 +50,7 @@ void Supervisor::detach() {
     machine_ = nullptr;
 }
 
-bool Supervisor::clock() {
+bool Supervisor::clock(bool host_waits) {
     const Clock::time_point start = time_left_ ? Clock::now() : Clock::time_point{};
     bool is_quiet = false;
     try {
@@ -78,6 +78,7 @@ bool Supervisor::clock() {
     if (is_quiet && survival_signal_ &&
         std::exchange(rounds_when_remembered_, machine_->rounds()) != machine_->rounds())
         tools_->rescue.remember_idle_workers();
+    if (!host_waits) return is_quiet;
     if (is_quiet && now > stillness_.next_look) look_for_deadlock(now);
     stillness_.last_call = Clock::now();
     return is_quiet;

@@ -21,8 +21,8 @@ public:
     void attach(Machine& machine, const ToolSettings& settings);
     void detach();
 
-    /// Runs the card for a short while. Returns whether it is quiet.
-    bool clock();
+    /// Runs the card for a short while. Returns whether it is quiet. Only a host that waits can be deadlocked.
+    bool clock(bool host_waits);
 
     [[noreturn]] void end_with(const Fault& fault);
     std::optional<Report> on_interruption(Interruption interruption);

@@ -1,11 +1,10 @@
 #include "machine/thread_pool.h"
 
-#include <pthread.h>
-
 #include <chrono>
-#include <csignal>
 #include <optional>
 #include <utility>
+
+#include "base/threads.h"
 
 namespace ttcpu {
 namespace {
@@ -46,16 +45,10 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::start_helpers() {
-    // Signals are the host program's business.
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    for (u32 thread = 1; thread < size(); ++thread) helpers_.emplace_back(&ThreadPool::help, this, thread);
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    for (u32 thread = 1; thread < size(); ++thread) helpers_.push_back(background_thread([=, this] { help(thread); }));
 }
 
 void ThreadPool::help(u32 thread) {
-    pthread_setname_np(pthread_self(), "ttcpu");
     for (u32 seen = 0; !stopping_;) {
         if (!spin_until([&] { return job_ != seen; }, kPatience)) job_.wait(seen);
         seen = job_;

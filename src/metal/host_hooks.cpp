@@ -33,6 +33,7 @@ struct Functions {
     u64 (*page_bytes)(const void*);
     u64 (*page_stride)(const void*);
     u64 (*bytes_per_bank)(const void*);
+    u8* (*locate_channel)(const void*, u64, int, u16);
 };
 
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): a hook has no other way to its state
@@ -41,6 +42,7 @@ struct Listening {
     HostRecords* records = nullptr;
     std::mutex mutex;
     std::unordered_map<const void*, std::weak_ptr<Kernel>> kernels;  // by TT-Metal's object
+    std::unordered_map<u64, u8*> channels;                           // by the card's address for each, in GiB
 }& listening = *new Listening;  // never destroyed: TT-Metal frees tensors in its own static destructors
 thread_local const void* kernel_being_made = nullptr;
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
@@ -105,6 +107,18 @@ void deallocate(void* allocator, void* buffer) {
 void deallocate_all(void* allocator) {
     listening.records->free(allocator, false, std::nullopt);
     listening.metal.deallocate_all(allocator);
+}
+
+// As UMD's SimulationSysmemManager lays them out.
+constexpr u64 kChannelBytes = 1 << 30, kChannelsPerChip = 64;
+constexpr u16 kShortChannel = 3;
+
+u8* locate_channel(const void* cluster, u64 offset, int chip, u16 channel) {
+    u8* const place = listening.metal.locate_channel(cluster, offset, chip, channel);
+    const std::scoped_lock lock(listening.mutex);
+    if (place != nullptr && channel < kShortChannel)
+        listening.channels[u64(chip) * kChannelsPerChip + channel] = place - offset;
+    return place;
 }
 
 struct Hook {
@@ -199,6 +213,18 @@ bool install(std::vector<Hook> hooks) {
 }
 
 }  // namespace
+
+bool listen_for_channels() {
+    const std::scoped_lock lock(listening.mutex);
+    listening.channels.clear();
+    return install({hook("_ZNK2tt3umd7Cluster16host_dma_addressEmit", listening.metal.locate_channel, locate_channel)});
+}
+
+void* host_memory_at(u64 address) {
+    const std::scoped_lock lock(listening.mutex);
+    const auto channel = listening.channels.find(address / kChannelBytes);
+    return channel != listening.channels.end() ? channel->second + address % kChannelBytes : nullptr;
+}
 
 bool listen_to_host(HostRecords& records, bool all) {
     listening.records = &records;

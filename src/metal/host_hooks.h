@@ -10,4 +10,10 @@ namespace ttcpu::metal {
 /// Returns whether this TT-Metal has every function that is needed.
 bool listen_to_host(HostRecords& records, bool all);
 
+/// Notes from now on where UMD's channels of host memory lie, and forgets earlier ones. False if it cannot.
+bool listen_for_channels();
+
+/// What the card reaches at this host address; null unless it is in one of those channels.
+void* host_memory_at(u64 address);
+
 }  // namespace ttcpu::metal

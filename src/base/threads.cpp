@@ -1,0 +1,19 @@
+#include "base/threads.h"
+
+#include <pthread.h>
+
+#include <csignal>
+
+namespace ttcpu {
+
+std::thread background_thread(std::function<void()> body) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    std::thread thread(std::move(body));
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    pthread_setname_np(thread.native_handle(), "ttcpu");
+    return thread;
+}
+
+}  // namespace ttcpu
