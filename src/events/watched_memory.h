@@ -44,6 +44,13 @@ public:
         return const_cast<u8*>(start);
     }
 
+    /// A hint that a write is coming.
+    void prefetch(u64 address) const {
+        if (address >= size_) return;
+        __builtin_prefetch(&mark(u32(address)));
+        __builtin_prefetch(data() + address);
+    }
+
     /// Zeroes the data and the marks.
     void clear() { mapping_.clear(); }
     void clear_marks() { std::memset(mapping_.data(), 0, kMarkBytes); }

@@ -10,6 +10,19 @@ constexpr u64 kMostPacedBudgets = 256;
 constexpr u64 kDramBytesWorthSharing = 128 * 1024;
 constexpr u64 kRoundsBetweenNaps = 1024;  // so that a hart that never idles cannot stop the others' clocks
 
+/// Packets lie far apart, and often in another core's cache.
+template <class Visit>
+void for_each_packet(const noc::Packets& packets, Visit visit) {
+    constexpr size_t kAhead = 12;
+    for (size_t n = 0; n < packets.size(); ++n) {
+        if (n + kAhead < packets.size()) {
+            __builtin_prefetch(packets[n + kAhead]);
+            __builtin_prefetch(packets[n + kAhead]->payload());
+        }
+        visit(packets[n]);
+    }
+}
+
 }  // namespace
 
 Scheduler::Scheduler(Cluster& cluster, u32 threads, std::unique_ptr<Delivery> delivery)
@@ -117,6 +130,7 @@ void Scheduler::note(const Fault& fault, u32 order) {
 void Scheduler::run_tiles(u64 quantum) {
     const auto run_tile = [&](u32 item, u32 thread) {
         const TileId id = running_[item];
+        if (item + 1 < running_.size()) cluster_.tile(running_[item + 1]).prefetch();
         try {
             work_[id] = kTurnOverhead + cluster_.tile(id).run(stores_[thread][state_.rounds % 2], quantum);
         } catch (const Fault& fault) {
@@ -168,7 +182,7 @@ void Scheduler::route() {
     const auto banks_per_chip = u32(cluster_.layout.spec().dram.size());
     u64 dram_bytes = 0;
     bool dram_is_read = false;
-    for (const noc::Packet* packet : arriving_) {
+    for_each_packet(arriving_, [&](const noc::Packet* packet) {
         is_worth_polling_ |= packet->kind != noc::PacketKind::kRead && packet->kind != noc::PacketKind::kReadResponse;
         if (packet->is_broadcast) {
             const Floorplan& floorplan = cluster_.layout.floorplan(packet->chip);
@@ -186,12 +200,12 @@ void Scheduler::route() {
         } else {
             serve(*packet);
         }
-    }
+    });
     if (dram_bytes == 0) return;
     std::ranges::sort(busy_banks_);
     const auto serve_bank = [&](u32 item, u32 /*thread*/) {
         noc::Packets& packets = for_dram_[busy_banks_[item]];
-        for (const noc::Packet* packet : packets) serve(*packet);
+        for_each_packet(packets, [&](const noc::Packet* packet) { serve(*packet); });
         packets.clear();
     };
     const auto banks = u32(busy_banks_.size());

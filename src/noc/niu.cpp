@@ -94,12 +94,10 @@ void Niu::power_on(const Floorplan& floorplan, Node node, u32 noc) {
     }
 }
 
-u32 Niu::read(const NocSpec& spec, u32 offset) const {
-    if (offset - kCounters < kCounterBytes) return counters_[(offset - kCounters) / 4];
+u32 Niu::read_other(const NocSpec& spec, u32 offset) const {
     const u32 initiator = offset >> std::countr_zero(spec.initiator_stride),
               place = offset & (spec.initiator_stride - 1);
     if (initiator >= kInitiators) fail_register(offset);
-    if (place == spec.command_register) return 0;  // a request is always taken at once
     if (place == spec.node_id_register) return node_id_;
     if (place / 4 < initiators_[0].size()) return initiators_[initiator][place / 4];
     if (spec.coordinates_in_own_register && place == spec.clear_outstanding_register + 4)
@@ -136,19 +134,21 @@ Request Niu::request(const Floorplan& floorplan, u32 offset) const {
         fail(FaultKind::kBadNocRequest, "NOC_CTRL {:#x} describes no request.", control);
     refuse_if(flag(control, 31), Missing::kNocAccumulation);
 
-    Request request{.header = {.kind = PacketKind::kWrite,
-                               .noc = u8(noc_),
-                               .transaction = u8(field(registers[kTag], 10, 4)),
-                               .is_broadcast = flag(control, 5),
-                               .wants_response = type == 0 || flag(control, 4),
-                               .rectangle = remote.coordinates,
-                               .bytes = length,
-                               .operand = registers[spec.data_register / 4],
-                               .reply_address = u32(back.address),
-                               .address = remote.address},
-                    .local_address = u32(is_write ? target.address : back.address),
-                    .includes_sender = flag(control, 17),
-                    .initiator = u8(offset >> std::countr_zero(spec.initiator_stride))};
+    Request request;  // NOLINT(cppcoreguidelines-pro-type-member-init): zeroing all of it, with padding, is slow
+    request.header = {.kind = PacketKind::kWrite,
+                      .noc = u8(noc_),
+                      .transaction = u8(field(registers[kTag], 10, 4)),
+                      .is_broadcast = flag(control, 5),
+                      .wants_response = type == 0 || flag(control, 4),
+                      .rectangle = remote.coordinates,
+                      .bytes = length,
+                      .operand = registers[spec.data_register / 4],
+                      .reply_address = u32(back.address),
+                      .address = remote.address};
+    request.local_address = u32(is_write ? target.address : back.address);
+    request.is_inline = false;
+    request.includes_sender = flag(control, 17);
+    request.initiator = u8(offset >> std::countr_zero(spec.initiator_stride));
     Packet& header = request.header;
     if (!header.is_broadcast) header.to = floorplan.find(noc_, remote.coordinates);
     refuse_if(header.is_broadcast && spec.coordinates_in_own_register && flag(registers[kExclusion], 22),

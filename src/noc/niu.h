@@ -40,7 +40,12 @@ public:
 
     void power_on(const Floorplan& floorplan, Node node, u32 noc);
 
-    [[nodiscard]] u32 read(const NocSpec& spec, u32 offset) const;
+    [[nodiscard]] u32 read(const NocSpec& spec, u32 offset) const {
+        if (offset - kCounters < kCounterBytes) return counters_[(offset - kCounters) / 4];
+        const bool is_command = (offset & (spec.initiator_stride - 1)) == spec.command_register &&
+                                offset < kInitiators * spec.initiator_stride;
+        return is_command ? 0 : read_other(spec, offset);  // a request is always taken at once
+    }
 
     /// The register at `offset`, if all that it does is to hold part of a request.
     [[nodiscard]] u32* request_field(const NocSpec& spec, u32 offset) {
@@ -69,6 +74,8 @@ public:
 
 private:
     static constexpr u32 kInitiators = 4;
+
+    [[nodiscard]] u32 read_other(const NocSpec& spec, u32 offset) const;
 
     std::array<std::array<u32, 12>, kInitiators> initiators_;
     std::array<u32, kCounterBytes / 4> counters_;

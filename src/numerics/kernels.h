@@ -62,6 +62,10 @@ struct Kernels {
     void (*vector_load)(VectorRegisters& registers, VectorOp op, u32 address, const void* rows);
     void (*vector_store)(VectorRegisters& registers, VectorOp op, u32 address, void* rows);
 
+    /// Moves an LReg's new value to `value`, and its old one back from `kept`, which then marks the enabled lanes.
+    void (*hold_back)(VectorRegisters& registers, u32 lreg, Lanes& value, Lanes& kept);
+    void (*merge_lanes)(const Lanes& value, const Lanes& lanes, Lanes& target);
+
     std::array<DecodeKernel, size_t(Decoding::kCount)> decode;
     void (*encode)(const PackConversion& conversion, const void* dst, u32 rows, u8* data, u8* exponents);
     void (*accumulate)(Accumulation accumulation, const u8* addends, u32 bytes, u8* sums);

@@ -184,7 +184,7 @@ private:
                               is_math ? "filled" : "used", state_of(giver)),
                     giver};
         }
-        if (flag(tensix.backlog, thread.index)) wait.queued_pc = thread.frontend.current.pc;
+        if (flag(tensix.backlog, thread.index)) wait.queued_pc = thread.frontend.current().pc;
         return wait;
     }
 

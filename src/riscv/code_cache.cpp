@@ -12,7 +12,7 @@ bool lies_at(const Region& region, std::span<const u32> memory, u32 entry) {
 
 }  // namespace
 
-CodeCache::CodeCache(bool extensions, bool compile, ShortcutFinder shortcuts) : extensions_(extensions) {
+CodeCache::CodeCache(bool extensions, bool compile, Shortcuts shortcuts) : extensions_(extensions) {
     if (!compile || !NativeCompiler::kAvailable) return;
     compiler_ = std::make_unique<NativeCompiler>(std::move(shortcuts));
     native_entry_ = compiler_->entry();

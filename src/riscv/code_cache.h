@@ -16,7 +16,7 @@ namespace ttcpu::riscv {
 class CodeCache {
 public:
     /// With `compile`, regions also get native code, on hosts that have a compiler.
-    CodeCache(bool extensions, bool compile, ShortcutFinder shortcuts = {});
+    CodeCache(bool extensions, bool compile, Shortcuts shortcuts = {});
 
     /// The region that starts from word `entry` of `memory`. Any thread may call this.
     const Region& region_at(std::span<const u32> memory, u32 entry);

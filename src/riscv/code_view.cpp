@@ -16,7 +16,7 @@ void CodeView::add_instruction_ram(u32 base, std::span<const u32> words) {
 
 const CodeView::Entry& CodeView::fill(u32 pc) {
     if (pc % 4 != 0) fail_at(FaultKind::kMisalignedAccess, pc, "A jump goes to the middle of an instruction.");
-    const bool may_be_known = pc >= l1_.size() || (l1_.mark(pc) & kCodeMark) != 0;
+    const bool may_be_known = pc < top_ && (pc >= l1_.size() || (l1_.mark(pc) & kCodeMark) != 0);
     const auto known = std::find_if(may_be_known ? placed_.begin() : placed_.end(), placed_.end(),
                                     [&](const Placed& at) { return pc - at.start < at.end - at.start; });
     const Placed placed = known != placed_.end() ? *known : place(pc);
@@ -39,6 +39,7 @@ CodeView::Placed CodeView::place(u32 pc) {
     const Placed placed{start, start + 4 * u32(region.words.size()), &region};
     if (in_l1) mark_lines(placed.start, placed.end);
     ++placements_;
+    top_ = std::max(top_, placed.end);
     return placed_.emplace_back(placed);
 }
 
@@ -56,11 +57,15 @@ void CodeView::forget(u32 address, u32 bytes) {
     const auto is_written = [&](const Placed& placed) {
         return placed.start < address + bytes && placed.end > address;
     };
-    if (std::ranges::none_of(placed_, is_written)) return;
+    if (address >= top_ || std::ranges::none_of(placed_, is_written)) return;
     const u32 end = address < l1_.size() ? l1_.size() : address + bytes;
     u32 lowest = ~0U, highest = 0;
+    top_ = 0;
     std::erase_if(placed_, [&](const Placed& placed) {
-        if (placed.start >= end || placed.end <= address) return false;
+        if (placed.start >= end || placed.end <= address) {
+            top_ = std::max(top_, placed.end);
+            return false;
+        }
         lowest = std::min(lowest, placed.start);
         highest = std::max(highest, placed.end);
         return true;

@@ -71,6 +71,7 @@ private:
     CodeCache& cache_;
     WatchedMemory& l1_;
     u64 placements_ = 0, generation_ = 0;
+    u32 top_ = 0;  // no region ends above it
     u32 ram_base_ = 0;
     std::span<const u32> ram_;
     std::vector<Placed> placed_;

@@ -15,6 +15,7 @@ constexpr Places kSinkPlace = Places{1} << kSink;
 
 class Probe {
 public:
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `stored_` is read only as far as it was written
     Probe(Core& core, u32 limit, WatchList& watched)
         : core_(core), hart_(*core.hart), left_(limit), watched_(watched) {}
 
@@ -95,7 +96,7 @@ private:
     }
 
     /// False if the instruction has an effect that waiting cannot stand for.
-    bool follow(const Instruction& instruction) {
+    [[gnu::always_inline]] bool follow(const Instruction& instruction) {
         const Op op = instruction.op;
         const Places first = Places{1} << instruction.rs1, sources = first | Places{1} << instruction.rs2;
         const Places result = Places{1} << instruction.rd;
@@ -120,7 +121,7 @@ private:
         return op >= Op::kJal && op <= Op::kPack;
     }
 
-    bool step() {
+    [[gnu::always_inline]] bool step() {
         if (left_-- == 0 || !follow(core_.next_instruction())) return false;
         const Stop stop = core_.step();
         if (stop != Stop::kNone) ending_ = stop == Stop::kStalled ? Verdict::kStalled : Verdict::kPaused;
@@ -135,7 +136,7 @@ private:
     Places counting_ = 0, timed_ = 0, changed_ = 0, written_ = 0;
     bool steered_by_counter_ = false, steered_by_time_ = false;
     u32 stored_count_ = 0;
-    std::array<u32, kMostStoredWords> stored_{};
+    std::array<u32, kMostStoredWords> stored_;
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <bit>
 #include <functional>
 
-#include "riscv/execute.h"
+#include "riscv/bus_calls.h"
 #include "riscv/x86_assembler.h"
 
 namespace ttcpu::riscv {
@@ -15,54 +15,23 @@ namespace {
 
 using namespace x86;  // NOLINT(google-build-using-namespace): register names
 
-constexpr size_t kCodeBytes = size_t{1} << 30;
+constexpr size_t kCodeBytes = 512 << 20;  // small enough that it mostly lands where a direct call reaches the library
 constexpr i32 kHartBias = 64;
 
 Operand in_hart(size_t offset) { return {rbx, i32(offset) - kHartBias}; }
 Operand in_core(size_t offset) { return {rbp, i32(offset)}; }
 Operand guest(u32 reg) { return in_hart(offsetof(Hart, x) + size_t{4} * reg); }
 
-// Helpers return a Stop, which is kNone to go on.
-template <class Action>
-u32 guarded(Core& core, Action action) noexcept {
-    try {
-        return u32(action());
-    } catch (...) {
-        *core.thrown = std::current_exception();
-        return u32(Stop::kFaulted);
-    }
+u32 help_execute(Core& core, const Instruction& instruction) noexcept try {
+    const Flow flow = execute(core, instruction);
+    return flow == Flow::kPaused ? u32(Stop::kPaused) : stop_unless(flow != Flow::kStalled);
+} catch (...) {
+    return note_thrown(core);
 }
 
-u32 help_execute(Core& core, const Instruction& instruction) {
-    return guarded(core, [&] {
-        const Flow flow = execute(core, instruction);
-        if (flow == Flow::kPaused) return Stop::kPaused;
-        return flow == Flow::kStalled ? Stop::kStalled : Stop::kNone;
-    });
-}
-
-u32 help_push(Core& core, u32 word) {
-    return guarded(core, [&] { return core.bus->push_instruction(core, word) ? Stop::kNone : Stop::kStalled; });
-}
-
-constexpr bool is_register_word(u32 address) { return address >= kLocalBase + kMostLocalBytes && address % 4 == 0; }
-
-u32 help_load_word(Core& core, u32 address, u32 rd) {
-    return guarded(core, [&] {
-        const Loaded loaded = is_register_word(address) ? core.bus->load(core, address, 4) : load(core, address, 4);
-        if (!loaded.done) return Stop::kStalled;
-        core.hart->x[rd] = loaded.value;
-        return Stop::kNone;
-    });
-}
-
-u32 help_store_word(Core& core, u32 address, u32 value) {
-    return guarded(core, [&] {
-        const bool done =
-            is_register_word(address) ? core.bus->store(core, address, 4, value) : store(core, address, 4, value);
-        return done ? Stop::kNone : Stop::kStalled;
-    });
-}
+struct NoUsualBus {
+    static Bus* of(Core& /*core*/) { return nullptr; }
+};
 
 constexpr Reg kSaved[] = {rbx, rbp, r12, r14, r15};  // an odd number keeps the stack aligned
 
@@ -114,8 +83,7 @@ NativeCompiler::Stubs emit_stubs(Assembler& as) {
 
 class RegionCompiler {
 public:
-    RegionCompiler(Assembler& assembler, const NativeCompiler::Stubs& stubs, const ShortcutFinder& shortcuts,
-                   Region& region)
+    RegionCompiler(Assembler& assembler, const NativeCompiler::Stubs& stubs, const Shortcuts& shortcuts, Region& region)
         : as_(assembler),
           shortcuts_(shortcuts),
           region_(region),
@@ -235,9 +203,9 @@ private:
     void emit_push(u32 word, i32 at) {
         const auto through_bus = [=, this] {
             as_.set(rsi, word);
-            call(help_push, at);
+            call(shortcuts_.bus.push, at);
         };
-        const auto shortcut = shortcuts_ ? shortcuts_(word) : std::nullopt;
+        const auto shortcut = shortcuts_.find ? shortcuts_.find(word) : std::nullopt;
         if (!shortcut) return through_bus();
         as_.load(rdi, in_core(offsetof(Core, shortcut_context)), Width::k64);
         as_.test(rdi, Width::k64);
@@ -318,10 +286,10 @@ private:
         add_to(rsi, instruction.rs1, instruction.imm);
         if (is_load(instruction.op)) {
             as_.set(rdx, instruction.rd);
-            return call(help_load_word, at);
+            return call(shortcuts_.bus.load_word, at);
         }
         as_.load(rdx, guest(instruction.rs2));
-        call(help_store_word, at);
+        call(shortcuts_.bus.store_word, at);
     }
 
     void emit_access(const Instruction& instruction, i32 at) {
@@ -447,7 +415,7 @@ private:
     }
 
     Assembler& as_;
-    const ShortcutFinder& shortcuts_;
+    const Shortcuts& shortcuts_;
     Region& region_;
     Label out_of_fuel_, missing_, leave_, leave_in_place_;
     std::array<Points, kSink + 1> points_{};  // for each register, going by the code above
@@ -457,8 +425,9 @@ private:
 
 }  // namespace
 
-NativeCompiler::NativeCompiler(ShortcutFinder shortcuts)
+NativeCompiler::NativeCompiler(Shortcuts shortcuts)
     : shortcuts_(std::move(shortcuts)), code_(kCodeBytes, Mapping::Use::kCode) {
+    if (shortcuts_.bus.push == nullptr) shortcuts_.bus = CallsTo<NoUsualBus>::kAll;
     Assembler assembler(code_.data());
     stubs_ = emit_stubs(assembler);
     append(assembler.finish());
@@ -468,7 +437,7 @@ NativeCompiler::NativeCompiler(ShortcutFinder shortcuts)
 NativeEntry NativeCompiler::entry() const { return std::bit_cast<NativeEntry>(stubs_.enter); }
 
 void NativeCompiler::append(const std::vector<u8>& code) {
-    if (used_ + code.size() > code_.size()) fail(FaultKind::kHostResource, "compiled RISC-V code outgrew 1 GiB.");
+    if (used_ + code.size() > code_.size()) fail(FaultKind::kHostResource, "compiled RISC-V code outgrew 512 MiB.");
     std::memcpy(code_.data() + used_, code.data(), code.size());
     used_ += round_up(u32(code.size()), 64);
 }

@@ -20,7 +20,19 @@ struct Shortcut {
     void (*call)(void* context, u64 operand);
     u64 operand;
 };
-using ShortcutFinder = std::function<std::optional<Shortcut>(u32 word)>;
+
+/// See bus_calls.h.
+struct BusCalls {
+    u32 (*push)(Core& core, u32 word);
+    u32 (*load_word)(Core& core, u32 address, u32 rd);
+    u32 (*store_word)(Core& core, u32 address, u32 value);
+};
+
+/// Quicker ways to a tile than the virtual functions of its bus. Both may be left empty.
+struct Shortcuts {
+    std::function<std::optional<Shortcut>(u32 word)> find;
+    BusCalls bus{};
+};
 
 class NativeCompiler {
 public:
@@ -35,7 +47,7 @@ public:
         const u8 *enter, *missing, *out_of_fuel, *leave, *leave_in_place;
     };
 
-    explicit NativeCompiler(ShortcutFinder shortcuts);
+    explicit NativeCompiler(Shortcuts shortcuts);
 
     [[nodiscard]] NativeEntry entry() const;
     void compile(Region& region);
@@ -46,7 +58,7 @@ public:
 private:
     void append(const std::vector<u8>& code);
 
-    ShortcutFinder shortcuts_;
+    Shortcuts shortcuts_;
     Mapping code_;
     Stubs stubs_{};
     size_t used_ = 0, stub_bytes_ = 0;

@@ -65,16 +65,22 @@ struct Coprocessor : State {
     [[gnu::always_inline]] bool push(u32 thread_index, Pushed pushed) {
         Thread& thread = threads[thread_index];
         const InstructionRow& row = isa[pushed.word >> 24];
-        if (flag(backlog, thread_index) || row.is_expanded || thread.frontend.recording_left != 0)
-            return enqueue(thread, pushed);
-        if (observer != nullptr) origin = origin_of(pushed);
-        if (!issue(thread, pushed.word)) return enqueue(thread, pushed);
-        if (may_resume) resume();
+        Frontend& front = thread.frontend;
+        if (flag(backlog, thread_index)) return enqueue(front, pushed);
+        if (front.recording_left != 0) {
+            if (records(thread, pushed.word)) return true;
+        } else if (!row.is_expanded) {
+            if (observer != nullptr) origin = origin_of(pushed);
+            if (issue(thread, pushed.word)) {
+                if (may_resume) resume();
+                return true;
+            }
+        }
+        front.head = front.current_place = 0;
+        enqueue(front, pushed);
+        start_backlog(thread);
         return true;
     }
-
-    /// The same for a word that must wait or be expanded.
-    bool enqueue(Thread& thread, Pushed pushed);
 
     /// Runs what was waiting and now can.
     void resume();
@@ -91,7 +97,9 @@ struct Coprocessor : State {
     [[nodiscard]] bool is_unhindered(u32 thread) const {
         return is_idle(thread) && threads[thread].frontend.recording_left == 0 && !macros.active && observer == nullptr;
     }
-    [[nodiscard]] bool is_expanding_mop(u32 thread) const;
+    [[nodiscard]] bool is_expanding_mop(u32 thread) const {
+        return threads[thread].frontend.queued_mops != 0 || threads[thread].frontend.mop_passes_left != 0;
+    }
 
     /// The kinds of instruction that the thread has queued, laid out as in the status CSRs.
     [[nodiscard]] u32 queue_status(u32 thread) const;
@@ -159,6 +167,15 @@ struct Coprocessor : State {
     Derived derived;
 
 private:
+    [[gnu::always_inline]] static bool enqueue(Frontend& front, Pushed pushed) {
+        if (front.size == Frontend::kDepth) return false;
+        front.queue[(front.head + front.size++) % Frontend::kPlaces] = pushed;
+        front.queued_mops += u32(pushed.word >> 24 == kMopOpcode && !pushed.skips_mop);
+        return true;
+    }
+
+    bool records(Thread& thread, u32 word);
+    void start_backlog(Thread& thread);
     bool issue_slowly(Thread& thread, u32 word);
 };
 

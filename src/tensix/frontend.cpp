@@ -127,9 +127,9 @@ bool record(Coprocessor& tensix, Thread& thread, u32 word) {
 
 bool take_from_queue(Coprocessor& tensix, Thread& thread) {
     Frontend& front = thread.frontend;
-    front.current = front.queue[front.head];
-    if (tensix.observer != nullptr) tensix.origin = tensix.origin_of(front.current);
-    const u32 word = front.current.word, expander_opcode = front.current.skips_mop ? 0 : opcode_of(word);
+    front.current_place = front.head;
+    if (tensix.observer != nullptr) tensix.origin = tensix.origin_of(front.current());
+    const u32 word = front.current().word, expander_opcode = front.current().skips_mop ? 0 : opcode_of(word);
     if (expander_opcode == kMopOpcode) {
         start_mop(tensix.spec, front, word);
         --front.queued_mops;
@@ -138,7 +138,7 @@ bool take_from_queue(Coprocessor& tensix, Thread& thread) {
     } else if (!feed(tensix, thread, word)) {
         return false;
     }
-    front.head = (front.head + 1) % Frontend::kDepth;
+    front.head = (front.head + 1) % Frontend::kPlaces;
     --front.size;
     return true;
 }
@@ -159,14 +159,14 @@ bool work_off(Coprocessor& tensix, Thread& thread) {
 void run_backlog(Coprocessor& tensix, Thread& thread) {
     const Frontend& front = thread.frontend;
     const u32 queued = front.size, mop_passes = front.mop_passes_left;
-    if (tensix.observer != nullptr) tensix.origin = tensix.origin_of(front.current);
+    if (tensix.observer != nullptr) tensix.origin = tensix.origin_of(front.current());
     bool finished = false;
     try {
         finished = work_off(tensix, thread);
     } catch (Fault& fault) {
-        fault.pc = front.current.pc;
-        fault.hart = u32{front.current.hart};
-        fault.context = u32{front.current.context};
+        fault.pc = front.current().pc;
+        fault.hart = u32{front.current().hart};
+        fault.context = u32{front.current().context};
         throw;
     }
     if (finished) tensix.backlog &= ~(1U << thread.index);
@@ -176,22 +176,16 @@ void run_backlog(Coprocessor& tensix, Thread& thread) {
 
 }  // namespace
 
-bool Coprocessor::enqueue(Thread& thread, Pushed pushed) {
-    Frontend& front = thread.frontend;
-    if (front.recording_left != 0 && !flag(backlog, thread.index) && !isa[opcode_of(pushed.word)].is_expanded &&
-        observer == nullptr && record(*this, thread, pushed.word)) {
-        if (may_resume) resume();
-        return true;
-    }
-    if (front.size == Frontend::kDepth) return false;
-    front.queue[(front.head + front.size++) % Frontend::kDepth] = pushed;
-    front.queued_mops += u32(opcode_of(pushed.word) == kMopOpcode && !pushed.skips_mop);
-    if (flag(backlog, thread.index)) return true;
-    backlog |= 1U << thread.index;
-    front.current = pushed;
-    if (!flag(derived.gated, thread.index)) run_backlog(*this, thread);
+bool Coprocessor::records(Thread& thread, u32 word) {
+    if (isa[opcode_of(word)].is_expanded || observer != nullptr || !record(*this, thread, word)) return false;
     if (may_resume) resume();
     return true;
+}
+
+void Coprocessor::start_backlog(Thread& thread) {
+    backlog |= 1U << thread.index;
+    if (!flag(derived.gated, thread.index)) run_backlog(*this, thread);
+    if (may_resume) resume();
 }
 
 void Coprocessor::resume() {
@@ -208,17 +202,13 @@ void Coprocessor::resume_alone() {
     all_else_waits = false;
 }
 
-bool Coprocessor::is_expanding_mop(u32 thread) const {
-    return threads[thread].frontend.queued_mops != 0 || threads[thread].frontend.mop_passes_left != 0;
-}
-
 u32 Coprocessor::queue_status(u32 thread) const {
     // Manual: CSRs.md. In the order of Unit.
     constexpr u16 kBits[] = {0, 0x080, 0x080, 0x040, 0x104, 0x100, 0x108, 0x110, 0x120, 0x400, 0x200};
     const Frontend& front = threads[thread].frontend;
     u32 status = u32(front.playing_left != 0) | u32(is_expanding_mop(thread)) << 1;
     for (u32 n = 0; n < front.size; ++n) {
-        const u32 opcode = opcode_of(front.queue[(front.head + n) % Frontend::kDepth].word);
+        const u32 opcode = opcode_of(front.queue[(front.head + n) % Frontend::kPlaces].word);
         status |= kBits[size_t(isa[opcode].unit)] | u32(opcode == kReplayOpcode);
     }
     return status;

@@ -28,15 +28,20 @@ constexpr std::array<u32, 4> kAddressCounterMasks{0x3'FFFF, 0x1FFF, 0xFF, 0xFF};
 
 struct Pushed {
     u32 word, pc;
-    u32 hart : 3, context : 28, skips_mop : 1;
+    u16 context;
+    u8 hart;
+    bool skips_mop;
 };
 
 struct Frontend {
     static constexpr u32 kDepth = 32, kReplayDepth = 32;
 
-    std::array<Pushed, kDepth> queue;
-    u32 head, size, queued_mops;
-    Pushed current;  // the last word taken from the queue
+    static constexpr u32 kPlaces = 2 * kDepth;  // so that a word stays in its place while it is expanded
+
+    /// The word that the thread is working on, or waits at.
+    [[nodiscard]] const Pushed& current() const { return queue[current_place]; }
+
+    u32 head, size, queued_mops, current_place;
 
     std::array<u32, 9> mop_config;
     u32 mop_mask_high, mop_mask;
@@ -46,6 +51,8 @@ struct Frontend {
     std::array<u32, kReplayDepth> replay;
     u32 replay_index, playing_left, recording_left;
     bool runs_while_recording;
+
+    std::array<Pushed, kPlaces> queue;
 };
 
 /// What STALLWAIT or SEMWAIT left in the wait gate. It holds back some units until its conditions are met.

@@ -195,6 +195,8 @@ private:
     void decode_run(u32 address, u32 first_row, u32 rows, WordRow* out) const {
         const u32 datums = std::min(rows * kRowDatums, first_ % kRowDatums + count_ - first_row * kRowDatums);
         const u8* const data = tensix_.read_l1(address, (datums * bits_ + 7) / 8);
+        // Faces and tiles mostly follow each other.
+        for (u32 at = 0, bytes = rows * 2 * bits_; at < bytes; at += 64) __builtin_prefetch(data + bytes + at, 0, 2);
         if (!is_block_) return decode_(data, nullptr, rows, out);
         if (!registers_.forces_exponent())
             return decode_(data, tensix_.read_l1(registers_.wrapped(exponents_ + first_row), rows), rows, out);

@@ -33,6 +33,12 @@ constexpr SubUnit sub_unit_of(VectorOpcode opcode) {
     }
 }
 
+constexpr auto kSubUnitOf = [] {
+    std::array<SubUnit, size_t(VectorOpcode::kCount)> table{};
+    for (size_t n = 0; n < table.size(); ++n) table[n] = sub_unit_of(VectorOpcode(n));
+    return table;
+}();
+
 constexpr u64 slot_bit(u32 sub_unit, u32 delay) { return u64{1} << (8 * sub_unit + delay); }
 
 u32 misc_of(const Coprocessor& tensix) { return tensix.vector.macro_config[VectorRegisters::kMacroMisc][0]; }
@@ -43,47 +49,53 @@ bool counts_instructions(const Coprocessor& tensix) {
     return false;
 }
 
-/// Runs an instruction, but holds back what it writes to VD.
-void run_late(Coprocessor& tensix, const Entry& entry, MacroSchedule::LateWrite& write) {
-    Lanes& target = tensix.vector.lreg[entry.op.vd];
-    write.lanes = target;
-    execute_vector(tensix, entry.opcode, entry.op);
-    write.value = target;
-    target = write.lanes;
-    write.lanes = tensix.vector.enabled;
+[[gnu::always_inline]] inline void run(Coprocessor& tensix, const Entry& entry) {
+    if (entry.opcode == VectorOpcode::kLoad || entry.opcode == VectorOpcode::kStore)
+        return execute_vector(tensix, entry.opcode, entry.op);
+    tensix.kernels.vector[size_t(entry.opcode)](tensix.vector, entry.op);
 }
 
-void land(Lanes& target, const MacroSchedule::LateWrite& write) {
-    for (u32 n = 0; n < kLanes; ++n) target[n] = merge_bits(write.lanes[n], write.value[n], target[n]);
+/// Runs an instruction, but holds back what it writes to VD.
+[[gnu::always_inline]] inline void run_late(Coprocessor& tensix, const Entry& entry, MacroSchedule::LateWrite& write) {
+    write.lanes = tensix.vector.lreg[entry.op.vd];
+    run(tensix, entry);
+    tensix.kernels.hold_back(tensix.vector, entry.op.vd, write.value, write.lanes);
+}
+
+void land(Coprocessor& tensix, u32 lreg, const MacroSchedule::LateWrite& write) {
+    tensix.kernels.merge_lanes(write.value, write.lanes, tensix.vector.lreg[lreg]);
 }
 
 void run_cycle(Coprocessor& tensix, const Entry* issued, bool counts_down) {
     MacroSchedule& schedule = tensix.macros;
-    std::array<const Entry*, kLoader + 1> due{};
-    if (issued != nullptr && issued->opcode != VectorOpcode::kNop) due[sub_unit_of(issued->opcode)] = issued;
-    for (u32 sub_unit = 0; sub_unit < MacroSchedule::kSubUnits; ++sub_unit)
-        if ((schedule.occupied & slot_bit(sub_unit, 0)) != 0) due[sub_unit] = &schedule.entries[sub_unit][schedule.now];
+    const SubUnit issued_to = issued != nullptr ? kSubUnitOf[size_t(issued->opcode)] : kLoader;
+    const auto due = [&, occupied = schedule.occupied](SubUnit sub_unit) -> const Entry* {
+        const Entry* entry = sub_unit == issued_to ? issued : nullptr;
+        if ((occupied & slot_bit(sub_unit, 0)) != 0) entry = &schedule.entries[sub_unit % kLoader][schedule.now];
+        return entry != nullptr && entry->opcode != VectorOpcode::kNop ? entry : nullptr;
+    };
+    const Entry *const simple = due(kSimple), *const multiply = due(kMultiplier), *const round = due(kRounder);
+    const Entry *const store = due(kStorer), *const load = due(kLoader);
     schedule.occupied &= ~u64{0x0101'0101};
 
     // The simple sub-unit goes last, as it alone changes the lane flags.
-    std::array<MacroSchedule::LateWrite, kLoader + 1> writes;
-    if (due[kStorer] != nullptr) execute_vector(tensix, due[kStorer]->opcode, due[kStorer]->op);
-    for (const SubUnit sub_unit : {kLoader, kMultiplier, kRounder})
-        if (due[sub_unit] != nullptr) run_late(tensix, *due[sub_unit], writes[sub_unit]);
-    if (due[kSimple] != nullptr) execute_vector(tensix, due[kSimple]->opcode, due[kSimple]->op);
+    MacroSchedule::LateWrite loaded, product, rounded;
+    if (store != nullptr) run(tensix, *store);
+    if (load != nullptr) run_late(tensix, *load, loaded);
+    if (multiply != nullptr) run_late(tensix, *multiply, product);
+    if (round != nullptr) run_late(tensix, *round, rounded);
+    if (simple != nullptr) run(tensix, *simple);
 
-    auto& lreg = tensix.vector.lreg;
-    if (schedule.has_product) land(lreg[schedule.product_lreg], schedule.product);
-    schedule.has_product =
-        due[kMultiplier] != nullptr && due[kMultiplier] != issued && due[kMultiplier]->opcode != VectorOpcode::kNop;
+    if (schedule.has_product) land(tensix, schedule.product_lreg, schedule.product);
+    schedule.has_product = multiply != nullptr && multiply != issued;
     if (schedule.has_product) {
-        schedule.product = writes[kMultiplier];
-        schedule.product_lreg = due[kMultiplier]->op.vd;
+        schedule.product = product;
+        schedule.product_lreg = multiply->op.vd;
+    } else if (multiply != nullptr) {
+        land(tensix, multiply->op.vd, product);
     }
-    for (const SubUnit sub_unit : {kMultiplier, kRounder, kLoader})
-        if (const Entry* entry = due[sub_unit];
-            entry != nullptr && entry->opcode != VectorOpcode::kNop && (sub_unit != kMultiplier || entry == issued))
-            land(lreg[entry->op.vd], writes[sub_unit]);
+    if (round != nullptr) land(tensix, round->op.vd, rounded);
+    if (load != nullptr) land(tensix, load->op.vd, loaded);
 
     if (counts_down) {
         schedule.occupied >>= 1;
@@ -92,13 +104,12 @@ void run_cycle(Coprocessor& tensix, const Entry* issued, bool counts_down) {
     schedule.active = schedule.occupied != 0 || schedule.has_product;
 }
 
-Entry from_template(const Coprocessor& tensix, u32 choice) {
+VectorOpcode opcode_of_template(const Coprocessor& tensix, u32 choice) {
     require_defined(choice != 1, "SFPLOADMACRO's sequence names no instruction.");
-    if (choice < 4) return {.opcode = choice == 2 ? VectorOpcode::kNop : VectorOpcode::kStore};
-    const u32 word = tensix.vector.macro_config[choice - 4][0], number = (word >> 24) - kFirstVectorOpcode;
-    if (number >= u32(tensix.spec.second_generation ? VectorOpcode::kCount : VectorOpcode::kLe))
-        return {.opcode = VectorOpcode::kNop};
-    return {decode_vector(VectorOpcode(number), word, tensix.spec.second_generation), VectorOpcode(number)};
+    if (choice < 4) return choice == 2 ? VectorOpcode::kNop : VectorOpcode::kStore;
+    const u32 number = (tensix.vector.macro_config[choice - 4][0] >> 24) - kFirstVectorOpcode;
+    const bool exists = number < u32(tensix.spec.second_generation ? VectorOpcode::kCount : VectorOpcode::kLe);
+    return exists ? VectorOpcode(number) : VectorOpcode::kNop;
 }
 
 }  // namespace
@@ -118,15 +129,18 @@ void schedule_macro(Coprocessor& tensix, const Thread& thread, u32 index, Vector
     MacroSchedule& schedule = tensix.macros;
     schedule.thread = u8(thread.index);
     const u32 sequence = tensix.vector.macro_config[VectorRegisters::kFirstSequence + index][0], misc = misc_of(tensix);
+#pragma GCC unroll 4
     for (u32 sub_unit = 0; sub_unit < MacroSchedule::kSubUnits; ++sub_unit) {
-        const u32 bits = field(sequence, 8 * sub_unit, 8), delay = field(bits, 3, 3);
+        const u32 bits = field(sequence, 8 * sub_unit, 8), choice = field(bits, 0, 3), delay = field(bits, 3, 3);
         // The manual has even an empty choice drop what was due then, but TT-Metal's FP32 reciprocal needs it kept.
-        if (field(bits, 0, 3) == 0) continue;
-        Entry entry = from_template(tensix, field(bits, 0, 3));
-        VectorOp& op = entry.op;
-        if (sub_unit_of(entry.opcode) != sub_unit) {
+        if (choice == 0) continue;
+        VectorOpcode opcode = opcode_of_template(tensix, choice);
+        VectorOp op{};
+        if (choice >= 4)
+            op = decode_vector(opcode, tensix.vector.macro_config[choice - 4][0], tensix.spec.second_generation);
+        if (kSubUnitOf[size_t(opcode)] != sub_unit) {
             require_defined(sub_unit != kStorer, "SFPLOADMACRO gives the store sub-unit another instruction.");
-            entry.opcode = VectorOpcode::kNop;
+            opcode = VectorOpcode::kNop;
         }
         if (sub_unit == kStorer) {
             op.immediate = load.immediate;
@@ -139,7 +153,9 @@ void schedule_macro(Coprocessor& tensix, const Thread& thread, u32 index, Vector
             op.vc = flag(bits, 7) ? op.vc : load.vd;
         }
         if (flag(bits, 6)) op.vd = kMacroLReg;
-        schedule.entries[sub_unit][(schedule.now + delay) % MacroSchedule::kSlots] = entry;
+        Entry& entry = schedule.entries[sub_unit][(schedule.now + delay) % MacroSchedule::kSlots];
+        entry.op = op;
+        entry.opcode = opcode;
         schedule.occupied |= slot_bit(sub_unit, delay);
         schedule.active = true;
     }

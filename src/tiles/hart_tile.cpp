@@ -9,12 +9,6 @@ constexpr u32 kAllInReset = 0x4'7800;
 constexpr u32 kControlLoadCycles = 7;  // manual: BabyRISCV/README.md
 constexpr u64 kTensixWeight = 16, kBytesPerInstruction = 16, kMostPostedBytes = 256 * 1024;
 
-constexpr bool is_niu(u32 address) { return address - noc::Niu::kBase < 2 * noc::Niu::kStride; }
-constexpr bool is_stream(u32 address) {
-    return address - noc::Streams::kBase < noc::Streams::kStreams * noc::Streams::kStride;
-}
-constexpr u32 noc_of(u32 address) { return address / noc::Niu::kStride % 2; }
-
 }  // namespace
 
 std::string_view processor_name(NodeKind kind, u32 hart) {
@@ -36,6 +30,7 @@ HartTile::HartTile(const ChipCommons& commons, Node node, u32 l1_bytes, std::spa
 }
 
 u64 HartTile::run(noc::PacketStore& store, u64 quantum) {
+    for (const noc::Packet* packet : inbox) harts_.l1().prefetch(packet->address);
     store_ = &store;
     bytes_posted_ = bytes_moved_ = 0;
     state_.drowsiness.begin_run(inbox, !harts_.can_run());
@@ -73,6 +68,13 @@ u64 HartTile::take_turns() {
         {retired, bytes_moved_ - moved, tensix_instructions() != tensix, std::span(outbox).subspan(sent)});
     if (mood() != Drowsiness::Mood::kAwake) harts_.shorten_turns();
     return retired;
+}
+
+void HartTile::prefetch() const {
+    __builtin_prefetch(&inbox);
+    __builtin_prefetch(&store_);
+    __builtin_prefetch(&state_.drowsiness);
+    harts_.prefetch();
 }
 
 void HartTile::check_not_paused() {
@@ -122,11 +124,7 @@ void HartTile::write(u64 address, const void* data, u32 bytes) {
 }
 
 u32 HartTile::read_word(u32 address) {
-    if (is_stream(address)) {
-        state_.drowsiness.on_counter_read();
-        return state_.streams.read(noc_spec_, address);
-    }
-    if (is_niu(address)) return state_.nius[noc_of(address)].read(noc_spec_, address % noc::Niu::kStride);
+    if (const auto value = read_noc_register(address)) return *value;
     switch (address) {  // manual: DebugTimestamper.md
         case kWallClock: state_.clock_high = u32(harts_.now() >> 32); return u32(harts_.now());
         case kWallClock + 4: return u32(harts_.now() >> 32);

@@ -36,6 +36,9 @@ public:
     /// counted in RISC-V instructions and their equivalents.
     u64 run(noc::PacketStore& store, u64 quantum);
 
+    /// A hint that the tile runs next. A round visits more tiles than the host's caches hold.
+    void prefetch() const;
+
     /// As the NoC sees the tile.
     virtual void read(u64 address, void* data, u32 bytes);
     void write(u64 address, const void* data, u32 bytes);
@@ -95,6 +98,20 @@ protected:
     /// Sends bytes to the Ethernet tile at the other end of a cable. `from` is where they are in L1, for the observer.
     void send_over_link(TileId peer, u32 address, std::span<const u8> data, u32 from, Origin origin);
 
+    /// The most used registers, which belong to the NoC interfaces and the overlay; nothing for any other address.
+    [[gnu::always_inline]] std::optional<u32> read_noc_register(u32 address) {
+        if (is_niu(address)) return state_.nius[noc_of(address)].read(noc_spec_, address % noc::Niu::kStride);
+        if (!is_stream(address)) return std::nullopt;
+        state_.drowsiness.on_counter_read();
+        return state_.streams.read(noc_spec_, address);
+    }
+
+    /// The register at `address`, if all that it does is to hold part of a NoC request.
+    [[gnu::always_inline]] u32* request_field(u32 address) {
+        if (!is_niu(address)) return nullptr;
+        return state_.nius[noc_of(address)].request_field(noc_spec_, address % noc::Niu::kStride);
+    }
+
     /// The registers that harts, the coprocessor and the NoC all reach.
     u32 read_word(u32 address);
     void write_word(u32 address, u32 value, Origin origin);
@@ -125,6 +142,12 @@ private:
     struct Span {
         u64 start = ~u64{0}, end = 0;
     };
+
+    static constexpr bool is_niu(u32 address) { return address - noc::Niu::kBase < 2 * noc::Niu::kStride; }
+    static constexpr bool is_stream(u32 address) {
+        return address - noc::Streams::kBase < noc::Streams::kStreams * noc::Streams::kStride;
+    }
+    static constexpr u32 noc_of(u32 address) { return address / noc::Niu::kStride % 2; }
 
     u64 take_turns();
     void locate(Fault& fault) const;

@@ -30,6 +30,14 @@ u64 Harts::retired() const {
     return total;
 }
 
+void Harts::prefetch() const {
+    __builtin_prefetch(&state_.runnable);
+    for (u32 n = 0; n < kMost; ++n) {
+        __builtin_prefetch(&state_.habits[n]);
+        __builtin_prefetch(&state_.harts[n].retired);
+    }
+}
+
 u64 Harts::take_turns() {
     u64 retired = 0;
     for (u32 n = 0; state_.runnable >> n != 0; ++n)
@@ -70,7 +78,7 @@ Verdict Harts::run(u32 n) {
     const Verdict verdict =
         probe_for_idleness(core, std::min(habits.turn_length / kTurnPerProbeStep, kLoopProbeLength), habits.watched);
     const u32 enough_for_this_loop = u32(core.hart->retired - before) * (kTurnPerProbeStep + kTurnPerProbeStep / 4);
-    habits.turn_length = std::clamp(verdict == Verdict::kBusy ? 2 * habits.turn_length : enough_for_this_loop,
+    habits.turn_length = std::clamp(verdict == Verdict::kBusy ? 4 * habits.turn_length : enough_for_this_loop,
                                     kShortestTurn, kLongestTurn);
     return verdict;
 }

@@ -51,6 +51,8 @@ public:
     [[nodiscard]] u64 now() const { return running_ != nullptr ? running_->cycle() : state_.latest; }
     void catch_up(u64 cycle) { state_.latest = std::max(state_.latest, cycle); }
 
+    void prefetch() const;
+
     /// Gives each hart that can run one turn. Returns how many instructions they retired.
     u64 take_turns();
     /// The same for one hart, and for about so many instructions.

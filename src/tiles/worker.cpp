@@ -3,6 +3,7 @@
 #include <bit>
 #include <utility>
 
+#include "riscv/bus_calls.h"
 #include "tensix/dst_window.h"
 #include "tensix/vector.h"
 
@@ -36,24 +37,25 @@ Worker::Worker(const ChipCommons& commons, Node node, const Kernels& kernels)
     harts_.code().add_instruction_ram(kInstructionRamBase, instruction_ram_);
 }
 
-riscv::ShortcutFinder Worker::shortcuts(const TensixSpec& spec, const Kernels& kernels) {
-    return [&](u32 word) -> std::optional<riscv::Shortcut> {
+riscv::Shortcuts Worker::shortcuts(const TensixSpec& spec, const Kernels& kernels) {
+    const auto find = [&](u32 word) -> std::optional<riscv::Shortcut> {
         const auto plain = tensix::plain_vector_call(spec, kernels, word);
         if (!plain) return std::nullopt;
         return riscv::Shortcut{std::bit_cast<void (*)(void*, u64)>(plain->kernel), std::bit_cast<u64>(plain->op)};
     };
+    return {find, riscv::CallsTo<Worker>::kAll};
 }
 
 [[gnu::noinline]] bool Worker::push(riscv::Core& core, u32 thread, u32 word) {
     const bool done =
-        tensix_.push(thread, {word, core.hart->pc, u16(core.hart->index), core.context, core.hart->index == kBrisc});
+        tensix_.push(thread, {word, core.hart->pc, core.context, u8(core.hart->index), core.hart->index == kBrisc});
     core.shortcut_context = tensix_.is_unhindered(thread) && is_trisc(core.hart->index) ? &tensix_.vector : nullptr;
     core.shortcut_count = &tensix_.threads[thread].executed;
     return done;
 }
 
 /// For a TRISC whose thread is unhindered, as it mostly stays.
-[[gnu::noinline]] bool Worker::push_freely(riscv::Core& core, u32 index, u32 word) {
+inline bool Worker::push_freely(riscv::Core& core, u32 index, u32 word) {
     tensix::Thread& thread = tensix_.threads[index];
     const tensix::InstructionRow& row = tensix_.isa[word >> 24];
     if (row.is_expanded || !row.execute(tensix_, thread, word)) return push(core, index, word);
@@ -71,6 +73,7 @@ bool Worker::push_instruction(riscv::Core& core, u32 word) {
 }
 
 Loaded Worker::load(riscv::Core& core, u32 address, u32 bytes) {
+    if (const auto value = bytes == 4 ? read_noc_register(address) : std::nullopt) return {*value};
     const u32 hart = core.hart->index;
     if (address < kMopConfig || hart == kNcrisc) return HartTile::load(core, address, bytes);
     if (is_semaphore(address) && is_trisc(hart) && bytes == 4)
@@ -87,6 +90,10 @@ Loaded Worker::load(riscv::Core& core, u32 address, u32 bytes) {
 }
 
 bool Worker::store(riscv::Core& core, u32 address, u32 bytes, u32 value) {
+    if (u32* const part = bytes == 4 ? request_field(address) : nullptr) {
+        *part = value;
+        return true;
+    }
     const u32 hart = core.hart->index;
     if (address < kMopConfig || hart == kNcrisc) return HartTile::store(core, address, bytes, value);
     if (address == kInstructions && bytes == 4) return push_instruction(core, value);

@@ -11,10 +11,16 @@ class Worker final : public HartTile, tensix::Surroundings {
 public:
     Worker(const ChipCommons& commons, Node node, const Kernels& kernels);
 
-    /// Lets compiled RISC-V code call the vector unit's kernels itself.
-    static riscv::ShortcutFinder shortcuts(const TensixSpec& spec, const Kernels& kernels);
+    /// Lets compiled RISC-V code call a worker, and the vector unit's kernels, directly.
+    static riscv::Shortcuts shortcuts(const TensixSpec& spec, const Kernels& kernels);
 
     [[nodiscard]] tensix::Coprocessor& tensix() { return tensix_; }
+    /// Null if the core is another kind of tile's.
+    static Worker* of(riscv::Core& core) {
+        auto* const tile = static_cast<HartTile*>(core.bus);
+        return tile->node().kind == NodeKind::kWorker ? static_cast<Worker*>(tile) : nullptr;
+    }
+
     [[nodiscard]] u64 tensix_instructions() const override { return tensix_.executed(); }
     void observe(Observer* observer) override;
     void transfer(Archive& archive) override;

@@ -254,6 +254,22 @@ TEST_P(SimdTwin, VectorLoadsAndStores) {
     }
 }
 
+TEST_P(SimdTwin, LateWrites) {
+    for (u32 lreg = 0; lreg <= kMacroLReg; ++lreg) {
+        const VectorRegisters before = draw_registers();
+        const Lanes old = draw_registers().lreg[0];
+        const auto write_late = [&](const Kernels& kernels) {
+            VectorRegisters registers = before;
+            Lanes value{}, lanes = old;
+            kernels.hold_back(registers, lreg, value, lanes);
+            EXPECT_TRUE(same(registers.lreg[lreg], old));
+            kernels.merge_lanes(value, lanes, registers.lreg[lreg]);
+            return registers.lreg;
+        };
+        ASSERT_TRUE(same(write_late(simd), write_late(scalar))) << "LReg " << lreg;
+    }
+}
+
 TEST_P(SimdTwin, Decode) {
     for (u32 trial = 0; trial < 30 * scalar.decode.size(); ++trial) {
         Buffer data = draw_buffer(), exponents = draw_buffer();

@@ -31,7 +31,7 @@ public:
     virtual ~TensixRig() = default;
 
     bool push(u32 word, u32 thread = 0, u32 pc = 0) {
-        return tensix.push(thread, {.word = word, .pc = pc, .hart = u16(thread + 1), .skips_mop = false});
+        return tensix.push(thread, {.word = word, .pc = pc, .hart = u8(thread + 1), .skips_mop = false});
     }
     void run(std::initializer_list<u32> words, u32 thread = 0) {
         for (const u32 word : words) push(word, thread);
