@@ -1,7 +1,7 @@
 """Time the card, and beside it the simulator library that TTCPU_PEER names.
 
-Times are the best of --repeat warm runs, and include reading the result back. Exits with 1 if a result is inaccurate,
-or if two runs that must give the same bits do not.
+Times are the median of up to --repeat warm runs, and include reading the result back. Exits with 1 if a result is
+inaccurate, or if two runs that must give the same bits do not.
 """
 
 import argparse
@@ -15,14 +15,12 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from targets import MOCK, REAL_GRID, Record, as_sold, ours, peer_modes
+from summary import Goal, chart, show
+from targets import MOCK, REAL_GRID, SELF_RUNNING, Record, as_sold, ours, peer_modes
 
 RECORDED = Path(__file__).resolve().parents[1] / "tests" / "workloads" / "expected" / "large-p150.json"
 CASES = list(json.loads(RECORDED.read_text())["cases"])
-SECTIONS = ("cases", "token", "threads", "simd", "scaling", "idle", "compile", "open", "chips", "routers")
+SECTIONS = ("host", "cases", "token", "threads", "simd", "scaling", "idle", "compile", "open", "chips", "routers")
 MACHINES = ("p300", "quietbox", "galaxy", "n300", "loudbox", "galaxy-wormhole")
 MEBIBYTE = 1 << 20
 
@@ -31,34 +29,44 @@ class Bench:
     def __init__(self, repeat: int, peer: str | None) -> None:
         self.repeat, self.peer = repeat, peer
         self.problems: list[str] = []
+        self.ratios: dict[str, float] = {}
+        self.goals: list[Goal] = []
 
     def beside_peer(self, title: str, *request: str) -> None:
         request = (*request, f"--repeat={self.repeat}")
         own = ours().measure(*request)
         modes = {mode.label: mode.measure(*request) for mode in peer_modes(self.peer)} if self.peer else {}
-        rows, ratios = [], []
+        rows = []
         for name, record in own.items():
             peers = {label: records[name] for label, records in modes.items()}
             row = own_cells(name, record)
             bits = self.judge(name, {"tt-cpu": record, **peers})
             if peers:
                 label, peer = min(peers.items(), key=lambda item: item[1]["wall"])
-                ratios.append(peer["wall"] / record["wall"])
+                self.ratios[name] = peer["wall"] / record["wall"]
                 row |= {"peer wall s": f"{peer['wall']:.3f}", "peer CPU s": f"{peer['cpu']:.3f}"}
-                row |= {"dispatch": label.removeprefix("peer "), "ratio": f"{ratios[-1]:.1f}", "bits": bits}
+                row |= {"dispatch": label.removeprefix("peer "), "ratio": f"{self.ratios[name]:.1f}", "bits": bits}
             rows.append(row)
         first = next(iter(own.values()))
         show(f"{title}, on {first['grid'][0]}x{first['grid'][1]} cores (SIMD: {first['simd']})", rows)
-        if len(ratios) > 1:
-            print(f"geometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios):.1f}")
 
-    def two_settings(self, variable: str, baseline: str, other: str) -> None:
+    def compare_with_peer(self) -> None:
+        if cases := {name: ratio for name, ratio in self.ratios.items() if name in CASES}:
+            mean, slowest = statistics.geometric_mean(cases.values()), min(cases, key=cases.__getitem__)
+            self.goals += [
+                Goal(f"geometric mean of {len(cases)} of the {len(CASES)} cases", mean, "at least", 40),
+                Goal(f"the slowest case, {slowest}", cases[slowest], "at least", 10),
+            ]
+        for name, measure in (("matmul", "1024³ matmul"), ("distilgpt2", "a distilgpt2 token")):
+            if name in self.ratios:
+                self.goals.append(Goal(measure, self.ratios[name], "at least", 50))
+
+    def two_settings(self, variable: str, baseline: str, other: str) -> float:
         request = ("cases", "matmul", f"--repeat={self.repeat}")
         records = {value: ours(**{variable: value}).measure(*request)["matmul"] for value in (baseline, other)}
         show(f"matmul, by {variable}", [own_cells(label, record) for label, record in records.items()])
-        baseline_wall, other_wall = (record["wall"] for record in records.values())
-        bits = self.judge("matmul", records)
-        print(f"{other} against {baseline}: {baseline_wall / other_wall:.2f} times the speed; bits: {bits}")
+        print(f"bits: {self.judge('matmul', records)}")
+        return float(records[baseline]["wall"] / records[other]["wall"])
 
     def scaling(self, name: str) -> None:
         records = ours().measure("scaling", name, f"--repeat={self.repeat}")
@@ -69,11 +77,18 @@ class Bench:
             rows.append(own_cells(label, record) | {head: f"{size / MEBIBYTE:.0f}" for head, size in memory.items()})
         show(f"{name}, with ten times the work", rows)
         small, large = (record["wall"] for record in records.values())
-        print(f"{large / small:.1f} times the time")
+        self.goals.append(Goal(f"ten times the {name}: the time", large / small, "at most", 11))
+
+    def idling(self) -> None:
+        idle = SELF_RUNNING.measure("idle")
+        if not idle["ran_by_itself"]:
+            self.problems.append("the card that should run by itself did nothing while the host slept")
+        share = 100 * idle["cpu"] / idle["wall"]
+        self.goals.append(Goal("a card that runs by itself, idle", share, "at most", 1, "% of a core"))
 
     def opening(self) -> None:
         card, mock = (
-            min((target.measure("open") for _ in range(1 + self.repeat)), key=lambda record: record["wall"])
+            min((target.measure("open") for _ in range(3)), key=lambda record: record["wall"])
             for target in (REAL_GRID, MOCK)
         )
         added = {key: card[key] - mock[key] for key in ("wall", "resident")}
@@ -140,14 +155,6 @@ def own_cells(name: str, record: Record) -> dict[str, str]:
     return cells
 
 
-def show(title: str, rows: list[dict[str, str]]) -> None:
-    table = Table(*(Column(head, justify="right" if head else "left") for head in rows[0]), box=box.MARKDOWN)
-    for row in rows:
-        table.add_row(*row.values())
-    print(f"\n{title}", flush=True)
-    Console(width=200).print(table)  # wide, so that no figure is ever cut short
-
-
 def processor() -> dict[str, str]:
     first = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
     return {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in first.splitlines())}
@@ -157,7 +164,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     known = f"a section ({', '.join(SECTIONS)}) or a case ({', '.join(CASES)})"
     parser.add_argument("names", nargs="*", default=SECTIONS, metavar="NAME", help=f"{known}; default: all")
-    parser.add_argument("--repeat", type=int, default=2, metavar="N", help="timed runs on each card (default: 2)")
+    parser.add_argument("--repeat", type=int, default=9, metavar="N", help="most timed runs of a case (default: 9)")
     options = parser.parse_intermixed_args()
     if unknown := [name for name in options.names if name not in (*SECTIONS, *CASES)]:
         parser.error(f"{unknown[0]!r} is not {known}")
@@ -171,22 +178,28 @@ def parse_options() -> argparse.Namespace:
 
 def run_sections(bench: Bench, names: Iterable[str]) -> None:
     chosen = set(names)
+    if "host" in chosen:
+        host = REAL_GRID.measure("host")
+        print(f"Here a second thread makes torch's own matmul {host['second thread']:.2f} times as fast,", end=" ")
+        print(f"and touching fresh memory takes {1000 * host['fresh']:.2f} ms a MiB.")
     if cases := [name for name in CASES if chosen & {name, "cases"}]:
         bench.beside_peer("Large cases", "cases", *cases)
     if "token" in chosen:
         bench.beside_peer("One token", "token")
+    bench.compare_with_peer()
     if "threads" in chosen:
-        bench.two_settings("TTCPU_THREADS", "1", "2")
+        speed = bench.two_settings("TTCPU_THREADS", "1", "2")
+        bench.goals.append(Goal("2 threads against 1, on the matmul", speed, "at least", 1.7))
     if "simd" in chosen and "avx2" in processor()["flags"].split():
-        bench.two_settings("TTCPU_SIMD", "avx2", "sse")
+        speed = bench.two_settings("TTCPU_SIMD", "avx2", "sse")
+        bench.goals.append(Goal("SSE against AVX2, on the matmul", speed, "at least", 0.4))
     elif "simd" in chosen:
         print("\nThis processor lacks AVX2, so the SIMD paths are not compared.")
     if "scaling" in chosen:
         bench.scaling("matmul")
         bench.scaling("add")
     if "idle" in chosen:
-        idle = REAL_GRID.measure("idle")
-        print(f"\nOpen and idle, with fast dispatch up: {idle['cpu'] / idle['wall']:.2%} of a core")
+        bench.idling()
     if "compile" in chosen:
         first_runs()
     if "open" in chosen:
@@ -204,6 +217,10 @@ def main() -> int:
         print("TTCPU_PEER is not set, so there is no comparison. It names ttsim's Blackhole library.")
     bench = Bench(options.repeat, options.peer)
     run_sections(bench, options.names)
+    if bench.goals:
+        show("Targets", [goal.cells() for goal in bench.goals])
+    if len(bench.ratios) > 1:
+        print(chart(bench.ratios))
     for problem in bench.problems:
         print(f"bench: {problem}", file=sys.stderr)
     return 1 if bench.problems else 0

@@ -5,10 +5,13 @@ import contextlib
 import ctypes
 import itertools
 import json
+import mmap
 import os
 import resource
+import statistics
 import sys
 import time
+import timeit
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -24,6 +27,7 @@ from run import compare, digest, on_host, one_device
 Record = dict[str, Any]
 
 COUNTERS = ("rounds", "riscv_instructions", "tensix_instructions", "card_nanoseconds")
+ENOUGH_SECONDS = 2  # of timed runs; a case that takes longer is timed once
 PROMPT = "The Eiffel Tower is in the city of"
 
 
@@ -45,24 +49,26 @@ class Card:
         return self.library.ttcpu_simd_path().decode() if self.library else None
 
 
-def best_run(device: ttnn.Device, operate: Callable[[], Any], reference: Any, pcc: float | None, repeat: int) -> Record:
-    """The fastest of `repeat` runs that follow a warm-up. Every run is judged."""
+def typical(device: ttnn.Device, operate: Callable[[], Any], reference: Any, pcc: float | None, repeat: int) -> Record:
+    """The median of up to `repeat` runs that follow a warm-up. Every run is judged."""
     card = Card()
 
     def readings() -> Record:
         return {"wall": time.perf_counter(), "cpu": time.process_time(), **card.counters()}
 
-    runs, digests, faults = [], set(), []
-    for _ in range(1 + repeat):
+    runs: list[Record] = []
+    digests, faults = set(), []
+    while len(runs) <= repeat and sum(run["wall"] for run in runs[1:]) < ENOUGH_SECONDS:
         before = readings()
         outputs = on_host(operate())
         runs.append({name: value - before[name] for name, value in readings().items()})
-        digests.add(digest(outputs))
-        faults += [compare(*pair, pcc)[1] for pair in zip(outputs, on_host(reference), strict=True)]
+        if (bits := digest(outputs)) not in digests:
+            faults += [compare(*pair, pcc)[1] for pair in zip(outputs, on_host(reference), strict=True)]
+        digests.add(bits)
     if len(digests) > 1:
         faults.append("the bits vary from run to run")
     grid = device.compute_with_storage_grid_size()
-    return min(runs[1:], key=lambda run: run["wall"]) | {
+    return sorted(runs[1:], key=lambda run: run["wall"])[(len(runs) - 1) // 2] | {
         "digest": digests.pop(),
         "fault": next(filter(None, faults), None),
         "simd": card.simd(),
@@ -78,7 +84,7 @@ def measure_cases(names: list[str], repeat: int) -> Record:
         with opener() as device:
             for name in neighbours:
                 operate, reference = CASES[name].prepare(device, np.random.default_rng(zlib.crc32(name.encode())))
-                records[name] = best_run(device, operate, reference, CASES[name].pcc, repeat)
+                records[name] = typical(device, operate, reference, CASES[name].pcc, repeat)
     return records
 
 
@@ -90,7 +96,7 @@ def measure_token(repeat: int) -> Record:
     model = AutoModelForCausalLM.from_pretrained(MODEL).eval()
     with one_device()() as device, torch.no_grad():
         reference, gpt2 = model(torch.tensor([ids])).logits[0, -1], Gpt2(model, device)
-        return {"distilgpt2": best_run(device, lambda: gpt2.logits(ids), reference, LEAST_PCC, repeat)}
+        return {"distilgpt2": typical(device, lambda: gpt2.logits(ids), reference, LEAST_PCC, repeat)}
 
 
 def measure_scaling(name: str, repeat: int) -> Record:
@@ -106,7 +112,7 @@ def measure_scaling(name: str, repeat: int) -> Record:
         before = card_bytes()
         a, b, config = put(x, device), put(y, device), compute(device, "HiFi2")
         operate = (lambda: ttnn.matmul(a, b, compute_kernel_config=config)) if name == "matmul" else (lambda: a + b)
-        record = best_run(device, operate, reference, 0.999, repeat)
+        record = typical(device, operate, reference, 0.999, repeat)
         return record | {"tensors": 2 * (x.numel() + y.numel() + reference.numel()), "grown": card_bytes() - before}
 
     with one_device()() as device:
@@ -127,10 +133,15 @@ def card_bytes() -> int:
 
 def measure_idle() -> Record:
     with one_device()() as device:
-        ttnn.synchronize_device(device)
+        card, x = Card(), ttnn.from_torch(torch.ones(64, 64), ttnn.bfloat16, layout=ttnn.TILE_LAYOUT, device=device)
+        ttnn.to_torch(x + x)
+        before = card.counters()["tensix_instructions"]
+        ttnn.add(x, x)
+        time.sleep(0.5)
+        ran = card.counters()["tensix_instructions"] > before
         wall, cpu = time.perf_counter(), time.process_time()
         time.sleep(3)
-        return {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
+        return {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu, "ran_by_itself": ran}
 
 
 @contextlib.contextmanager
@@ -154,7 +165,7 @@ def measure_all_reduce(repeat: int) -> Record:
         opening, chips = time.perf_counter() - start, mesh.get_num_devices()
         x = addends(np.random.default_rng(0), chips, 1, 64, 2048)
         parts = put(x, mesh, 0)
-        record = best_run(mesh, lambda: each(ttnn.all_reduce(parts)), [x.sum(0, keepdim=True)] * chips, None, repeat)
+        record = typical(mesh, lambda: each(ttnn.all_reduce(parts)), [x.sum(0, keepdim=True)] * chips, None, repeat)
     return record | {"chips": chips, "open": opening, "peak": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}
 
 
@@ -164,7 +175,7 @@ def measure_one_of_many(repeat: int) -> Record:
 
     with every_chip() as mesh:
         chip, case = mesh.create_submesh(ttnn.MeshShape(1, 1)), CASES["matmul"]
-        record = best_run(chip, *case.prepare(chip, np.random.default_rng(0)), case.pcc, repeat)
+        record = typical(chip, *case.prepare(chip, np.random.default_rng(0)), case.pcc, repeat)
         ttnn.close_mesh_device(chip)
     return record
 
@@ -181,6 +192,20 @@ def measure_first_run() -> Record:
     return dict(zip(("open", "add", "matmul"), np.diff(times).tolist(), strict=True))
 
 
+def measure_host() -> Record:
+    """What the machine itself allows, with no card: the gain from a second thread, and the cost of fresh memory."""
+    x = torch.ones(1024, 1024)
+    seconds = {}
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        seconds[threads] = statistics.median(timeit.repeat(lambda: x @ x, number=1, repeat=21))
+    mebibytes = 256
+    with mmap.mmap(-1, mebibytes << 20, mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        fresh = timeit.timeit(lambda: np.frombuffer(memory, np.uint8).fill(1), number=1)
+    return {"second thread": seconds[1] / seconds[2], "fresh": fresh / mebibytes}
+
+
 def resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
@@ -193,7 +218,7 @@ def measure_open() -> Record:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=("cases", "token", "scaling", "idle", "first", "open", "sum", "one"))
+    parser.add_argument("kind", choices=("cases", "token", "scaling", "idle", "host", "first", "open", "sum", "one"))
     parser.add_argument("names", nargs="*")
     parser.add_argument("--repeat", type=int, default=1)
     parser.add_argument("--json", type=Path, required=True)
@@ -203,6 +228,7 @@ def main() -> None:
         "token": lambda: measure_token(options.repeat),
         "scaling": lambda: measure_scaling(options.names[0], options.repeat),
         "idle": measure_idle,
+        "host": measure_host,
         "first": measure_first_run,
         "open": measure_open,
         "sum": lambda: measure_all_reduce(options.repeat),

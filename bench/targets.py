@@ -54,6 +54,7 @@ def peer_modes(library: str) -> list[Target]:
 
 
 REAL_GRID = Target("tt-cpu", ())
+SELF_RUNNING = Target("tt-cpu", (), {"TTCPU_CLOCK": "free"})
 MOCK = Target(
     "mock cluster", ("env", "-u", "TT_METAL_SIMULATOR", f"TT_METAL_MOCK_CLUSTER_DESC_PATH={HERE / 'mock_p150.yaml'}")
 )
