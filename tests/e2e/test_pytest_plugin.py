@@ -7,6 +7,8 @@ import shlex
 import subprocess
 import sys
 
+import pytest
+
 HANG_SECONDS = 900
 PYTEST = [sys.executable, "-m", "pytest"]
 
@@ -50,6 +52,7 @@ def test_a_hang_and_a_fault_fail_their_own_tests_and_no_others(ttcpu, programs, 
     assert "4bad0000" in output
 
 
+@pytest.mark.sweep
 def test_the_card_computes_as_before_after_each_sort_of_mistake(ttcpu, programs, each_chip):
     outcomes, output = run([*PYTEST, each_chip, "--check", "--card-timeout=3", "session_of_mistakes.py"], programs)
 
@@ -59,6 +62,7 @@ def test_the_card_computes_as_before_after_each_sort_of_mistake(ttcpu, programs,
     assert kinds == ["runtime-arg", "timeout", "halted", "illegal-access", "illegal-instruction"], output
 
 
+@pytest.mark.sweep
 def test_a_session_that_has_to_end_shows_why_on_the_terminal(ttcpu, tmp_path):
     (tmp_path / "test_it.py").write_text("import time\ndef test_it(device): time.sleep(900)")
 
