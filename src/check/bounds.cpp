@@ -72,6 +72,7 @@ void Bounds::begin_launch(const metal::Launch& launch, u32 unreserved_start,
     launch_ = launch;
     unreserved_start_ = unreserved_start;
     tensors_ = std::move(tensors);
+    scratchpads_.clear();
     recent_ = {};
 }
 
@@ -103,7 +104,10 @@ std::optional<u32> Bounds::buffer_at(u64 address) const {
 Bounds::Span Bounds::span_at(Location at) const {
     if (!at.is_in_dram && at.address < unreserved_start_) return {0, unreserved_start_, Owner::kMetal};
     if (const Allocation* const tensor = tensor_at(at)) return {tensor->address, tensor->end(), Owner::kTensor};
-    const auto buffer = at.is_in_dram ? std::nullopt : buffer_at(at.address);
+    if (at.is_in_dram) return {};
+    for (const Span& scratchpad : scratchpads_)
+        if (at.address >= scratchpad.start && at.address < scratchpad.end) return scratchpad;
+    const auto buffer = buffer_at(at.address);
     if (!buffer) return {};
     return {launch_.buffers[*buffer].address, launch_.buffers[*buffer].end(), Owner::kCircularBuffer};
 }

@@ -43,6 +43,11 @@ public:
     void begin_launch(const metal::Launch& launch, u32 unreserved_start,
                       std::shared_ptr<const metal::Allocations> tensors);
 
+    /// It is checked like a circular buffer's memory.
+    void add_scratchpad(u32 address, u32 bytes) {
+        scratchpads_.push_back({address, u64{address} + bytes, Owner::kCircularBuffer});
+    }
+
     /// False, after a complaint, if the access leaves what its address was worked out from.
     bool stays_in_origin(const Reach& reach, Pointer pointer);
 
@@ -71,6 +76,7 @@ private:
     metal::Launch launch_{};
     u32 unreserved_start_ = 0;
     std::shared_ptr<const metal::Allocations> tensors_;
+    std::vector<Span> scratchpads_;
     std::array<Span, 4> recent_;  // in L1
     u32 next_recent_ = 0;
 };

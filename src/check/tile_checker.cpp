@@ -74,6 +74,10 @@ void TileChecker::begin_launch() {
         if (const auto kernel = scene_.kernel(worker_, hart)) is_router_ = !kernel->is_dispatch();
     if (!is_running_) return;  // its era begins when another core reaches for its L1
     begin_era(scene_.machine.rounds(), scene_.host.allocations_of(launch_.operation));
+    for (u32 hart = 0; hart < metal::kProcessors; ++hart)
+        if (const auto kernel = scene_.kernel(worker_, hart))
+            for (const auto [argument, bytes] : kernel->symbols(hart).scratchpads)
+                bounds_.add_scratchpad(scene_.mailboxes(worker_).common_argument(hart, argument), bytes);
     banks_.reset();
     pages_ = {};
     interfaces_ = {};

@@ -19,7 +19,6 @@ constexpr std::pair<std::string_view, Symbols::Range Symbols::*> kWanted[] = {
     {"bank_to_dram_offset", &Symbols::dram_bank_offsets},
     {"l1_bank_to_noc_xy", &Symbols::l1_bank_places},
     {"bank_to_l1_offset", &Symbols::l1_bank_offsets},
-    {"noc_nonposted_writes_acked", &Symbols::writes_acknowledged},
 };
 
 /// Empty where the file is too short.
@@ -61,6 +60,19 @@ std::vector<u8> read_formats(const std::string& path, std::string_view array) {
     return formats;
 }
 
+/// Each is declared as in `constexpr ScratchpadBindingToken name{1u, 16u};`.
+std::vector<Symbols::Scratchpad> read_scratchpads(const std::string& path) {
+    std::ifstream file(path);
+    std::vector<Symbols::Scratchpad> scratchpads;
+    for (std::string line; std::getline(file, line);) {
+        if (!line.starts_with("constexpr ScratchpadBindingToken ")) continue;
+        std::istringstream numbers(line.substr(line.find('{') + 1));
+        Symbols::Scratchpad scratchpad{};
+        if ((numbers >> scratchpad.argument).ignore(2) >> scratchpad.bytes) scratchpads.push_back(scratchpad);
+    }
+    return scratchpads;
+}
+
 }  // namespace
 
 void Kernel::set_elves(std::vector<std::string> paths) {
@@ -80,8 +92,10 @@ const Symbols& Kernel::symbols(u32 hart) const {
     const auto [entry, is_new] = symbols_.try_emplace(hart);
     if (!is_new) return entry->second;
     read_symbols(path, entry->second);
+    const std::string generated = path.substr(0, path.rfind('/')) + "/../";
+    entry->second.scratchpads = read_scratchpads(generated + "kernel_bindings_generated.h");
     if (hart == kUnpacker || hart == kPacker)
-        entry->second.formats = read_formats(path.substr(0, path.rfind('/')) + "/../chlkc_descriptors.h",
+        entry->second.formats = read_formats(generated + "chlkc_descriptors.h",
                                              hart == kPacker ? " pack_dst_format[" : " unpack_src_format[");
     return entry->second;
 }

@@ -19,10 +19,15 @@ struct Symbols {
     };
     Range stack_base, buffer_interfaces, argument_base, common_argument_base;
     Range dram_bank_places, dram_bank_offsets, l1_bank_places, l1_bank_offsets;
-    Range writes_acknowledged;
 
     /// The format of each circular buffer, as this processor unpacks or packs it.
     std::vector<u8> formats;
+
+    /// L1 that the program has besides its circular buffers. A common argument holds the address of each.
+    struct Scratchpad {
+        u32 argument, bytes;
+    };
+    std::vector<Scratchpad> scratchpads;
 };
 
 class Kernel {

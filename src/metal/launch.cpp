@@ -28,6 +28,11 @@ Launch::Processor Mailboxes::processor(u32 hart) const {
             .text_bytes = read<u32>(message + map_.text_sizes + 4 * n)};
 }
 
+u32 Mailboxes::common_argument(u32 hart, u32 index) const {
+    const u32 message = launch_address(), offsets = message + map_.argument_offsets + 4 * kMessageOrder[hart];
+    return read<u32>(u64{read<u32>(message + map_.config_base)} + read<u16>(offsets + 2) + 4 * u64{index});
+}
+
 Launch Mailboxes::launch() const {
     const u32 message = launch_address(), base = read<u32>(message + map_.config_base);
     const u32 buffers = base + read<u16>(message + map_.buffer_offset);

@@ -58,6 +58,8 @@ public:
     [[nodiscard]] Launch launch() const;
     [[nodiscard]] Launch::Processor processor(u32 hart) const;
 
+    [[nodiscard]] u32 common_argument(u32 hart, u32 index) const;
+
     [[nodiscard]] u32 operation() const { return read<u32>(launch_address() + map_.operation); }
 
     /// Whether a recent launch belonged to this operation.
