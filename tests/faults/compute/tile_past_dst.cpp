@@ -1,0 +1,21 @@
+#include "compute.h"
+
+void kernel_main() {
+    start_copying();
+    for (uint32_t i = 0; i < kTiles; ++i) {
+        cb_wait_front(kIn, 1);
+        tile_regs_acquire();
+#ifdef FIXED
+        copy_tile(kIn, 0, 0);
+#else
+        copy_tile(kIn, 0, 8);
+#endif
+        tile_regs_commit();
+        cb_pop_front(kIn, 1);
+        cb_reserve_back(kOut, 1);
+        tile_regs_wait();
+        pack_tile(0, kOut);
+        tile_regs_release();
+        cb_push_back(kOut, 1);
+    }
+}

@@ -1,0 +1,14 @@
+#include "dataflow.h"
+
+void kernel_main() {
+    for (uint32_t i = 0; i < kTiles; ++i) {
+        cb_reserve_back(kIn, 1);
+        noc_async_read_page(i, source(), get_write_ptr(kIn));
+        noc_async_read_barrier();
+#ifndef FIXED
+        noc_async_write_page(i, tensor(2), get_write_ptr(kIn));
+#endif
+        noc_async_write_barrier();
+        cb_push_back(kIn, 1);
+    }
+}

@@ -1,0 +1,13 @@
+#include "dataflow.h"
+
+void kernel_main() {
+    for (uint32_t i = 0; i < kTiles; ++i) {
+        cb_reserve_back(kIn, 1);
+        noc_async_read_page(i, source(), get_write_ptr(kIn));
+#ifdef FIXED
+        noc_async_read_barrier();
+#endif
+        cb_push_back(kIn, 1);
+        noc_async_read_barrier();
+    }
+}

@@ -1,0 +1,14 @@
+#include "dataflow.h"
+
+void kernel_main() {
+    for (uint32_t i = 0; i < kTiles; ++i) {
+        cb_reserve_back(kIn, 1);
+#ifdef FIXED
+        noc_async_read_page(i, source(), get_write_ptr(kIn));
+#else
+        noc_async_read_page(i + kTiles, source(), get_write_ptr(kIn));
+#endif
+        noc_async_read_barrier();
+        cb_push_back(kIn, 1);
+    }
+}
