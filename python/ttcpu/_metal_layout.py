@@ -36,6 +36,7 @@ EXPRESSIONS = {
     "text_offsets": CONFIG.format("kernel_text_offset"),
     "text_sizes": CONFIG.format("kernel_text_size"),
     "kernel_ids": CONFIG.format("watcher_kernel_ids"),
+    "noc_mode": CONFIG.format("brisc_noc_mode"),
     "enables": CONFIG.format("enables"),
     "operation": CONFIG.format("host_assigned_id"),
     "received_register": "STREAM_REMOTE_DEST_BUF_SIZE_REG_INDEX",

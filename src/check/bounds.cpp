@@ -196,12 +196,9 @@ void Bounds::check_reserved_write(const Reach& reach) {
     if (!hits_kernel && !touches(0, 4) && !touches(map.mailboxes, map.go_index) &&
         !touches(map.firmware_start, map.firmware_end))
         return;
-    complaints_.add("l1-out-of-bounds", "reserved", reach.place, [&] {
-        return Complaints::Words{
-            formatted("{}, where TT-Metal keeps {}.", describe(reach),
-                      hits_kernel ? "a kernel's code" : "its firmware and mailboxes"),
-            "an offset may have been used as an address; add get_write_ptr or a tensor's address."};
-    });
+    // A fault, since no report could be trusted afterwards.
+    fail(FaultKind::kL1OutOfBounds, "{}, where TT-Metal keeps {}. An offset may have been used as an address.",
+         describe(reach), hits_kernel ? "a kernel's code" : "its firmware and mailboxes");
 }
 
 }  // namespace ttcpu::check

@@ -186,7 +186,8 @@ void HartTracer::store(Core& core, const Instruction& instruction) {
         checker_.on_atomic(core, address);
     } else {
         if (is_unset(value) && unset_[field(value, 0, kSortShift)].is_argument) use(core, value, "is stored to L1");
-        checker_.on_store(core, address, bytes, pointer(base), is_unset(value));
+        checker_.on_store(core, address, bytes, pointer(base),
+                          is_unset(value) ? &unset_[field(value, 0, kSortShift)].place : nullptr);
     }
 }
 

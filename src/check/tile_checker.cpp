@@ -81,6 +81,7 @@ void TileChecker::begin_launch() {
     banks_.reset();
     pages_ = {};
     interfaces_ = {};
+    unset_loads_.clear();
     line_pointers_ = {};
     dst_.begin_launch();
     origins_.begin_launch();
@@ -185,14 +186,15 @@ bool TileChecker::on_load(riscv::Core& core, u32 address, u32 bytes, Pointer poi
     return owner != Owner::kCircularBuffer || races_.is_set(address) || !options_.checks_mistakes;
 }
 
-void TileChecker::on_store(riscv::Core& core, u32 address, u32 bytes, Pointer pointer, bool is_unset) {
+void TileChecker::on_store(riscv::Core& core, u32 address, u32 bytes, Pointer pointer, const PlacePtr* unset_load) {
     const u32 hart = core.hart->index, agent = agent_of(hart);
     const PlacePtr& place = place_of(core.origin());
     const Owner owner = place_access({place, Act::kStore, {false, address}, bytes}, pointer);
     Signal* const signal = signal_at(address, false);
     if (signal == nullptr || (owner == Owner::kCircularBuffer && !signal->latest().is_atomic)) {
         const Site site{place, Act::kStore, u8(agent), 0, go_round_};
-        order_access({site, now_ + 1, clocks_[agent]}, address, bytes, owner, is_unset);
+        order_access({site, now_ + 1, clocks_[agent]}, address, bytes, owner, unset_load != nullptr);
+        if (unset_load != nullptr) unset_loads_[place] = *unset_load;
     } else {
         races_.mark_written(address, bytes);
     }

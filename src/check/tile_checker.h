@@ -44,7 +44,8 @@ public:
 
     /// False if the bytes hold no value.
     bool on_load(riscv::Core& core, u32 address, u32 bytes, Pointer pointer);
-    void on_store(riscv::Core& core, u32 address, u32 bytes, Pointer pointer, bool is_unset);
+    /// `unset_load` is where the value came from, if it was never set.
+    void on_store(riscv::Core& core, u32 address, u32 bytes, Pointer pointer, const PlacePtr* unset_load);
     void on_atomic(riscv::Core& core, u32 address);
     void on_register_load(riscv::Core& core, u32 address);
     void on_register_store(u32 hart, u32 address, u32 value, Pointer pointer);
@@ -82,6 +83,8 @@ private:
 
     struct Interface {
         std::array<Pending, kAgents> reads, writes;
+        PlacePtr multicast;                               // the last that is acknowledged
+        u32 writers = 0;                                  // a bit for each agent that has asked for an acknowledgement
         std::array<u32, 16> read_times{}, write_times{};  // of each transaction id
         std::array<std::array<Pointer, 2>, 4> pointers;   // in each initiator's two address registers
     };
@@ -118,7 +121,8 @@ private:
     void pass_barrier(u32 agent, noc::Niu::CounterPlace counter);
     bool check_target(const noc::Request& request, const Reach& remote, Pointer pointer);
     void check_alignment(const noc::Request& request, const PlacePtr& place);
-    void check_output(const PlacePtr& place, Location target, u32 bytes, u32 unset_bytes);
+    void check_acknowledgements(u32 hart, u32 noc);
+    void check_output(const PlacePtr& place, u32 source, Location target, u32 bytes, u32 unset_bytes);
     void complain_of_idle_core(const noc::Packet& packet, const Message& message);
 
     const Scene& scene_;
@@ -143,6 +147,7 @@ private:
     std::unordered_map<TileId, Signal::Change> last_write_from_;
     std::array<std::unique_ptr<Pages>, metal::kMostCircularBuffers> pages_;
     std::array<Interface, 2> interfaces_;
+    std::unordered_map<PlacePtr, PlacePtr> unset_loads_;  // by the store that passed the value on
 
     /// The coprocessor is given addresses by their low 16 bits, in lines. These are the buffers that they came from.
     std::array<std::pair<u16, Pointer>, 256> line_pointers_;

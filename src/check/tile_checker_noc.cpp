@@ -29,6 +29,10 @@ std::optional<Message> TileChecker::on_request(const noc::Request& request) {
     message.time = now_;
     (is_read ? interface.read_times : interface.write_times)[header.transaction] = now_;
     if (has_payload) (is_read ? interface.reads : interface.writes)[agent] = {place, now_};
+    if (!is_read && header.kind != PacketKind::kAtomic && header.wants_response) {
+        interface.writers |= 1U << agent;
+        if (header.is_broadcast) interface.multicast = place;
+    }
 
     if (!banks_)
         banks_.emplace(scene_.machine.layout().floorplan(header.chip), worker_.harts().hart(header.origin.hart),
@@ -48,7 +52,7 @@ std::optional<Message> TileChecker::on_request(const noc::Request& request) {
     if (header.bytes <= 4 && signal_at(request.local_address, false) != nullptr) return message;
     const u32 unset_bytes = order_access({local, now_, message.clock}, request.local_address, header.bytes, owner);
     message.is_unset = unset_bytes == header.bytes;
-    if (unset_bytes != 0) check_output(place, target, header.bytes, unset_bytes);
+    if (unset_bytes != 0) check_output(place, request.local_address, target, header.bytes, unset_bytes);
     return message;
 }
 
@@ -98,7 +102,7 @@ void TileChecker::check_alignment(const noc::Request& request, const PlacePtr& p
     });
 }
 
-void TileChecker::check_output(const PlacePtr& place, Location target, u32 bytes, u32 unset_bytes) {
+void TileChecker::check_output(const PlacePtr& place, u32 source, Location target, u32 bytes, u32 unset_bytes) {
     const metal::Allocation* const tensor = bounds_.tensor_at(target);
     if (tensor == nullptr) return;
     const u64 offset = (target.address - tensor->address) % std::max(tensor->page_stride, 1U);
@@ -107,10 +111,15 @@ void TileChecker::check_output(const PlacePtr& place, Location target, u32 bytes
                             : 0;
     if (unset_bytes <= padding) return;
     complaints_.add("uninitialised-read", unset_bytes == bytes ? "output" : "part-of-output", place, [&] {
-        return Complaints::Words{
-            formatted("This sends {} to the tensor at {:#x}, and this program has not written {} of them.",
+        Complaints::Words words{
+            formatted("This sends {} to the tensor at {:#x}, and this program has given no value to {} of them.",
                       counted(bytes, "byte"), tensor->address, unset_bytes),
             "fill the whole page first: L1 holds whatever earlier programs left."};
+        u32 first = source;
+        while (first + 1 < source + bytes && races_.is_set(first)) ++first;
+        if (const auto write = races_.last_write(first); write && unset_loads_[write->first.place])
+            words.other_sites.push_back({"They are made from what this loads:", *unset_loads_[write->first.place]});
+        return words;
     });
 }
 
@@ -185,10 +194,31 @@ void TileChecker::pass_barrier(u32 agent, noc::Niu::CounterPlace counter) {
     if (counter.shows_writes_sent()) clock.advance(kSentLane + counter.noc, written);
 }
 
+/// With a barrier, a miscounted multicast hangs. Without one it shows here: the kernel's sum is not the hardware's.
+void TileChecker::check_acknowledgements(u32 hart, u32 noc) {
+    const Interface& interface = interfaces_[noc];
+    const noc::Niu& niu = worker_.niu(noc);
+    const u32 sums = tracers_[hart].symbols().acknowledgements_due.address;
+    if (!interface.multicast || interface.writers != 1U << agent_of(hart) || launch_.shares_nocs || sums == 0 ||
+        niu.has_outstanding())
+        return;
+    const auto excess = i32(riscv::load(worker_.harts().core(hart), sums + 4 * noc, 4).value - niu.acknowledged());
+    if (excess == 0) return;
+    complaints_.add("bad-multicast", "count", interface.multicast, [&] {
+        return Complaints::Words{
+            formatted("The kernel counts on {} {} than it gets, so a write barrier would hang. This, its last "
+                      "multicast, reached {}.",
+                      counted(u32(std::abs(excess)), "acknowledgement"), excess > 0 ? "more" : "fewer",
+                      counted(worker_.hindsight().multicasts[noc].receivers, "core")),
+            "give the number of cores that the rectangle holds, without the sender unless it loops back."};
+    });
+}
+
 void TileChecker::on_kernel_end(u32 hart) {
     if (!is_running_ || metal::is_compute(hart)) return;
     const u32 agent = agent_of(hart);
     for (u32 noc = 0; noc < 2; ++noc) {
+        check_acknowledgements(hart, noc);
         const Pending &read = interfaces_[noc].reads[agent], &write = interfaces_[noc].writes[agent];
         if (read.time > clocks_[agent].time(worker_.id(), kReadLane + noc))
             complaints_.add("missing-read-barrier", "at-exit", read.place, [] {

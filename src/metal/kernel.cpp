@@ -19,6 +19,7 @@ constexpr std::pair<std::string_view, Symbols::Range Symbols::*> kWanted[] = {
     {"bank_to_dram_offset", &Symbols::dram_bank_offsets},
     {"l1_bank_to_noc_xy", &Symbols::l1_bank_places},
     {"bank_to_l1_offset", &Symbols::l1_bank_offsets},
+    {"noc_nonposted_writes_acked", &Symbols::acknowledgements_due},
 };
 
 /// Empty where the file is too short.

@@ -19,6 +19,7 @@ struct Symbols {
     };
     Range stack_base, buffer_interfaces, argument_base, common_argument_base;
     Range dram_bank_places, dram_bank_offsets, l1_bank_places, l1_bank_offsets;
+    Range acknowledgements_due;  // a word for each NoC
 
     /// The format of each circular buffer, as this processor unpacks or packs it.
     std::vector<u8> formats;

@@ -44,6 +44,7 @@ struct Launch {
     std::array<CircularBuffer, kMostCircularBuffers> buffers;  // of no bytes where there is none
     u32 operation;                                             // the host's number for it; 0 if it gave none
     u32 semaphores, semaphores_end;
+    bool shares_nocs;  // processors then count their requests together, in L1
 };
 
 class Mailboxes {

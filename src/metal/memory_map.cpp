@@ -32,6 +32,7 @@ constexpr std::pair<const char*, u32 MemoryMap::*> kFields[] = {
     {"text_offsets", &MemoryMap::text_offsets},
     {"text_sizes", &MemoryMap::text_sizes},
     {"kernel_ids", &MemoryMap::kernel_ids},
+    {"noc_mode", &MemoryMap::noc_mode},
     {"enables", &MemoryMap::enables},
     {"operation", &MemoryMap::operation},
     {"received_register", &MemoryMap::received_register},

@@ -19,6 +19,9 @@ public:
 
     Wait run() {
         Harts& harts = worker_.harts();
+        if (harts.is_runnable(hart_) && worker_.mood() == Drowsiness::Mood::kPollingAfar)
+            return {Cause::kMemory,
+                    "reads a word of another core over the NoC again and again, and it stays the same."};
         if (harts.is_runnable(hart_) || harts.is_napping(hart_)) return {.text = "is running."};
         if (metal::is_compute(hart_) && !worker_.tensix().is_idle(hart_ - metal::kUnpacker)) return in_coprocessor();
         if (flag(harts.paused(), hart_)) return {Cause::kOther, "has stopped at an ebreak."};

@@ -104,8 +104,8 @@ void HartTile::receive(const Packet& packet) {
     harts_.catch_up(packet.cycle);
     bytes_moved_ += sizeof(Packet) + packet.bytes;
     if (packet.is_signal()) state_.hindsight.note_signal(packet.span().first, packet.origin);
-    if (observer_ != nullptr) observer_->on_noc_arrival(id(), packet);
     try {
+        if (observer_ != nullptr) observer_->on_noc_arrival(id(), packet);
         if (packet.kind == PacketKind::kRead || packet.kind == PacketKind::kAtomic) return answer(packet);
         for_each_run(packet, [&](u64 address, const u8* data, u32 bytes) { write(address, data, bytes); });
         if (packet.is_response()) count_answered(packet);

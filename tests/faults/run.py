@@ -98,10 +98,14 @@ BUILDERS: dict[str, Callable[[Job], ttnn.ProgramDescriptor]] = {
 }
 
 
-def copies_right(device: ttnn.MeshDevice, path: Path, fixed: bool) -> bool:
+def copied(device: ttnn.MeshDevice, path: Path, fixed: bool) -> list[float]:
     job = Job(device, path, fixed, upload(device, VALUES), upload(device, [0.0] * len(VALUES)))
     ttnn.generic_op([job.source, job.destination], BUILDERS[path.parent.name](job))
-    return [value for line in job.destination.cpu().to_list() for value in line] == VALUES
+    return [value for line in job.destination.cpu().to_list() for value in line]
+
+
+def copies_right(device: ttnn.MeshDevice, path: Path, fixed: bool) -> bool:
+    return copied(device, path, fixed) == VALUES
 
 
 def main() -> int:

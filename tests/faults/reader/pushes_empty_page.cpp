@@ -6,7 +6,7 @@ void kernel_main() {
 #ifdef FIXED
         noc_async_read_page(i, source(), get_write_ptr(kIn));
 #else
-        if (i + 1 < kTiles) noc_async_read_page(i, source(), get_write_ptr(kIn));
+        if (i != 0) noc_async_read_page(i, source(), get_write_ptr(kIn));
 #endif
         noc_async_read_barrier();
         cb_push_back(kIn, 1);

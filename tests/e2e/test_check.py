@@ -1,0 +1,58 @@
+"""--check and --shuffle, on the faulty kernels of tests/faults and on TT-NN's own."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+FAULTS = Path(__file__).parents[1] / "faults"
+WORKLOADS = Path(__file__).parents[1] / "workloads"
+CASES = json.loads((FAULTS / "cases.json").read_text())
+ONE_OF_EACH_KIND = list({case["kind"]: case["name"] for case in reversed(CASES)}.values())
+
+
+@pytest.fixture
+def session(ttcpu):
+    def passed(file, card, *options):
+        pytest_command = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", FAULTS / file, *options)
+        result = ttcpu("run", "--check", "--patience=0.5", f"--card={card}", *pytest_command)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    return passed
+
+
+def test_a_fault_of_each_kind_is_caught_and_its_twin_is_clean(session):
+    output = session("corpus.py", "p150", "-k", " or ".join(ONE_OF_EACH_KIND))
+    assert f"{2 * len(ONE_OF_EACH_KIND)} passed" in output
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("card", ["p150", "n150"])
+def test_every_fault_is_caught_and_every_twin_is_clean(session, card):
+    assert f"{2 * len(CASES)} passed" in session("corpus.py", card)
+
+
+def test_findings_cross_chips(session):
+    assert "3 passed" in session("across_chips.py", "p300")
+
+
+def test_an_error_lets_the_program_finish_and_then_fails_it(ttcpu):
+    result = ttcpu("run", "--check", FAULTS / "run.py", "push_three")
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (70, "output right")
+    assert "error[cb-overflow]" in result.stderr
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(("card", "cases"), [("p150", "cases"), ("p150", "large"), ("n150", "cases"), ("p300", "mesh")])
+def test_ttnn_raises_no_alarm(ttcpu, card, cases):
+    result = ttcpu("run", "--check", f"--card={card}", WORKLOADS / "run.py", "--cases", WORKLOADS / f"{cases}.py")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_a_shuffle_brings_races_out_and_its_seed_replays(observe):
+    first, again = (observe(FAULTS / "schedules.py", "--shuffle=1", f"--threads={count}") for count in (1, 3))
+    assert first == again
+    assert all(seen["twin"] for seen in first.values())
+    assert not first["solo/load_too_early"]["faulty"]  # with no shuffle its reads land at once
