@@ -36,16 +36,14 @@ void HartTracer::enter(Core& core) {
     spots_.clear();
     recent_spots_ = {};
 
-    const metal::Launch::Processor processor = scene_.mailboxes(worker_).processor(hart_);
-    const auto set_up_arguments = [&](bool is_common, metal::Symbols::Range base, bool has_any) {
+    const auto set_up_arguments = [&](bool is_common, metal::Symbols::Range base) {
         if (base.address - kLocalBase >= core.local_units[0]) return;
         local_[(base.address - kLocalBase) / 4] = tag(is_common ? Sort::kCommonArguments : Sort::kArguments);
         argument_bases_[u32(is_common)] = riscv::load(core, base.address, 4).value;
-        argument_counts_[u32(is_common)] =
-            has_any ? entry_.kernel->argument_count(is_common ? std::nullopt : entry_.logical) : 0;
+        argument_counts_[u32(is_common)] = entry_.kernel->argument_count(is_common ? std::nullopt : entry_.logical);
     };
-    set_up_arguments(false, symbols_->argument_base, processor.has_arguments);
-    set_up_arguments(true, symbols_->common_argument_base, processor.has_common_arguments);
+    set_up_arguments(false, symbols_->argument_base);
+    set_up_arguments(true, symbols_->common_argument_base);
 }
 
 Flow HartTracer::step(Core& core, const Instruction& instruction) {
@@ -154,10 +152,10 @@ HartTracer::Tag HartTracer::load_local(Core& core, u32 address) {
 
 HartTracer::Tag HartTracer::load_argument(Core& core, u32 address, bool is_common) {
     const u32 index = (address - argument_bases_[u32(is_common)]) / 4;
-    if (const auto count = argument_counts_[u32(is_common)]; count && index >= *count)
+    if (const u32 count = argument_counts_[u32(is_common)]; index >= count)
         return unset(core, true, [&] {
             return formatted("{}runtime argument {}, but the host set {}{}", is_common ? "common " : "", i32(index),
-                             *count, is_common ? "" : " for this core");
+                             count, is_common ? "" : " for this core");
         });
     const u32 value = address < core.l1_units[0] ? riscv::load(core, address & ~3U, 4).value : 0;
     if (!checker_.starts_tensor(value)) return 0;

@@ -93,7 +93,7 @@ private:
     std::array<Tag, 33> registers_{};
     std::array<Tag, riscv::kMostLocalBytes / 4> local_{};
     std::array<u32, 2> argument_bases_{};
-    std::array<std::optional<u32>, 2> argument_counts_;
+    std::array<u32, 2> argument_counts_{};
     std::vector<Unset> unset_;
     std::vector<u32> tensor_addresses_;
 

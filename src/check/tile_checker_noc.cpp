@@ -200,7 +200,7 @@ void TileChecker::check_acknowledgements(u32 hart, u32 noc) {
     const noc::Niu& niu = worker_.niu(noc);
     const u32 sums = tracers_[hart].symbols().acknowledgements_due.address;
     if (!interface.multicast || interface.writers != 1U << agent_of(hart) || launch_.shares_nocs || sums == 0 ||
-        niu.has_outstanding())
+        worker_.holds_requests())
         return;
     const auto excess = i32(riscv::load(worker_.harts().core(hart), sums + 4 * noc, 4).value - niu.acknowledged());
     if (excess == 0) return;

@@ -110,10 +110,9 @@ void Kernel::set_argument_count(std::optional<Coordinate> logical, u32 count) {
     }
 }
 
-std::optional<u32> Kernel::argument_count(std::optional<Coordinate> logical) const {
+u32 Kernel::argument_count(std::optional<Coordinate> logical) const {
     const std::scoped_lock lock(mutex_);
     if (!logical) return common_argument_count_;
-    if (argument_counts_.empty()) return std::nullopt;
     const auto found = argument_counts_.find(packed(*logical));
     return found != argument_counts_.end() ? found->second : 0;
 }

@@ -47,8 +47,7 @@ public:
 
     /// With no core, the common arguments.
     void set_argument_count(std::optional<Coordinate> logical, u32 count);
-    /// Nothing if the host was not seen to set any of that sort.
-    [[nodiscard]] std::optional<u32> argument_count(std::optional<Coordinate> logical) const;
+    [[nodiscard]] u32 argument_count(std::optional<Coordinate> logical) const;
 
     const std::string source;
 
@@ -57,7 +56,7 @@ private:
     std::vector<std::string> elves_;
     mutable std::map<u32, Symbols> symbols_;
     std::map<u32, u32> argument_counts_;
-    std::optional<u32> common_argument_count_;
+    u32 common_argument_count_ = 0;
 };
 
 }  // namespace ttcpu::metal

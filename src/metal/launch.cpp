@@ -7,7 +7,6 @@ namespace {
 
 constexpr std::array<u32, kProcessors> kMessageOrder{0, 2, 3, 4, 1};  // of each hart
 constexpr u32 kInstructionRam = 0xFFC0'0000;
-constexpr u16 kNoArguments = 0xFFFF;
 
 }  // namespace
 
@@ -18,11 +17,9 @@ u32 Mailboxes::launch_address() const {
 }
 
 Launch::Processor Mailboxes::processor(u32 hart) const {
-    const u32 message = launch_address(), n = kMessageOrder[hart], arguments = message + map_.argument_offsets + 4 * n;
+    const u32 message = launch_address(), n = kMessageOrder[hart];
     const u32 text = read<u32>(message + map_.config_base) + read<u32>(message + map_.text_offsets + 4 * n);
     return {.is_enabled = flag(read<u32>(message + map_.enables), n),
-            .has_arguments = read<u16>(arguments) != kNoArguments,
-            .has_common_arguments = read<u16>(arguments + 2) != kNoArguments,
             .kernel_id = read<u16>(message + map_.kernel_ids + 2 * n),
             .text_start = hart == kNcrisc && spec_.ncrisc_instruction_ram ? kInstructionRam : text,
             .text_bytes = read<u32>(message + map_.text_sizes + 4 * n)};

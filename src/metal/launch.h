@@ -33,7 +33,7 @@ struct PageCounter {
 
 struct Launch {
     struct Processor {
-        bool is_enabled, has_arguments, has_common_arguments;
+        bool is_enabled;
         u16 kernel_id;
         u32 text_start, text_bytes;  // where the hart runs it
 

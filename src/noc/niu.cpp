@@ -1,6 +1,5 @@
 #include "noc/niu.h"
 
-#include <algorithm>
 #include <bit>
 
 namespace ttcpu::noc {
@@ -223,10 +222,6 @@ void Niu::count_acknowledged(const Packet& packet, i32 by) {
 }
 
 u32 Niu::acknowledged() const { return counters_[kWriteAcks]; }
-
-bool Niu::has_outstanding() const {
-    return std::any_of(&counters_[kOutstanding], &counters_[kOutgoing], [](u32 count) { return count != 0; });
-}
 
 std::optional<Niu::CounterPlace> Niu::counter_at(u32 address) {
     if (address - kBase >= 2 * kStride || address % kStride - kCounters >= kCounterBytes) return std::nullopt;

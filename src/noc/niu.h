@@ -70,7 +70,6 @@ public:
     void count_waiting(const NocSpec& spec, const Packet& packet, i32 by);
     void count_acknowledged(const Packet& packet, i32 by);
     [[nodiscard]] u32 acknowledged() const;
-    [[nodiscard]] bool has_outstanding() const;
     [[nodiscard]] u32 counter(u32 index) const { return counters_[index]; }
 
 private:

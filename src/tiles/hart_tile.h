@@ -64,7 +64,8 @@ public:
     [[nodiscard]] const Hindsight& hindsight() const { return state_.hindsight; }
 
     /// Whether it needs another round though nothing comes in.
-    [[nodiscard]] bool is_busy() const { return harts_.can_run() || (pacer_ != nullptr && pacer_->has_requests(id())); }
+    [[nodiscard]] bool is_busy() const { return harts_.can_run() || holds_requests(); }
+    [[nodiscard]] bool holds_requests() const { return pacer_ != nullptr && pacer_->has_requests(id()); }
 
     // For a pacer, while the tile runs.
     void pace(Pacer* pacer) { pacer_ = pacer; }
