@@ -3,7 +3,7 @@
 #include "tt_metal/fabric/hw/inc/linear/api.h"
 
 using namespace tt::tt_fabric;
-using Word = volatile tt_l1_ptr uint32_t;
+using Word = volatile uint32_t*;
 
 void kernel_main() {
     constexpr uint32_t kBytes = 2048, kHops = 1;
@@ -24,7 +24,7 @@ void kernel_main() {
         router.close();
         return;
     }
-    if (waits_first) noc_semaphore_wait(reinterpret_cast<Word*>(semaphore), 1);
-    for (uint32_t w = 0; w < kBytes / 4; ++w) reinterpret_cast<Word*>(tile)[w] = reinterpret_cast<Word*>(inbox)[w];
-    noc_semaphore_wait(reinterpret_cast<Word*>(semaphore), 1);
+    if (waits_first) noc_semaphore_wait(reinterpret_cast<Word>(semaphore), 1);
+    for (uint32_t w = 0; w < kBytes / 4; ++w) reinterpret_cast<Word>(tile)[w] = reinterpret_cast<Word>(inbox)[w];
+    noc_semaphore_wait(reinterpret_cast<Word>(semaphore), 1);
 }
