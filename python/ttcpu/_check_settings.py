@@ -2,15 +2,18 @@
 
 import math
 import os
+import shlex
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ttcpu._debug import gdb_command
 from ttcpu._errors import UsageError
 
 MAX_SEED = 2**64 - 1
 MAX_SECONDS = 10**9
+MAX_PORT = 65535
 SWITCHES = ("TTCPU_CHECK", "TTCPU_CHECK_NUMERICS")
 ON, OFF = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
 
@@ -23,6 +26,8 @@ class Checks(NamedTuple):
     patience: float | None = None  # infinite is off, and None is the library's own
     suppress: tuple[Path, ...] = ()
     report: Path | None = None
+    gdb: int | None = None  # the port
+    unoptimised: bool = False
 
     def needs_virtual(self) -> dict[str, bool]:
         return {
@@ -31,6 +36,8 @@ class Checks(NamedTuple):
             "--shuffle": self.shuffle is not None,
             "--timeout": self.timeout is not None,
             "--report": self.report is not None,  # a real card's would always be clean
+            "--gdb": self.gdb is not None,
+            "--unoptimised": self.unoptimised,
         }
 
     def variables(self) -> dict[str, object]:
@@ -42,6 +49,8 @@ class Checks(NamedTuple):
             "TTCPU_PATIENCE": "off" if self.patience == math.inf else self.patience,
             "TTCPU_SUPPRESS": os.pathsep.join(map(str, self.suppress)) or None,
             "TTCPU_REPORT": self.report,
+            "TTCPU_GDB": self.gdb,
+            "TTCPU_UNOPTIMISED": 1 if self.unoptimised else None,
         }
 
     def start(self) -> None:
@@ -52,6 +61,9 @@ class Checks(NamedTuple):
         if self.timeout is not None:  # a program that another has started gets no more time than that has
             deadline = min(time.time() + self.timeout, float(os.environ.get("TTCPU_DEADLINE", math.inf)))
             os.environ["TTCPU_DEADLINE"] = f"{deadline:.3f}"
+        if self.gdb is not None:
+            os.environ["TTCPU_GDB_COMMAND"] = shlex.join(gdb_command())
+            os.environ.pop("TT_METAL_OPERATION_TIMEOUT_SECONDS", None)  # the card may be held for any time
         if self.report:
             from ttcpu._reports.report_file import start_file
 
@@ -67,10 +79,15 @@ def choose_checks(
     patience: str | None = None,
     suppress: Sequence[str] = (),
     report: str | None = None,
+    gdb: str | None = None,
+    unoptimised: bool = False,
 ) -> Checks:
     """An argument wins over its environment variable, but suppression files add up."""
     shuffle, timeout = _given(shuffle, "TTCPU_SHUFFLE"), _given(timeout, "TTCPU_TIMEOUT")
     patience, report = _given(patience, "TTCPU_PATIENCE"), _given(report, "TTCPU_REPORT")
+    gdb = _given(gdb, "TTCPU_GDB")
+    if gdb is not None and timeout is not None:
+        raise UsageError("--timeout (TTCPU_TIMEOUT) would end the program while GDB holds it; leave it out")
     inherited = filter(None, os.environ.get("TTCPU_SUPPRESS", "").split(os.pathsep))
     return Checks(
         kernels=check or _is_on("TTCPU_CHECK"),
@@ -80,6 +97,8 @@ def choose_checks(
         patience=None if patience is None else _patience(patience),
         suppress=tuple(dict.fromkeys(map(_suppression_file, [*inherited, *suppress]))),
         report=None if report is None else _absolute(report),
+        gdb=None if gdb is None else _port(gdb),
+        unoptimised=unoptimised or _is_on("TTCPU_UNOPTIMISED"),
     )
 
 
@@ -112,6 +131,13 @@ def _seed(text: str) -> int:
     if not 0 <= seed <= MAX_SEED:
         raise UsageError(f"--shuffle (TTCPU_SHUFFLE) needs a seed, a whole number from 0 to {MAX_SEED}, not {text!r}")
     return seed
+
+
+def _port(text: str) -> int:
+    digits = text.removeprefix(":")
+    if not (digits.isdecimal() and len(digits) < 10 and int(digits) <= MAX_PORT):
+        raise UsageError(f"--gdb (TTCPU_GDB) needs a port from 1 to {MAX_PORT}, or 0 for any free one, not {text!r}")
+    return int(digits)
 
 
 def _patience(text: str) -> float:

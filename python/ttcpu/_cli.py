@@ -51,9 +51,14 @@ def _parser() -> argparse.ArgumentParser:
         return added
 
     run = _with_card_options(subcommand("run", _run, "run a script or a command on a real or the virtual card"))
-    _add_check_options(run)
-    run.usage = "ttcpu run [OPTIONS] SCRIPT.py|COMMAND [ARGS...]"
-    run.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT.py|COMMAND", help="with its own arguments")
+    run.add_argument("--gdb", metavar="PORT", help="wait for GDB on this port of loopback; 0 is any free one")
+    debug = _with_card_options(subcommand("debug", _debug, "run a script or a command, with GDB on its kernels"))
+    debug.add_argument("--ex", metavar="COMMAND", action="append", help="a command for GDB to run; may be repeated")
+    debug.add_argument("--batch", action="store_true", help="quit GDB after those commands")
+    for runs in (run, debug):
+        _add_check_options(runs)
+        runs.usage = f"{runs.prog} [OPTIONS] SCRIPT.py|COMMAND [ARGS...]"
+        runs.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT.py|COMMAND", help="with its arguments")
     demo = _with_card_options(subcommand("demo", _demo, "stream text from distilgpt2 on the virtual card"))
     demo.add_argument("prompt", nargs="?", default=DEFAULT_PROMPT, metavar="PROMPT", help="the text to continue")
     for recorded in (run, demo):
@@ -107,6 +112,7 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     add("--patience", metavar="S|off", help="how long the host may wait on a quiet card before that is a deadlock")
     add("--suppress", metavar="FILE", action="append", help="leave out the findings that FILE names; may be repeated")
     add("--report", metavar="FILE", help="write the findings to FILE too, as JSON")
+    add("--unoptimised", "--unoptimized", action="store_true", help="build kernels for debugging, where they still fit")
 
 
 def _checks(options: argparse.Namespace) -> Checks:
@@ -118,12 +124,14 @@ def _checks(options: argparse.Namespace) -> Checks:
         patience=options.patience,
         suppress=options.suppress or (),
         report=options.report,
+        gdb=options.gdb,
+        unoptimised=options.unoptimised,
     )
 
 
 def _settings(options: argparse.Namespace) -> Settings:
     link_down = options.link_down and ",".join(options.link_down)
-    checks = _checks(options) if options.action is _run else None
+    checks = _checks(options) if options.action in (_run, _debug) else None
     settings = choose_settings(
         options.card, options.harvest, options.threads, options.slow_dispatch, link_down, checks=checks
     )
@@ -157,10 +165,31 @@ def _with_home_spelt_out(options: argparse.Namespace) -> list[str]:
 def _run(options: argparse.Namespace) -> int:
     from ttcpu._run import run, script_of
 
-    command = options.command[1:] if options.command[:1] == ["--"] else options.command
-    settings = _settings(options)
+    command, settings = _command(options), _settings(options)
+    if settings.checks.gdb is not None and _container.is_needed():
+        raise UsageError(
+            "--gdb listens on loopback, which GDB cannot reach from outside the container. "
+            "Use `ttcpu debug`, which starts GDB in there, or open the project in its dev container."
+        )
     _move_to_container(options, settings, script_of(command))
     run(settings, command)
+
+
+def _debug(options: argparse.Namespace) -> int:
+    from ttcpu._debug.session import debug, find_gdb, free_port
+    from ttcpu._run import prepare, script_of
+
+    port = free_port()
+    options.gdb = str(port)
+    command, settings = _command(options), _settings(options)
+    _move_to_container(options, settings, script_of(command))
+    gdb = [find_gdb(), *(f"--eval-command={each}" for each in options.ex or ()), *["--batch"] * options.batch]
+    executable, arguments = prepare(settings, command)
+    return debug(gdb, port, [executable, *arguments[1:]])
+
+
+def _command(options: argparse.Namespace) -> list[str]:
+    return list(options.command[1:] if options.command[:1] == ["--"] else options.command)
 
 
 def _demo(options: argparse.Namespace) -> int:

@@ -6,6 +6,7 @@ from pathlib import Path
 from ttcpu import _host
 from ttcpu._cache import cache_folder, folder_of_links
 from ttcpu._cards import Card
+from ttcpu._debug.toolchain import unoptimising
 from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._metal_layout import metal_layout
 from ttcpu._plain_path import is_plain, plain_path
@@ -23,13 +24,13 @@ def card_environment(settings: Settings) -> dict[str, str]:
     _host.check_python()
     settings = _within_reach_of_ttnn(settings)
     ttnn, library = _host.find_ttnn(), _host.find_library()
-    sfpi = ensure_sfpi(ttnn).folder
+    sfpi, unoptimised = ensure_sfpi(ttnn).folder, settings.checks.unoptimised
     return {
         **{name: os.environ.get(name, value) for name, value in _defaults(settings).items()},
         **settings.variables(),
         **reporter_variables(),
-        **_kernel_cache(),
-        "TT_METAL_RUNTIME_ROOT": str(_runtime_root(ttnn, sfpi)),
+        **(_unoptimised_cache() if unoptimised else _kernel_cache()),
+        "TT_METAL_RUNTIME_ROOT": str(_runtime_root(ttnn, unoptimising(sfpi) if unoptimised else sfpi)),
         "TTCPU_METAL_LAYOUT": metal_layout(ttnn, sfpi, settings.card.chip.name),
         "TT_METAL_SIMULATOR": str(_simulator(library, ttnn, settings.card)),
         "PYTHONPATH": first_in_search_path("PYTHONPATH", STARTUP_FOLDER),
@@ -84,6 +85,11 @@ def _kernel_cache() -> dict[str, str]:
     if is_plain(Path.home()):
         return {}
     return {"TT_METAL_CACHE": str(plain_path(cache_folder() / "kernels"))}
+
+
+def _unoptimised_cache() -> dict[str, str]:
+    """TT-Metal cannot tell these kernels from its own builds, so they never go in its cache."""
+    return {"TT_METAL_CACHE": str(plain_path(cache_folder() / "unoptimised-kernels"))}
 
 
 def _runtime_root(ttnn: Path, sfpi: Path) -> Path:

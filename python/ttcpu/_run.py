@@ -13,11 +13,17 @@ from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._settings import Settings
 
 
-def run(settings: Settings, command: list[str]) -> NoReturn:
+def prepare(settings: Settings, command: list[str]) -> tuple[str, list[str]]:
+    """Sets this process's environment, and gives the file to execute and its arguments."""
     if sys.prefix != sys.base_prefix:  # `python` and `pytest` mean this virtual environment's, activated or not
         os.environ["PATH"] = first_in_search_path("PATH", Path(sys.executable).parent)
     executable, arguments = _resolve(command)
     _switch.enter(settings)
+    return executable, arguments
+
+
+def run(settings: Settings, command: list[str]) -> NoReturn:
+    executable, arguments = prepare(settings, command)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, which the program would inherit
         signal.signal(number, signal.SIG_DFL)
     try:

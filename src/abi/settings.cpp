@@ -48,13 +48,16 @@ std::optional<Number> number(const char* name) {
 }  // namespace
 
 ToolSettings tool_settings_from_environment() {
+    const char* const gdb_command = std::getenv("TTCPU_GDB_COMMAND");  // NOLINT(concurrency-mt-unsafe): as above
     return {.memory_map = metal::MemoryMap::parse(setting("TTCPU_METAL_LAYOUT")),
             .checks = number<u32>("TTCPU_CHECK").value_or(0) != 0,
             .checks_numerics = number<u32>("TTCPU_CHECK_NUMERICS").value_or(0) != 0,
             .shuffle_seed = number<u64>("TTCPU_SHUFFLE"),
             .patience = setting("TTCPU_PATIENCE") == "off" ? std::numeric_limits<double>::infinity()
                                                            : number<double>("TTCPU_PATIENCE"),
-            .deadline = number<double>("TTCPU_DEADLINE")};
+            .deadline = number<double>("TTCPU_DEADLINE"),
+            .gdb_port = number<u16>("TTCPU_GDB"),
+            .gdb_command = gdb_command != nullptr ? gdb_command : ""};
 }
 
 bool clock_is_free() {
@@ -69,7 +72,7 @@ Settings settings_from_environment() {
     if (!riscv.empty() && riscv != "compile" && riscv != "interpret")
         fail(FaultKind::kBadSetting, "TTCPU_RISCV is '{}', but must be 'compile' or 'interpret'.", riscv);
     return {.card = choose_card(card.empty() ? "p150" : card, setting("TTCPU_HARVEST"), setting("TTCPU_WIRING")),
-            .threads = thread_count(setting("TTCPU_THREADS")),
+            .threads = setting("TTCPU_GDB").empty() ? thread_count(setting("TTCPU_THREADS")) : 1,
             .simd = choose_simd_path(setting("TTCPU_SIMD")),
             .compiles_riscv = riscv != "interpret"};
 }

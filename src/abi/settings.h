@@ -17,9 +17,12 @@ struct ToolSettings {
     std::optional<u64> shuffle_seed;
     std::optional<double> patience;  // seconds
     std::optional<double> deadline;  // since the epoch
+    std::optional<u16> gdb_port;
+    std::string gdb_command;  // to show the user
 };
 
-/// Reads TTCPU_METAL_LAYOUT, TTCPU_CHECK, TTCPU_CHECK_NUMERICS, TTCPU_SHUFFLE, TTCPU_PATIENCE and TTCPU_DEADLINE.
+/// Reads TTCPU_METAL_LAYOUT, TTCPU_CHECK, TTCPU_CHECK_NUMERICS, TTCPU_SHUFFLE, TTCPU_PATIENCE, TTCPU_DEADLINE,
+/// TTCPU_GDB and TTCPU_GDB_COMMAND.
 ToolSettings tool_settings_from_environment();
 
 }  // namespace ttcpu

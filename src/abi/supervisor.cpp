@@ -30,9 +30,10 @@ void Supervisor::attach(Machine& machine, const ToolSettings& settings) {
     rounds_when_remembered_ = 0;
     if (!hears_host_) hears_host_ = settings.memory_map && metal::listen_to_host(host_, settings.checks);
     if (!*hears_host_ || !settings.memory_map) {
-        if (settings.checks || settings.checks_numerics || settings.shuffle_seed)
+        if (settings.checks || settings.checks_numerics || settings.shuffle_seed || settings.gdb_port)
             fail(FaultKind::kBadSetting,
-                 "--check, --check-numerics and --shuffle need a program that uses the installed ttnn's TT-Metal, in a "
+                 "--check, --check-numerics, --shuffle and --gdb need a program that uses the installed ttnn's "
+                 "TT-Metal, in a "
                  "version that tt-cpu knows.");
         return;
     }
@@ -41,11 +42,16 @@ void Supervisor::attach(Machine& machine, const ToolSettings& settings) {
         machine.observe(&tools_->checker.emplace(tools_->scene, findings_,
                                                  check::Options{settings.checks, settings.checks_numerics}));
     if (settings.shuffle_seed) machine.pace(&tools_->shuffle.emplace(tools_->scene, *settings.shuffle_seed));
+    if (!settings.gdb_port) return;
+    if (!debugger_) debugger_.emplace(debug::await_gdb(*settings.gdb_port, settings.gdb_command));
+    debugger_->attach(tools_->scene, tools_->checker ? &*tools_->checker : nullptr,
+                      [this] { stop_debugger_at_news(); });
 }
 
 void Supervisor::detach() {
     if (!survival_signal_) show_news();
     if (exit_status_) on_exit(*exit_status_);  // a device that was left open runs its last kernels this late
+    if (debugger_) debugger_->detach();
     tools_.reset();
     machine_ = nullptr;
 }
@@ -65,6 +71,7 @@ bool Supervisor::clock(bool host_waits) {
         return false;
     }
     if (!tools_) return is_quiet;
+    if (debugger_) debugger_->hear_user();
 
     const Clock::time_point now = Clock::now();
     if (findings_.has_news() && !survival_signal_) {
@@ -115,9 +122,10 @@ void Supervisor::look_for_deadlock(Clock::time_point now) {
 
 void Supervisor::stop_kernels(Finding finding, std::optional<TileId> faulted) {
     const auto& kernel = finding.sites[0].place.kernel;
-    if (!survival_signal_ || !kernel || kernel->is_service() || !abandons_kernels(faulted))
-        end_process(std::move(finding), kFaultStatus);
+    const bool may_survive = survival_signal_ && kernel && !kernel->is_service();
     add(std::move(finding));
+    if (debugger_) stop_debugger_at_news();
+    if (!may_survive || !abandons_kernels(faulted)) end_process(kFaultStatus);
     if (*survival_signal_ != 0) python::simulate_signal(*survival_signal_);
 }
 
@@ -141,13 +149,14 @@ void Supervisor::stop_interrupted_kernels() {
 }
 
 void Supervisor::end_with(const Fault& fault) {
-    end_process(finding_of(fault, machine_, tools_ ? &tools_->scene : nullptr), kFaultStatus);
+    add(finding_of(fault, machine_, tools_ ? &tools_->scene : nullptr));
+    end_process(kFaultStatus);
 }
 
-void Supervisor::end_process(Finding finding, int status) {
-    add(std::move(finding));
+void Supervisor::end_process(int status) {
     show_news();
     show_totals();
+    if (debugger_) debugger_->on_exit(status);
     exit_at_once(status);
 }
 
@@ -165,7 +174,10 @@ std::optional<Report> Supervisor::on_interruption(Interruption interruption) {
                     .text = is_late ? "The time is up." : "The program is interrupted."};
     if (tools_) finding = Standstill(tools_->scene).as_standing(finding.kind, finding.severity, finding.text);
     finding.text += finding.sites.empty() ? " No kernel is running." : " This is where the processors stand.";
-    if (is_late) end_process(std::move(finding), kTimeoutStatus);
+    if (is_late) {
+        add(std::move(finding));
+        end_process(kTimeoutStatus);
+    }
     if (finding.sites.empty()) return std::nullopt;
     finding.operation = host_.name_of(finding.sites[0].place.operation);
     return Report({finding}, layout(), false, stream_);
@@ -175,7 +187,9 @@ void Supervisor::on_exit(int status) {
     exit_status_ = status;
     if (!survival_signal_) show_news();
     show_totals();
-    if (has_shown_error_ && status == 0) exit_at_once(kFaultStatus);
+    const bool fails = has_shown_error_ && status == 0;
+    if (debugger_) debugger_->on_exit(fails ? kFaultStatus : status);
+    if (fails) exit_at_once(kFaultStatus);
 }
 
 void Supervisor::add(Finding finding) {
@@ -188,6 +202,15 @@ void Supervisor::show_news() {
     if (!findings_.has_news()) return;
     has_shown_ = true;
     has_shown_error_ |= Report(findings_.take_news(), layout(), false, stream_).show();
+}
+
+// Only the report knows whether a finding is suppressed. It shows none twice.
+void Supervisor::stop_debugger_at_news() {
+    while (findings_debugged_ < findings_.size()) {
+        const Finding finding = findings_.all()[findings_debugged_++];
+        if (finding.severity >= Severity::kError && Report({finding}, layout(), false, stream_).show())
+            debugger_->stop_at(finding);
+    }
 }
 
 void Supervisor::show_totals() {
@@ -207,6 +230,7 @@ std::string Supervisor::answer(std::string_view request, const std::string& argu
     } else if (request == "findings") {
         const std::vector<Finding> findings = findings_.take_news();
         findings_.clear();
+        findings_debugged_ = 0;
         return as_json(findings, layout(), false);
     } else if (request == "non-finite") {
         return as_json(tools_ && tools_->checker ? tools_->checker->take_non_finite() : std::vector<Finding>{},

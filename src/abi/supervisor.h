@@ -10,6 +10,7 @@
 #include "abi/reporter.h"
 #include "abi/settings.h"
 #include "check/checker.h"
+#include "debug/debugger.h"
 #include "observers/rescue.h"
 #include "observers/shuffle.h"
 #include "observers/standstill.h"
@@ -59,9 +60,10 @@ private:
     void stop_kernels(Finding finding, std::optional<TileId> faulted = {});
     bool abandons_kernels(std::optional<TileId> faulted = {});
     void stop_interrupted_kernels();
-    [[noreturn]] void end_process(Finding finding, int status);
+    [[noreturn]] void end_process(int status);
     void add(Finding finding);
     void show_news();
+    void stop_debugger_at_news();
     void show_totals();
 
     metal::HostRecords host_;
@@ -70,6 +72,7 @@ private:
     Machine* machine_ = nullptr;
     std::optional<Layout> layout_;  // outlives the machine, for the last report
     std::unique_ptr<Tools> tools_;  // null if the host is not a TT-Metal that is understood
+    std::optional<debug::Debugger> debugger_;
     std::optional<bool> hears_host_;
     std::optional<int> survival_signal_;
     std::optional<Clock::time_point> oldest_news_, last_probe_;
@@ -79,6 +82,7 @@ private:
     int stream_ = STDERR_FILENO;
     Stillness stillness_;
     u64 rounds_when_remembered_ = 0;
+    size_t findings_debugged_ = 0;
     bool has_shown_ = false, has_shown_error_ = false;
 };
 

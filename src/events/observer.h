@@ -61,6 +61,9 @@ public:
 
     /// At a tile that has harts, before the packet has any effect there.
     virtual void on_noc_arrival(TileId /*tile*/, const noc::Packet& /*packet*/) {}
+
+    /// Before a read lands that needed no packet for its answer.
+    virtual void on_noc_fill(TileId /*tile*/, const noc::Packet& /*request*/) {}
 };
 
 }  // namespace ttcpu

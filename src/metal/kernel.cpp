@@ -95,9 +95,8 @@ const Symbols& Kernel::symbols(u32 hart) const {
     read_symbols(path, entry->second);
     const std::string generated = path.substr(0, path.rfind('/')) + "/../";
     entry->second.scratchpads = read_scratchpads(generated + "kernel_bindings_generated.h");
-    if (hart == kUnpacker || hart == kPacker)
-        entry->second.formats = read_formats(generated + "chlkc_descriptors.h",
-                                             hart == kPacker ? " pack_dst_format[" : " unpack_src_format[");
+    entry->second.formats =
+        read_formats(generated + "chlkc_descriptors.h", hart == kPacker ? " pack_dst_format[" : " unpack_src_format[");
     return entry->second;
 }
 

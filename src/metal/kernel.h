@@ -21,7 +21,7 @@ struct Symbols {
     Range dram_bank_places, dram_bank_offsets, l1_bank_places, l1_bank_offsets;
     Range acknowledgements_due;  // a word for each NoC
 
-    /// The format of each circular buffer, as this processor unpacks or packs it.
+    /// The format of each circular buffer, as this processor's kernel was compiled for it.
     std::vector<u8> formats;
 
     /// L1 that the program has besides its circular buffers. A common argument holds the address of each.

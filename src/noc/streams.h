@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "chips/chip_spec.h"
 
@@ -32,6 +33,11 @@ public:
             return address;
         }
         return address / kStride * kStride + 4 * spec.stream_space_register;
+    }
+
+    /// All that a write to this address can change.
+    [[nodiscard]] std::span<u8> state_at(u32 address) {
+        return {reinterpret_cast<u8*>(&streams_[address / kStride % kStreams]), sizeof(Stream)};
     }
 
 private:

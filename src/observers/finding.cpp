@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/json.h"
 #include "tiles/hart_tile.h"
 
 namespace ttcpu {
@@ -9,44 +10,26 @@ namespace {
 
 constexpr std::string_view kSeverities[] = {"note", "warning", "error", "fatal"};
 
-std::string quoted(std::string_view text) {
-    std::string result = "\"";
-    for (const char letter : text)
-        result += letter == '"' || letter == '\\' || u8(letter) < ' ' ? formatted("\\u{:04x}", u32(letter))
-                                                                      : std::string(1, letter);
-    return result + '"';
-}
-
-template <class Range, class Convert>
-std::string list(const Range& items, Convert convert) {
-    std::string result;
-    for (const auto& item : items) result += (result.empty() ? "" : ",") + convert(item);
-    return "[" + result + "]";
-}
-
-std::string numbers(const std::vector<u32>& values) {
-    return list(values, [](u32 value) { return std::to_string(value); });
-}
-
 std::string_view processor_of(const Place& place, const Layout& layout) {
     return processor_name(layout.node(place.tile).kind, place.hart);
 }
 
 std::string site_as_json(const Finding::Site& site, const Layout& layout) {
     const Place& place = site.place;
-    const std::string cores = list(site.cores, [&](const auto& entry) {
+    const std::string cores = json::list(site.cores, [&](const auto& entry) {
         const auto& [tile, logical] = entry;
         return formatted(R"({{"chip":{},"x":{},"y":{}{}}})", chip_of(tile), layout.core(tile).x, layout.core(tile).y,
                          logical ? formatted(R"(,"logical_x":{},"logical_y":{})", logical->x, logical->y) : "");
     });
     std::string text = formatted(
         R"({{"note":{},"processor":"{}","cores":{},"kernel":{},"elf":{},"text_start":{},"text_bytes":{},"pcs":{})",
-        quoted(site.note), processor_of(place, layout), cores, quoted(place.kernel ? place.kernel->source : ""),
-        quoted(place.kernel ? place.kernel->elf(place.hart) : ""), place.text_start, place.text_bytes,
-        numbers(place.pcs));
+        json::quoted(site.note), processor_of(place, layout), cores,
+        json::quoted(place.kernel ? place.kernel->source : ""),
+        json::quoted(place.kernel ? place.kernel->elf(place.hart) : ""), place.text_start, place.text_bytes,
+        json::numbers(place.pcs));
     if (place.queued_pc) text += formatted(R"(,"queued_pc":{})", *place.queued_pc);
     if (place.registers.empty()) return text + "}";
-    text += R"(,"registers":)" + numbers(place.registers) + R"(,"local_ram":")";
+    text += R"(,"registers":)" + json::numbers(place.registers) + R"(,"local_ram":")";
     for (const u8 byte : place.local_ram) text += formatted("{:02x}", byte);
     return text + "\"}";
 }
@@ -66,6 +49,7 @@ void Findings::add(Finding finding) {
     const auto [entry, is_new] = by_identity_.try_emplace(identity, findings_.size());
     if (is_new) {
         findings_.push_back(std::move(finding));
+        ++size_;
         has_news_ = true;
         return;
     }
@@ -92,7 +76,7 @@ void Findings::clear() {
     const std::scoped_lock lock(mutex_);
     findings_.clear();
     by_identity_.clear();
-    taken_ = 0;
+    size_ = taken_ = 0;
     has_news_ = false;
 }
 
@@ -100,12 +84,12 @@ std::string as_json(const std::vector<Finding>& findings, const Layout* layout, 
     const auto one = [&](const Finding& finding) {
         return formatted(
             R"({{"kind":"{}","rule":"{}","severity":"{}","text":{},"help":{},"count":{},"operation":{},"sites":{}}})",
-            finding.kind, finding.rule, kSeverities[u8(finding.severity)], quoted(finding.text), quoted(finding.help),
-            finding.count, quoted(finding.operation),
-            list(finding.sites, [&](const Finding::Site& site) { return site_as_json(site, *layout); }));
+            finding.kind, finding.rule, kSeverities[u8(finding.severity)], json::quoted(finding.text),
+            json::quoted(finding.help), finding.count, json::quoted(finding.operation),
+            json::list(finding.sites, [&](const Finding::Site& site) { return site_as_json(site, *layout); }));
     };
     return formatted(R"({{"architecture":"{}","final":{},"findings":{}}})",
-                     layout != nullptr ? layout->spec().name : "", is_final, list(findings, one));
+                     layout != nullptr ? layout->spec().name : "", is_final, json::list(findings, one));
 }
 
 std::string as_bare_text(const Finding& finding, const Layout* layout) {

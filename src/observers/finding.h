@@ -52,6 +52,7 @@ public:
     [[nodiscard]] bool has_news() const { return has_news_; }
     std::vector<Finding> take_news();
     [[nodiscard]] std::vector<Finding> all() const;
+    [[nodiscard]] size_t size() const { return size_; }
     void clear();
 
 private:
@@ -59,6 +60,7 @@ private:
     std::vector<Finding> findings_;
     std::map<std::string, size_t> by_identity_;
     size_t taken_ = 0;
+    std::atomic<size_t> size_ = 0;
     std::atomic<bool> has_news_ = false;
 };
 

@@ -32,6 +32,7 @@ public:
 
     /// Lets harts also run from `words`, which appear at `base`. Their writer calls `forget`.
     void add_instruction_ram(u32 base, std::span<const u32> words);
+    [[nodiscard]] std::span<const u32> instruction_ram() const { return ram_; }
 
     const Entry& find(u32 pc) {
         const Entry& entry = entries_[pc / 4 % kEntries];

@@ -46,6 +46,7 @@ public:
     /// Answers a read from a tile without harts. `fill` is given the place in L1.
     template <class Fill>
     void complete_read(const noc::Packet& request, Fill fill) {
+        if (observer_ != nullptr) observer_->on_noc_fill(id(), request);
         fill(harts_.l1().for_writing(request.reply_address, request.bytes));
         count_answered(request);
     }
@@ -59,6 +60,7 @@ public:
     [[nodiscard]] Node node() const { return node_; }
     [[nodiscard]] TileId id() const { return floorplan_.id(node_); }
     [[nodiscard]] Harts& harts() { return harts_; }
+    [[nodiscard]] noc::Streams& streams() { return state_.streams; }
     [[nodiscard]] virtual u64 tensix_instructions() const { return 0; }
 
     [[nodiscard]] const Hindsight& hindsight() const { return state_.hindsight; }

@@ -4,7 +4,7 @@ FROM docker.io/library/python:3.12-slim-trixie
 
 # g++ and make build tt-cpu's library from source. The kernel compiler needs the lib* packages, and ttnn libatomic.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends g++ make git libatomic1 libgmp10 libmpc3 libmpfr6 \
+    && apt-get install --yes --no-install-recommends g++ make git gdb-multiarch libatomic1 libgmp10 libmpc3 libmpfr6 \
     && rm -rf /var/lib/apt/lists/*
 RUN python3 -m pip install --no-cache-dir --root-user-action=ignore uv
 

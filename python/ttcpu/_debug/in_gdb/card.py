@@ -1,0 +1,50 @@
+"""Questions to the card, which src/debug/views.cpp answers, and lines for its addresses."""
+
+import json
+import os
+from typing import Any
+
+import gdb
+
+from ttcpu._reports.sources import Owner, short_name, source_at
+from ttcpu._reports.symbols import frames_at, text_address
+
+
+def ask(question: str) -> Any:
+    connection = gdb.selected_inferior().connection
+    if not isinstance(connection, gdb.RemoteTargetConnection):
+        raise gdb.GdbError("GDB is not attached to a card.")
+    answer = connection.send_packet(f"qttcpu.{question}").decode()
+    if not answer or answer.startswith("E"):
+        raise gdb.GdbError("This needs a processor of a worker core. Stop in a kernel first.")
+    return json.loads(bytes.fromhex(answer).decode(errors="replace"))
+
+
+def view(name: str) -> Any:
+    thread = gdb.selected_thread()
+    return ask(f"view:{thread.ptid[1] if thread else 1:x}:{name}")
+
+
+def learn_runtime_root() -> None:
+    """GDB may have been started in another terminal, which lacks the program's environment."""
+    os.environ["TT_METAL_RUNTIME_ROOT"] = ask("root")
+
+
+def owner_of(line: gdb.Symtab_and_line) -> Owner:
+    return source_at(line.symtab.fullname()).owner if line.symtab else Owner.TT_API
+
+
+
+def line_at(pc: int) -> str:
+    """In the kernel itself, where the instruction is inlined from TT-Metal's headers."""
+    learn_runtime_root()
+    if (elf := gdb.current_progspace().solib_name(pc)) is None:
+        return "firmware"
+    address = text_address(elf) + pc - ask(f"window:{pc:x}")
+    frame = min(frames_at(elf, [address])[address], key=lambda frame: frame.source.owner, default=None)
+    return f"{short_name(frame.source.name)}:{frame.line}" if frame else f"{pc:#x}"
+
+
+def thread_called(party: dict[str, Any]) -> str:
+    number = next((x.num for x in gdb.selected_inferior().threads() if x.ptid[1] == party["thread"]), None)
+    return str(party["name"]) if number is None else f"thread {number}, {party['name']}"

@@ -1,0 +1,34 @@
+"""Tensix instructions, which stand among the RISC-V ones. The kernel compiler's objdump knows their names."""
+
+import functools
+import re
+import subprocess
+
+import gdb
+import gdb.disassembler
+
+from ttcpu._debug.in_gdb import card
+from ttcpu._reports.sources import runtime_root
+
+OBJDUMP = "runtime/sfpi/compiler/bin/riscv-tt-elf-objdump"
+
+
+@functools.cache
+def _tensix_words_in(elf: str) -> dict[int, str]:
+    card.learn_runtime_root()
+    listing = subprocess.run([runtime_root() / OBJDUMP, "-d", elf], capture_output=True, errors="replace").stdout
+    return {int(word, 16): text for word, text in re.findall(r"^ *\w+:\t(\w{8}) *\t(.+)$", listing, re.MULTILINE)}
+
+
+class Tensix(gdb.disassembler.Disassembler):
+    def __call__(self, info: gdb.disassembler.DisassembleInfo) -> gdb.disassembler.DisassemblerResult | None:
+        word = int.from_bytes(bytes(info.read_memory(4)), "little")
+        if word & 3 == 3:
+            return None
+        elf = info.progspace.solib_name(info.address)
+        text = _tensix_words_in(elf).get(word) if elf else None
+        return gdb.disassembler.DisassemblerResult(4, text or f".word\t{word:#010x}")
+
+
+def register() -> None:
+    gdb.disassembler.register_disassembler(Tensix("tensix"), "riscv:rv32")

@@ -1,0 +1,59 @@
+#include "debug/debugger.h"
+
+#include <csignal>
+#include <cstdio>
+
+namespace ttcpu::debug {
+namespace {
+
+Signal signal_for(const Finding& finding) {
+    if (finding.kind == name_of(FaultKind::kIllegalInstruction)) return Signal::kIllegal;
+    return finding.kind == name_of(FaultKind::kWildAddress) ? Signal::kSegmentation : Signal::kAbort;
+}
+
+}  // namespace
+
+Debugger::Debugger(int socket) : server_(socket) {
+    server_.on_stop({});
+    end_if_killed();
+}
+
+void Debugger::attach(const Scene& scene, Observer* next, std::function<void()> at_rest) {
+    if (server_.has_gone()) return;
+    control_.emplace(scene, next, server_.images, server_).at_rest = [this, at_rest = std::move(at_rest)] {
+        end_if_killed();
+        at_rest();
+    };
+    server_.aim_at(&control_->target);
+}
+
+void Debugger::detach() {
+    server_.aim_at(nullptr);
+    control_.reset();
+}
+
+void Debugger::stop_at(const Finding& finding) {
+    if (!control_ || server_.has_gone() || finding.sites.empty()) return;
+    const Place& place = finding.sites[0].place;
+    const Processor processor{place.tile, place.hart};
+    if (!control_->target.has(processor)) return;
+    server_.print(formatted("error[{}]: {}\n", finding.kind, finding.text));
+    const bool stands_there = !place.registers.empty() || (finding.severity == Severity::kFatal &&
+                                                           control_->target.hart(processor).pc == place.pcs[0]);
+    const Origin origin{place.pcs[0], place.tile, u16(place.hart)};
+    control_->stop_for(signal_for(finding), processor, stands_there ? std::nullopt : std::optional(origin));
+    end_if_killed();
+}
+
+void Debugger::hear_user() {
+    if (control_) control_->hear_user();
+    end_if_killed();
+}
+
+void Debugger::end_if_killed() const {
+    if (!server_.is_killed()) return;
+    std::fflush(nullptr);
+    std::raise(SIGKILL);
+}
+
+}  // namespace ttcpu::debug
