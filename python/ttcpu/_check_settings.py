@@ -2,13 +2,12 @@
 
 import math
 import os
-import shlex
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ttcpu._debug import gdb_command
+from ttcpu._debug import gdb_variables
 from ttcpu._errors import UsageError
 
 MAX_SEED = 2**64 - 1
@@ -62,7 +61,7 @@ class Checks(NamedTuple):
             deadline = min(time.time() + self.timeout, float(os.environ.get("TTCPU_DEADLINE", math.inf)))
             os.environ["TTCPU_DEADLINE"] = f"{deadline:.3f}"
         if self.gdb is not None:
-            os.environ["TTCPU_GDB_COMMAND"] = shlex.join(gdb_command())
+            os.environ.update(gdb_variables())
             os.environ.pop("TT_METAL_OPERATION_TIMEOUT_SECONDS", None)  # the card may be held for any time
         if self.report:
             from ttcpu._reports.report_file import start_file

@@ -34,8 +34,9 @@ void History::forget_oldest() {
     } while (!records_.empty() && !records_.front().begins_moment());
 }
 
-void History::begin_instruction(Origin origin, u32& pc, u32& result) {
-    add({.place = &pc, .origin = origin, .bytes = sizeof pc, .kind = Kind::kOtherMoment}, &pc);
+void History::begin_instruction(Origin origin, u32& pc, u32& result, bool repeats_poll) {
+    add({.place = &pc, .origin = origin, .bytes = sizeof pc, .kind = Kind::kOtherMoment, .repeats_poll = repeats_poll},
+        &pc);
     instruction_ = position() - 1;
     note_change(&result, &result, sizeof result);
 }
@@ -78,7 +79,7 @@ size_t History::start_of_moment(size_t index) const {
 }
 
 History::Moment History::moment_at(size_t start) const {
-    Moment moment;
+    Moment moment{.repeats_poll = records_[start].repeats_poll};
     if (records_[start].kind == Kind::kInstruction) moment.instruction = records_[start].origin;
     for (size_t n = start + 1; n < records_.size() && !records_[n].begins_moment(); ++n)
         if (const Record& record = records_[n]; record.agent != Agent::kNone)

@@ -31,6 +31,7 @@ public:
 
     struct Moment {
         std::optional<Origin> instruction;
+        bool repeats_poll;  // a loop that only waits has come round to it
         std::vector<Touch> touches;
     };
 
@@ -39,7 +40,7 @@ public:
     // Call these before the change, and in the present.
 
     /// `result` is the register that the instruction sets. It counts only once it is retired.
-    void begin_instruction(Origin origin, u32& pc, u32& result);
+    void begin_instruction(Origin origin, u32& pc, u32& result, bool repeats_poll);
     void retire_instruction();
     /// For one that stalled or faulted.
     void cancel_instruction();
@@ -85,6 +86,7 @@ private:
         Kind kind;
         Agent agent;
         Access access;
+        bool repeats_poll;
 
         [[nodiscard]] bool begins_moment() const { return kind <= Kind::kOtherMoment; }
         [[nodiscard]] bool has_block() const { return place != nullptr && bytes > sizeof word; }

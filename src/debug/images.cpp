@@ -1,9 +1,12 @@
 #include "debug/images.h"
 
 #include <elf.h>
+#include <unistd.h>
 
+#include <filesystem>
 #include <fstream>
 
+#include "base/script.h"
 #include "riscv/instruction.h"
 
 namespace ttcpu::debug {
@@ -18,6 +21,15 @@ u32 data_address_in(const std::string& elf) {
     for (u32 n = 0; n < header.e_phnum && file.read(reinterpret_cast<char*>(&segment), sizeof segment); ++n)
         if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) == 0) return segment.p_vaddr;
     return 0;
+}
+
+/// It is kept beside the ELF. Without it GDB still works, but knows fewer lines.
+std::string copy_for_gdb(const std::string& elf) {
+    using std::filesystem::last_write_time;
+    const std::string copy = elf + ".gdb-1";  // the number rises when the script would write something else
+    std::error_code is_missing;
+    const bool is_current = last_write_time(copy, is_missing) > last_write_time(elf, is_missing);
+    return is_current || run_script("TTCPU_GDB_SCRIPT", {elf, copy}, "", STDERR_FILENO) == 0 ? copy : elf;
 }
 
 }  // namespace
@@ -43,7 +55,8 @@ const Image* Images::add(const std::string& elf, const std::string& source, std:
     const u32 window = next_window_;
     if (window >= kEndOfWindows) return nullptr;
     next_window_ += u32(round_up(text.size() + 1, kAlignment));
-    return by_elf_[elf] = &(images_[window] = {elf, source, window, data_address_in(elf), {text.begin(), text.end()}});
+    return by_elf_[elf] = &(
+               images_[window] = {copy_for_gdb(elf), source, window, data_address_in(elf), {text.begin(), text.end()}});
 }
 
 const Image* Images::holding(u32 address) const {

@@ -12,7 +12,8 @@
 namespace ttcpu::debug {
 
 struct Image {
-    std::string elf, source;
+    std::string elf;  // for GDB: see python/ttcpu/_debug/call_lines.py
+    std::string source;
     u32 window;
     u32 data_address;  // variables stay where they are, in each processor's own RAM
     std::vector<u8> text;

@@ -35,10 +35,11 @@ void RunControl::on_new_image(Processor processor) {
 
 // GDB steps over a breakpoint with that breakpoint taken out, so no other processor may run meanwhile. An instruction
 // that could stall therefore stops only once it has retired, and is then taken back.
-void RunControl::before_instruction(Processor processor, bool may_stall) {
+void RunControl::before_instruction(Processor processor, bool may_stall, bool repeats_poll) {
     review();
-    while (!may_stall && !user_.has_gone() && stop_before(processor)) hold(stop_before(processor));
-    is_due_to_stop_ = may_stall && stop_before(processor);
+    const auto due_stop = [&] { return user_.has_gone() ? std::nullopt : stop_before(processor, repeats_poll); };
+    while (!may_stall && due_stop()) hold(due_stop());
+    is_due_to_stop_ = may_stall && due_stop();
 }
 
 void RunControl::after_instruction(Processor processor, bool has_retired) {
@@ -82,6 +83,8 @@ void RunControl::stop_for(Signal signal, Processor processor, std::optional<Orig
 void RunControl::hold(std::optional<Stop> stop) {
     while (stop) {
         last_stop_ = *stop;
+        if (stop->cause == Stop::Cause::kBreakpoint)
+            last_breakpoints_[*stop->processor] = target.shown_pc(*stop->processor);
         const auto resumption = user_.on_stop(*stop);
         if (!resumption) return target.release();
         has_stepped_ = has_stepped_ && stop->cause == Stop::Cause::kNewImage && resumption->stepper == run_.stepper;
@@ -96,9 +99,14 @@ bool RunControl::has_left_range(Processor processor) const {
     return pc < run_.range_start || pc >= run_.range_end;
 }
 
-std::optional<Stop> RunControl::stop_before(Processor processor) const {
+std::optional<Stop> RunControl::stop_before(Processor processor, bool repeats_poll) const {
     if (run_.only && processor != run_.only) return std::nullopt;
-    if (user_.points.breakpoints.contains(target.shown_pc(processor))) return Stop{processor, Stop::Cause::kBreakpoint};
+    if (const u32 pc = target.shown_pc(processor); user_.points.breakpoints.contains(pc)) {
+        const auto last = last_breakpoints_.find(processor);
+        const bool is_same_wait =
+            repeats_poll && (run_.is_backward || (last != last_breakpoints_.end() && last->second == pc));
+        if (!is_same_wait) return Stop{processor, Stop::Cause::kBreakpoint};
+    }
     if (has_stepped_ && processor == run_.stepper && has_left_range(processor)) return Stop{processor};
     return std::nullopt;
 }
@@ -126,7 +134,7 @@ std::optional<Stop> RunControl::go_forward() {
     while (!history.is_present()) {
         const History::Moment moment = history.next();
         const auto processor = moment.instruction ? std::optional(processor_of(*moment.instruction)) : std::nullopt;
-        if (auto stop = processor ? stop_before(*processor) : std::nullopt) return stop;
+        if (auto stop = processor ? stop_before(*processor, moment.repeats_poll) : std::nullopt) return stop;
         if (auto stop = watched_in(moment)) return stop;
         history.go_forward();
         if (!processor || processor != run_.stepper) continue;
@@ -153,7 +161,7 @@ Stop RunControl::go_backward() {
         history.go_back();
         if (!moment.instruction) continue;
         const Processor processor = processor_of(*moment.instruction);
-        if (const auto stop = stop_before(processor)) return *stop;
+        if (const auto stop = stop_before(processor, moment.repeats_poll)) return *stop;
         if (processor == run_.stepper) return {processor};
     }
     return {run_.stepper ? run_.stepper : last_stop_.processor, Stop::Cause::kStartOfHistory};

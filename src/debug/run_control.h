@@ -78,7 +78,7 @@ public:
 
 private:
     void on_new_image(Processor processor) override;
-    void before_instruction(Processor processor, bool may_stall) override;
+    void before_instruction(Processor processor, bool may_stall, bool repeats_poll) override;
     void after_instruction(Processor processor, bool has_retired) override;
     void between_turns() override;
     bool on_touch(const Touch& touch) override;
@@ -87,7 +87,7 @@ private:
     void hold(std::optional<Stop> stop);
     std::optional<Stop> go_forward();
     Stop go_backward();
-    [[nodiscard]] std::optional<Stop> stop_before(Processor processor) const;
+    [[nodiscard]] std::optional<Stop> stop_before(Processor processor, bool repeats_poll) const;
     [[nodiscard]] std::optional<Stop> watched_in(const History::Moment& moment) const;
     [[nodiscard]] bool has_left_range(Processor processor) const;
     [[nodiscard]] Processor expected(Processor otherwise) const;
@@ -95,6 +95,7 @@ private:
     User& user_;
     Resumption run_;
     Stop last_stop_;
+    std::map<Processor, u32> last_breakpoints_;
     History::Position reviewed_ = 0;  // no stop before this is still to be told
     u32 rests_ = 0;
     bool needs_review_ = false, is_due_to_stop_ = false, has_stepped_ = false, is_interrupted_ = false;

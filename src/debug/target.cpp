@@ -221,12 +221,13 @@ Flow Target::Follower::step(riscv::Core& core, const riscv::Instruction& instruc
     if (const bool is_in_firmware = target->is_firmware(pc);
         std::exchange(was_in_firmware, is_in_firmware) && !is_in_firmware)
         target->enter_kernel(*this);
-    target->listener_.before_instruction(processor, may_stall(core, instruction));
+    target->listener_.before_instruction(processor, may_stall(core, instruction), repeats_poll);
     if (core.hart->pc != pc) return Flow::kJumped;  // the debugger has moved it
     if (target->is_released_)
         return inner != nullptr ? inner->step(core, instruction) : riscv::execute(core, instruction);
 
     const Flow flow = target->execute(*this, core, instruction);
+    if (flow != Flow::kStalled) repeats_poll = flow == Flow::kJumped && instruction.closes_poll;
     const u32 next_pc = core.hart->pc;
     target->listener_.after_instruction(processor, flow == Flow::kNext || flow == Flow::kJumped);
     return core.hart->pc != next_pc ? Flow::kJumped : flow;
@@ -239,7 +240,7 @@ Flow Target::execute(Follower& follower, riscv::Core& core, const riscv::Instruc
         note_tensix(*follower.tile);
         flow == Flow::kNext || flow == Flow::kJumped ? history.retire_instruction() : history.cancel_instruction();
     };
-    history.begin_instruction(core.origin(), core.hart->pc, core.hart->x[instruction.rd]);
+    history.begin_instruction(core.origin(), core.hart->pc, core.hart->x[instruction.rd], follower.repeats_poll);
     is_in_instruction_ = true;
     if (const auto touch = touch_by(core, instruction)) note_access(core, *touch);
     try {

@@ -15,7 +15,7 @@ public:
     class Listener {
     public:
         virtual void on_new_image(Processor processor) = 0;
-        virtual void before_instruction(Processor processor, bool may_stall) = 0;
+        virtual void before_instruction(Processor processor, bool may_stall, bool repeats_poll) = 0;
         virtual void after_instruction(Processor processor, bool has_retired) = 0;
         virtual void between_turns() = 0;
 
@@ -90,7 +90,7 @@ private:
         riscv::Tracer* inner = nullptr;
         Placement placement;
         u64 launch = 0;  // the last that it took part in
-        bool was_in_firmware = true;
+        bool was_in_firmware = true, repeats_poll = false;
     };
 
     struct Tile {
