@@ -188,6 +188,19 @@ void Target::begin_launch() {
     ++launch_;
 }
 
+const Image* Target::image_of(Worker& worker, u32 hart) {
+    const Place place = scene.place(worker, hart, 0);
+    if (!place.kernel) return nullptr;
+    const std::string elf = place.kernel->elf(hart);
+    if (const Image* const image = images_.find(elf)) return image;
+    const WatchedMemory& l1 = worker.harts().l1();
+    const std::span<const u32> ram = worker.harts().code().instruction_ram();
+    const auto text = place.text_start < l1.size()
+                          ? std::span<const u8>(l1.data(), l1.size()).subspan(place.text_start)
+                          : std::span(reinterpret_cast<const u8*>(ram.data()), ram.size_bytes());
+    return images_.add(elf, place.kernel->source, text.first(std::min<size_t>(place.text_bytes, text.size())));
+}
+
 void Target::enter_kernel(Follower& follower) {
     Worker& worker = *follower.tile->worker;
     const u32 index = follower.processor.hart;
@@ -198,21 +211,15 @@ void Target::enter_kernel(Follower& follower) {
     if (launch_ == 0 || (follower.launch == launch_ && std::ranges::all_of(running(), is_own))) begin_launch();
     follower.launch = launch_;
 
-    const std::string elf = place.kernel->elf(index);
-    const Image* image = images_.find(elf);
-    const bool is_new = image == nullptr;
-    if (is_new) {
-        const WatchedMemory& l1 = worker.harts().l1();
-        const std::span<const u32> ram = worker.harts().code().instruction_ram();
-        const auto text = place.text_start < l1.size()
-                              ? std::span<const u8>(l1.data(), l1.size()).subspan(place.text_start)
-                              : std::span(reinterpret_cast<const u8*>(ram.data()), ram.size_bytes());
-        image = images_.add(elf, place.kernel->source, text.first(std::min<size_t>(place.text_bytes, text.size())));
-    }
+    // GDB moves a breakpoint to the next line if no image has code for it, so a compute kernel's three come together.
+    const size_t known = images_.by_window().size();
+    for (u32 other = metal::kUnpacker; other <= metal::kPacker && metal::is_compute(index); ++other)
+        image_of(worker, other);
+    const Image* const image = image_of(worker, index);
     if (!history.is_at_start()) history.note_change(&follower.placement, &follower.placement, sizeof(Placement));
     const Coordinate logical = scene.mailboxes(worker).logical();
     follower.placement = {image, place.text_start, logical.x, logical.y};
-    if (is_new && image != nullptr) listener_.on_new_image(follower.processor);
+    if (images_.by_window().size() != known) listener_.on_new_image(follower.processor);
 }
 
 Flow Target::Follower::step(riscv::Core& core, const riscv::Instruction& instruction) {

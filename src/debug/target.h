@@ -105,6 +105,7 @@ private:
     Tile& tile(TileId id);
     [[nodiscard]] bool is_firmware(u32 pc) const;
     [[nodiscard]] bool is_service(HartTile& worker) const;
+    const Image* image_of(Worker& worker, u32 hart);
     void enter_kernel(Follower& follower);
     void begin_launch();
     riscv::Flow execute(Follower& follower, riscv::Core& core, const riscv::Instruction& instruction);

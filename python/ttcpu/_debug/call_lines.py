@@ -1,7 +1,8 @@
 """call_lines.py ELF COPY: write a copy of a kernel's ELF in which a line that only calls an inlined function has code.
 
 Nearly all of TT-Metal's API is inlined, so GDB finds no code for a line such as `cb_push_back(0, 1);`. In the copy the
-first instruction of each such call belongs to the caller, as a real call's would. Only debug sections differ.
+first instruction of each such call belongs to the caller, as a real call's would. And a line keeps no place where it
+has no code, so that a compute kernel's line stops only the processors that run it. Only debug sections differ.
 """
 
 import os
@@ -126,16 +127,21 @@ class Unit:
             self.copy.set(die, "DW_AT_high_pc", INSTRUCTION_BYTES * len(after))
 
     def _new_rows(self) -> Iterator[Row]:
+        """One for an address at most. A statement that starts with no instruction of its own starts at its next one."""
+        starting: set[tuple[int, int]] = set()
         for row, following in zip(self.rows, [*self.rows[1:], self.rows[-1]], strict=True):
-            call = self.calls.get(row.address)
-            if row.ends_sequence or not call or row.file == call.file:
+            if row.ends_sequence:
                 yield row
-            covered = () if row.ends_sequence else range(row.address, following.address, INSTRUCTION_BYTES)
-            for address in covered:
-                if address in self.calls:
-                    yield self.calls[address]
-                elif address - INSTRUCTION_BYTES in self.calls:
-                    yield row._replace(address=address, is_statement=True)
+                continue
+            if row.is_statement:
+                starting.add((row.file, row.line))
+            for address in range(row.address, following.address, INSTRUCTION_BYTES):
+                if call := self.calls.get(address):
+                    yield call
+                    starting.discard((call.file, call.line))
+                elif address == row.address or address - INSTRUCTION_BYTES in self.calls:
+                    yield Row(address, row.file, row.line, (row.file, row.line) in starting)
+                    starting.discard((row.file, row.line))
 
     def _line_table(self) -> bytes:
         start = self.top.attributes["DW_AT_stmt_list"].value
