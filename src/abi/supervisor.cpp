@@ -71,7 +71,7 @@ bool Supervisor::clock(bool host_waits) {
         return false;
     }
     if (!tools_) return is_quiet;
-    if (debugger_) debugger_->hear_user();
+    if (debugger_) debugger_->hear_user(is_quiet);
 
     const Clock::time_point now = Clock::now();
     if (findings_.has_news() && !survival_signal_) {

@@ -33,19 +33,22 @@ void Debugger::detach() {
 }
 
 void Debugger::stop_at(const Finding& finding) {
+    hear_user(true);
     if (!control_ || server_.has_gone() || finding.sites.empty()) return;
     const Place& place = finding.sites[0].place;
     const Processor processor{place.tile, place.hart};
     if (!control_->target.has(processor)) return;
     server_.print(formatted("error[{}]: {}\n", finding.kind, finding.text));
-    const bool stands_there = !place.registers.empty() || (finding.severity == Severity::kFatal &&
-                                                           control_->target.hart(processor).pc == place.pcs[0]);
-    const Origin origin{place.pcs[0], place.tile, u16(place.hart)};
+    const u32 pc = place.queued_pc.value_or(place.pcs[0]);
+    const bool stands_there = finding.severity == Severity::kFatal && control_->target.hart(processor).pc == pc;
+    const Origin origin{pc, place.tile, u16(place.hart)};
     control_->stop_for(signal_for(finding), processor, stands_there ? std::nullopt : std::optional(origin));
+    if (finding.severity == Severity::kFatal) control_->end_settling();
     end_if_killed();
 }
 
-void Debugger::hear_user() {
+void Debugger::hear_user(bool is_quiet) {
+    if (control_ && is_quiet) control_->end_settling();
     if (control_) control_->hear_user();
     end_if_killed();
 }

@@ -17,7 +17,8 @@ public:
     /// Holds the card at the finding's first site, until GDB lets it go.
     void stop_at(const Finding& finding);
 
-    void hear_user();
+    /// Call after each stretch of running.
+    void hear_user(bool is_quiet);
     void on_exit(int status) { server_.on_exit(status); }
 
 private:

@@ -98,18 +98,24 @@ void History::swap_with_card(Record& record, std::vector<u8>* block) {
     std::swap_ranges(other, other + record.bytes, static_cast<u8*>(record.place));
 }
 
+void History::pass_back() {
+    Record& record = records_[--cursor_];
+    swap_with_card(record, record.has_block() ? &blocks_[--block_cursor_] : nullptr);
+}
+
+void History::pass_forward() {
+    Record& record = records_[cursor_++];
+    swap_with_card(record, record.has_block() ? &blocks_[block_cursor_++] : nullptr);
+}
+
 void History::go_back() {
-    do {
-        Record& record = records_[--cursor_];
-        swap_with_card(record, record.has_block() ? &blocks_[--block_cursor_] : nullptr);
-    } while (!records_[cursor_].begins_moment());
+    pass_back();
+    while (!records_[cursor_].begins_moment()) pass_back();
 }
 
 void History::go_forward() {
-    do {
-        Record& record = records_[cursor_++];
-        swap_with_card(record, record.has_block() ? &blocks_[block_cursor_++] : nullptr);
-    } while (!is_present() && !records_[cursor_].begins_moment());
+    pass_forward();
+    while (!is_present() && !records_[cursor_].begins_moment()) pass_forward();
 }
 
 void History::go_to(Position position) {

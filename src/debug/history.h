@@ -28,6 +28,7 @@ class History {
 public:
     /// Counts records, and lies between two moments.
     using Position = u64;
+    static constexpr Position kPresent = ~Position{0};
 
     struct Moment {
         std::optional<Origin> instruction;
@@ -55,6 +56,16 @@ public:
     void note_change(void* place, const void* old_value, u32 bytes);
 
     void clear();
+
+    /// Calls `look` with the card as it is at a later position, which may be inside a moment.
+    template <class Look>
+    auto looking_ahead(Position ahead, Look look) {
+        const size_t start = cursor_;
+        while (position() < ahead && !is_present()) pass_forward();
+        auto result = look();
+        while (cursor_ != start) pass_back();
+        return result;
+    }
 
     [[nodiscard]] Position position() const { return first_ + cursor_; }
     [[nodiscard]] bool is_at_start() const { return cursor_ == 0; }
@@ -94,6 +105,8 @@ private:
 
     void add(Record record, const void* old_value = nullptr);
     void forget_oldest();
+    void pass_back();
+    void pass_forward();
     static void swap_with_card(Record& record, std::vector<u8>* block);
     [[nodiscard]] size_t start_of_moment(size_t index) const;
     [[nodiscard]] Moment moment_at(size_t start) const;

@@ -7,19 +7,20 @@
 #include <fstream>
 
 #include "base/script.h"
+#include "riscv/hart.h"
 #include "riscv/instruction.h"
 
 namespace ttcpu::debug {
 namespace {
 
-/// Of the loadable segment after the text; 0 if there is none.
-u32 data_address_in(const std::string& elf) {
+/// Of the first loadable segment that is executable, or that is not; 0 if there is none.
+u32 segment_address(const std::string& elf, bool is_text) {
     std::ifstream file(elf, std::ios::binary);
     Elf32_Ehdr header{};
     file.read(reinterpret_cast<char*>(&header), sizeof header).seekg(header.e_phoff);
     Elf32_Phdr segment{};
     for (u32 n = 0; n < header.e_phnum && file.read(reinterpret_cast<char*>(&segment), sizeof segment); ++n)
-        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) == 0) return segment.p_vaddr;
+        if (segment.p_type == PT_LOAD && ((segment.p_flags & PF_X) != 0) == is_text) return segment.p_vaddr;
     return 0;
 }
 
@@ -39,6 +40,11 @@ u32 Placement::real(u32 address) const {
                                                                             : address;
 }
 
+u32 Placement::real_data(u32 address) const {
+    const u32 unmoved = image != nullptr ? address - image->window + image->linked_address : address;
+    return unmoved - riscv::kLocalBase < riscv::kMostLocalBytes ? unmoved : address;
+}
+
 u32 Placement::shown_if_return_address(u32 word) const {
     if (word % 4 != 0 || !holds(word) || !holds(word - 4)) return word;
     const riscv::Instruction before = riscv::decode(read_as<u32>(&image->text[word - 4 - text_start]), false);
@@ -55,8 +61,12 @@ const Image* Images::add(const std::string& elf, const std::string& source, std:
     const u32 window = next_window_;
     if (window >= kEndOfWindows) return nullptr;
     next_window_ += u32(round_up(text.size() + 1, kAlignment));
-    return by_elf_[elf] = &(
-               images_[window] = {copy_for_gdb(elf), source, window, data_address_in(elf), {text.begin(), text.end()}});
+    return by_elf_[elf] = &(images_[window] = {copy_for_gdb(elf),
+                                               source,
+                                               window,
+                                               segment_address(elf, true),
+                                               segment_address(elf, false),
+                                               {text.begin(), text.end()}});
 }
 
 const Image* Images::holding(u32 address) const {

@@ -15,6 +15,7 @@ struct Image {
     std::string elf;  // for GDB: see python/ttcpu/_debug/call_lines.py
     std::string source;
     u32 window;
+    u32 linked_address;
     u32 data_address;  // variables stay where they are, in each processor's own RAM
     std::vector<u8> text;
 };
@@ -31,7 +32,10 @@ struct Placement {
     [[nodiscard]] u32 shown(u32 pc) const { return holds(pc) ? pc - text_start + image->window : pc; }
     [[nodiscard]] u32 real(u32 address) const;
 
-    /// The same for a word that may be data. It is taken for a return address if it points just after a call.
+    /// GDB moves some variables' addresses along with the code. This moves them back.
+    [[nodiscard]] u32 real_data(u32 address) const;
+
+    /// As `shown`, for a word that may be data. It is taken for a return address if it points just after a call.
     [[nodiscard]] u32 shown_if_return_address(u32 word) const;
 };
 

@@ -3,7 +3,7 @@
 namespace ttcpu::debug {
 namespace {
 
-constexpr u32 kRestsBetweenListening = 4096;
+constexpr u32 kRestsBetweenListening = 4096, kLongestSettling = 1 << 22;
 
 Processor processor_of(Origin origin) { return {origin.tile, origin.hart}; }
 
@@ -28,16 +28,23 @@ Processor RunControl::expected(Processor otherwise) const {
     return run_.only.value_or(run_.stepper.value_or(otherwise));
 }
 
-void RunControl::on_new_image(Processor processor) {
+Stop RunControl::new_image_stop(Processor processor) const {
     const std::vector<Watchpoint>& watchpoints = user_.points.watchpoints;
-    hold(Stop{expected(watchpoints.empty() ? processor : watchpoints[0].owner), Stop::Cause::kNewImage});
+    return {expected(watchpoints.empty() ? processor : watchpoints[0].owner), Stop::Cause::kNewImage};
+}
+
+void RunControl::on_new_image(Processor processor) {
+    has_new_image_ = settling_.has_value();
+    if (!settling_) hold(new_image_stop(processor));
 }
 
 // GDB steps over a breakpoint with that breakpoint taken out, so no other processor may run meanwhile. An instruction
 // that could stall therefore stops only once it has retired, and is then taken back.
 void RunControl::before_instruction(Processor processor, bool may_stall, bool repeats_poll) {
     review();
-    const auto due_stop = [&] { return user_.has_gone() ? std::nullopt : stop_before(processor, repeats_poll); };
+    const auto due_stop = [&] {
+        return user_.has_gone() || settling_ ? std::nullopt : stop_before(processor, repeats_poll);
+    };
     while (!may_stall && due_stop()) hold(due_stop());
     is_due_to_stop_ = may_stall && due_stop();
 }
@@ -53,10 +60,26 @@ void RunControl::between_turns() {
     hear_user();
 }
 
+void RunControl::end_settling() {
+    while (settling_) stop_again();
+}
+
+void RunControl::stop_again() {
+    settling_.reset();
+    needs_review_ = false;
+    target.history.go_to(reviewed_);
+    hold(last_stop_);
+}
+
 void RunControl::review() {
+    while (settling_ &&
+           (target.settled(*settling_, reviewed_) || target.history.position() - reviewed_ > kLongestSettling))
+        stop_again();
+    if (settling_) return;
     if (std::exchange(needs_review_, false)) {
         target.history.go_to(reviewed_);
         hold(go_forward());
+        if (settling_) return;
     }
     reviewed_ = target.history.position();
     if (at_rest) at_rest();
@@ -66,7 +89,7 @@ void RunControl::review() {
 void RunControl::hear_user() {
     is_interrupted_ |= user_.wants_stop();
     if (user_.has_gone()) return target.release();
-    if (!is_interrupted_) return;
+    if (!is_interrupted_ || settling_) return;
     if (const auto running = target.running(); !running.empty()) {
         const bool goes_on = last_stop_.processor && target.is_running(*last_stop_.processor);
         stop_for(Signal::kInterrupt, goes_on ? *last_stop_.processor : running[0], std::nullopt);
@@ -87,9 +110,18 @@ void RunControl::hold(std::optional<Stop> stop) {
             last_breakpoints_[*stop->processor] = target.shown_pc(*stop->processor);
         const auto resumption = user_.on_stop(*stop);
         if (!resumption) return target.release();
+        if (resumption->settles) {
+            settling_ = resumption->settles;
+            reviewed_ = target.history.position();
+            return target.history.go_to(History::kPresent);
+        }
         has_stepped_ = has_stepped_ && stop->cause == Stop::Cause::kNewImage && resumption->stepper == run_.stepper;
         run_ = *resumption;
-        stop = run_.is_backward ? go_backward() : go_forward();
+        if (!run_.is_backward && stop->cause != Stop::Cause::kWatchpoint && std::exchange(has_new_image_, false)) {
+            stop = new_image_stop(*stop->processor);
+        } else {
+            stop = run_.is_backward ? go_backward() : go_forward();
+        }
     }
     reviewed_ = target.history.position();
 }

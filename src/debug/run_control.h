@@ -39,6 +39,9 @@ struct Resumption {
     std::optional<Processor> stepper;
     u32 range_start = 0, range_end = 0;  // where the stepper goes on stepping
     std::optional<Processor> only;       // the others run too, as they must, but do not stop
+
+    /// Instead of all that: run on unseen until this processor's Tensix instructions are over, and stop as before.
+    std::optional<Processor> settles;
 };
 
 struct Points {
@@ -71,6 +74,9 @@ public:
     /// Call now and then, even while the card is quiet.
     void hear_user();
 
+    /// Call when the card cannot go on.
+    void end_settling();
+
     /// Called wherever the card could be held, and it may call `stop_for`.
     std::function<void()> at_rest;
 
@@ -84,6 +90,8 @@ private:
     bool on_touch(const Touch& touch) override;
 
     void review();
+    void stop_again();
+    [[nodiscard]] Stop new_image_stop(Processor processor) const;
     void hold(std::optional<Stop> stop);
     std::optional<Stop> go_forward();
     Stop go_backward();
@@ -97,7 +105,9 @@ private:
     Stop last_stop_;
     std::map<Processor, u32> last_breakpoints_;
     History::Position reviewed_ = 0;  // no stop before this is still to be told
+    std::optional<Processor> settling_;
     u32 rests_ = 0;
+    bool has_new_image_ = false;
     bool needs_review_ = false, is_due_to_stop_ = false, has_stepped_ = false, is_interrupted_ = false;
 };
 

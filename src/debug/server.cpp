@@ -32,7 +32,7 @@ void Server::on_exit(int status) {
     connection_.close();
 }
 
-std::optional<Resumption> Server::on_stop(const Stop& stop) {
+void Server::announce(const Stop& stop) {
     if (stop.cause == Stop::Cause::kWatchpoint) {
         watched_touch_ = stop.touch;
     } else if (stop_.cause != Stop::Cause::kWatchpoint) {
@@ -42,9 +42,17 @@ std::optional<Resumption> Server::on_stop(const Stop& stop) {
     selected_ = stop.processor;
     readers_.clear();
     if (std::exchange(awaits_stop_, true)) connection_.send(stop_reply());
+}
+
+std::optional<Resumption> Server::on_stop(const Stop& stop) {
+    std::exchange(awaits_view_, false) ? connection_.send(answer(Fields(last_packet_))) : announce(stop);
     while (const auto packet = connection_.receive()) {
         try {
-            if (const auto resumption = resumption_in(Fields(*packet))) return resumption;
+            if (const auto resumption = resumption_in(Fields(*packet))) {
+                awaits_view_ = resumption->settles.has_value();
+                last_packet_ = *packet;
+                return resumption;
+            }
             is_killed_ = *packet == "k" || packet->starts_with("vKill;");
             const bool ends = is_killed_ || packet->starts_with('D');
             connection_.send(ends ? kDone : answer(Fields(*packet)));
@@ -81,6 +89,11 @@ std::optional<Processor> Server::parse_thread(Fields& fields) const {
 
 std::optional<Resumption> Server::resumption_in(Fields fields) const {
     if (fields.skip("vCont;")) return parse_actions(fields);
+    if (fields.skip("qttcpu.view:")) {
+        const auto processor = parse_thread(fields);
+        const bool settles = processor && fields.skip(":") && needs_settling(*target_, *processor, fields.rest());
+        return settles ? std::optional(Resumption{.settles = processor}) : std::nullopt;
+    }
     const bool is_backward = fields.skip("b"), steps = fields.skip("s");
     if ((!steps && !fields.skip("c")) || !fields.is_empty()) return std::nullopt;
     const auto stepper = resumed_ ? resumed_ : selected_;
@@ -197,7 +210,7 @@ std::string Server::read_memory(Fields& fields) {
     if (!selected_) return kRefused;
     if (stop_.cause != Stop::Cause::kNewImage) readers_[address] = *selected_;
     std::vector<u8> data;
-    for (u32 at = address; data.size() < bytes; ++at) {
+    for (u32 at = target_->placement(*selected_).real_data(address); data.size() < bytes; ++at) {
         const auto word = target_->read_word(*selected_, at & ~3U);
         if (!word) break;
         data.push_back(u8(*word >> 8 * (at % 4)));

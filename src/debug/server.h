@@ -28,6 +28,7 @@ public:
     Images images;
 
 private:
+    void announce(const Stop& stop);
     [[nodiscard]] std::string stop_reply() const;
     std::optional<Resumption> resumption_in(Fields fields) const;
     Resumption parse_actions(Fields& fields) const;
@@ -48,8 +49,8 @@ private:
     std::optional<Touch> watched_touch_;  // that led to this stop
     std::optional<Processor> selected_, resumed_;
     std::map<u32, Processor> readers_, owners_;  // of addresses: in this stop, and of watchpoints
-    std::string document_;
-    bool awaits_stop_ = false, is_killed_ = false;
+    std::string document_, last_packet_;
+    bool awaits_stop_ = false, awaits_view_ = false, is_killed_ = false;
 };
 
 }  // namespace ttcpu::debug

@@ -171,7 +171,7 @@ void Target::before_harts(TileId id) {
 void Target::after_harts(TileId id) {
     if (next_ != nullptr) next_->after_harts(id);
     Tile& state = tile(id);
-    note_tensix(state);
+    note_queues(state);
     listener_.between_turns();
     if (std::exchange(state.needs_rousing, false)) state.hardware->harts().wake(low_mask(Harts::kMost));
 }
@@ -184,7 +184,10 @@ void Target::after_round(std::span<const TileId> tiles) {
 void Target::begin_launch() {
     history.clear();
     for (const auto& one : tiles_)
-        if (one) one->flights.clear();
+        if (one) {
+            one->flights.clear();
+            one->queues = {};
+        }
     ++launch_;
 }
 
@@ -224,7 +227,7 @@ void Target::enter_kernel(Follower& follower) {
 
 Flow Target::Follower::step(riscv::Core& core, const riscv::Instruction& instruction) {
     const u32 pc = core.hart->pc;
-    target->note_tensix(*tile);
+    target->note_queues(*tile);
     if (const bool is_in_firmware = target->is_firmware(pc);
         std::exchange(was_in_firmware, is_in_firmware) && !is_in_firmware)
         target->enter_kernel(*this);
@@ -244,7 +247,7 @@ Flow Target::execute(Follower& follower, riscv::Core& core, const riscv::Instruc
     Flow flow = Flow::kStalled;
     const auto finish = [&] {
         is_in_instruction_ = false;
-        note_tensix(*follower.tile);
+        note_queues(*follower.tile);
         flow == Flow::kNext || flow == Flow::kJumped ? history.retire_instruction() : history.cancel_instruction();
     };
     history.begin_instruction(core.origin(), core.hart->pc, core.hart->x[instruction.rd], follower.repeats_poll);
@@ -301,32 +304,35 @@ void Target::note_in_l1(const Touch& touch) {
                                   : history.note_write(touch, worker->harts().l1().data() + touch.address);
 }
 
-void Target::note_tensix(Tile& state) {
-    if (!state.vector_changed && !state.matrix_changed) [[likely]]
-        return;
-    if (state.worker == nullptr) return;
-    tensix::State &now = state.worker->tensix(), &before = *state.tensix_before;
-    if (std::exchange(state.vector_changed, false)) {
-        note_differences(history, now.semaphores, before.semaphores);
-        note_differences(history, now.vector, before.vector);
-    }
-    if (std::exchange(state.matrix_changed, false)) {
-        note_differences(history, now.src, before.src);
-        note_differences(history, now.dst, before.dst);
-    }
+void Target::note_queues(Tile& state) const {
+    for (u32 thread = 0; thread < tensix::kThreads && state.worker != nullptr; ++thread)
+        state.queues[thread].update(state.worker->tensix(), thread, history.position());
+}
+
+std::optional<History::Position> Target::settled(Processor processor, History::Position position) const {
+    if (!metal::is_compute(processor.hart)) return position;
+    return tiles_[processor.tile]->queues[processor.hart - metal::kUnpacker].settled(position);
 }
 
 void Target::on_tensix_instruction(Origin origin, u32 thread, u32 word) {
     if (next_ != nullptr) next_->on_tensix_instruction(origin, thread, word);
     Tile& state = tile(origin.tile);
     if (state.worker == nullptr) return;
-    if (!state.tensix_before) state.tensix_before = std::make_unique<tensix::State>(state.worker->tensix());
+    tensix::Coprocessor& now = state.worker->tensix();
+    if (!state.tensix_before) state.tensix_before = std::make_unique<tensix::State>(now);
+    tensix::State& before = *state.tensix_before;
+    state.queues[thread].on_executed(now.threads[thread].frontend, history.position());
+    if (!is_in_instruction_) history.begin_other_moment();
+
     using enum tensix::Unit;
-    const tensix::Unit unit = state.worker->tensix().isa[word >> 24].unit;
-    const bool is_vector_store = word >> 24 == 0x70 + u32(VectorOpcode::kStore);
-    const bool may_store = unit == kVector && (is_vector_store || state.worker->tensix().macros.active);
-    state.vector_changed |= unit == kVector || unit == kSync;
-    state.matrix_changed |= unit == kMatrix || unit == kUnpacker || unit == kSync || may_store;
+    const tensix::Unit unit = now.isa[word >> 24].unit;
+    const bool runs_vector_unit = unit == kVector || now.macros.active || before.macros.active;
+    const bool may_store = word >> 24 == 0x70 + u32(VectorOpcode::kStore) || now.macros.active || before.macros.active;
+    before.macros.active = now.macros.active;
+    note_differences(history, now.semaphores, before.semaphores);
+    if (runs_vector_unit) note_differences(history, now.vector, before.vector);
+    if (unit == kMatrix || unit == kUnpacker || unit == kCounters) note_differences(history, now.src, before.src);
+    if (unit == kMatrix || unit == kUnpacker || may_store) note_differences(history, now.dst, before.dst);
 }
 
 void Target::on_tensix_access(Origin origin, Access access, u32 address, u32 bytes) {

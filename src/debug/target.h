@@ -4,6 +4,7 @@
 
 #include "debug/history.h"
 #include "debug/images.h"
+#include "debug/queue_log.h"
 #include "observers/waits.h"
 #include "riscv/tracer.h"
 
@@ -61,6 +62,9 @@ public:
     /// The requests of this core that were made, and not yet waited for.
     [[nodiscard]] std::vector<noc::Request> in_flight(TileId tile) const;
 
+    /// When the Tensix instructions that the processor has issued so far were over. Nothing if they are not yet.
+    [[nodiscard]] std::optional<History::Position> settled(Processor processor, History::Position position) const;
+
     const Scene& scene;
     History history;
 
@@ -99,7 +103,8 @@ private:
         std::array<Follower, Harts::kMost> followers;
         std::unique_ptr<tensix::State> tensix_before;
         std::deque<Flight> flights;
-        bool vector_changed, matrix_changed, needs_rousing;
+        std::array<QueueLog, tensix::kThreads> queues;
+        bool needs_rousing;
     };
 
     Tile& tile(TileId id);
@@ -112,7 +117,7 @@ private:
     void note_access(riscv::Core& core, const Touch& touch);
     void note_barrier(Origin origin, noc::Niu::CounterPlace counter);
     void note_in_l1(const Touch& touch);
-    void note_tensix(Tile& tile);
+    void note_queues(Tile& tile) const;
 
     Observer* next_;
     Images& images_;

@@ -63,20 +63,14 @@ std::string requests(Target& target, Worker& worker, Processor /*processor*/) {
     });
 }
 
-// What a processor waits for is not part of the history.
 std::string waits(Target& target, Worker& /*worker*/, Processor /*processor*/) {
-    const History::Position position = target.history.position();
-    const bool is_past = !target.history.is_near_present();
-    target.history.go_to(~History::Position{0});
-    const std::string all = json::list(target.running(), [&](Processor processor) {
+    return json::list(target.running(), [&](Processor processor) {
         const Wait wait =
             wait_of(target.scene, static_cast<Worker&>(target.scene.machine.tile(processor.tile)), processor.hart);
         return formatted(R"({{{},"text":{}}})",
                          who(target, processor, wait.queued_pc.value_or(target.hart(processor).pc)),
                          json::quoted(wait.text));
     });
-    target.history.go_to(position);
-    return formatted(R"({{"is_past":{},"waits":{}}})", is_past, all);
 }
 
 std::string dst(Target& /*target*/, Worker& worker, Processor /*processor*/) {
@@ -117,18 +111,46 @@ std::string vector_registers(Target& /*target*/, Worker& worker, Processor /*pro
                      json::list(vector.lreg, json::numbers<Lanes>));
 }
 
-constexpr std::pair<std::string_view, std::string (*)(Target&, Worker&, Processor)> kViews[] = {
-    {"buffers", buffers}, {"semaphores", semaphores}, {"noc", requests}, {"waits", waits}, {"dst", dst},
-    {"src", src},         {"lregs", vector_registers}};
+/// The history does not have what a processor waits for.
+enum class Time : u8 { kNow, kPresent, kSettled };
+
+struct View {
+    std::string_view name;
+    std::string (*describe)(Target&, Worker&, Processor);
+    Time time = Time::kNow;
+};
+
+constexpr View kViews[] = {{"buffers", buffers},
+                           {"semaphores", semaphores},
+                           {"noc", requests},
+                           {"waits", waits, Time::kPresent},
+                           {"dst", dst, Time::kSettled},
+                           {"src", src, Time::kSettled},
+                           {"lregs", vector_registers, Time::kSettled}};
 
 }  // namespace
 
+bool needs_settling(const Target& target, Processor processor, std::string_view name) {
+    const auto* const view = std::ranges::find(kViews, name, &View::name);
+    return view != std::end(kViews) && view->time == Time::kSettled &&
+           !target.settled(processor, target.history.position());
+}
+
 std::optional<std::string> view_of(Target& target, Processor processor, std::string_view name) {
     HartTile& tile = target.scene.machine.tile(processor.tile);
-    for (const auto& [known, view] : kViews)
-        if (name == known && tile.node().kind == NodeKind::kWorker)
-            return view(target, static_cast<Worker&>(tile), processor);
-    return std::nullopt;
+    const auto* const view = std::ranges::find(kViews, name, &View::name);
+    if (view == std::end(kViews) || tile.node().kind != NodeKind::kWorker) return std::nullopt;
+    History::Position position = target.history.position();
+    std::string_view note;
+    if (view->time == Time::kPresent) {
+        position = History::kPresent;
+        if (!target.history.is_near_present()) note = "This is at the end of the history.";
+    } else if (view->time == Time::kSettled) {
+        if (!target.settled(processor, position)) note = "Some of this processor's Tensix instructions still wait.";
+        position = target.settled(processor, position).value_or(History::kPresent);
+    }
+    const auto describe = [&] { return view->describe(target, static_cast<Worker&>(tile), processor); };
+    return formatted(R"({{"note":"{}","view":{}}})", note, target.history.looking_ahead(position, describe));
 }
 
 std::string view_of(const Target& target, const Touch& touch) {

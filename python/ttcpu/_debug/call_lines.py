@@ -2,7 +2,7 @@
 
 Nearly all of TT-Metal's API is inlined, so GDB finds no code for a line such as `cb_push_back(0, 1);`. In the copy the
 first instruction of each such call belongs to the caller, as a real call's would. And a line keeps no place where it
-has no code, so that a compute kernel's line stops only the processors that run it. Only debug sections differ.
+has no code, so that a compute kernel's line stops only the processors that run it. The code is the same.
 """
 
 import os
@@ -23,6 +23,7 @@ from elftools.elf.elffile import ELFFile
 from ttcpu._reports.sources import Owner, source_at
 
 INSTRUCTION_BYTES = 4
+ABSOLUTE = 0xFFF1  # a symbol's section
 SCOPES = ("DW_TAG_inlined_subroutine", "DW_TAG_lexical_block")
 
 # DWARF 5, sections 7.22 and 7.25.
@@ -53,6 +54,13 @@ class Copy:
         start = self.elf.get_section_by_name(".debug_info")["sh_offset"]
         struct.pack_into("<I", self.data, start + die.attributes[attribute].offset, value)
 
+    def hide_firmware_symbols(self) -> None:
+        """GDB 13 crashes on a variable at an absolute symbol, and would take one processor's address for all."""
+        table = self.elf.get_section_by_name(".symtab")
+        for at in range(table["sh_offset"], table["sh_offset"] + table["sh_size"], table["sh_entsize"]):
+            if struct.unpack_from("<14xH", self.data, at)[0] == ABSOLUTE:
+                struct.pack_into("<I", self.data, at, 0)
+
     def finish(self) -> bytes:
         for section, content in self.grown.items():
             header = self.elf["e_shoff"] + self.elf.get_section_index(section) * self.elf["e_shentsize"]
@@ -80,6 +88,8 @@ class Unit:
         for die, addresses in scopes:
             if lost := taken.get(die.offset, set()) & addresses:
                 self._shrink(die, sorted(addresses - lost), max(lost))
+            elif die.offset not in taken and addresses & self.calls.keys():
+                self._close_gaps(die, addresses, scopes)
         if self.calls:
             self.copy.set(self.top, "DW_AT_stmt_list", self.copy.append(".debug_line", self._line_table()))
 
@@ -100,19 +110,22 @@ class Unit:
 
     def _claim(self, die: DIE, addresses: set[int]) -> int | None:
         """Where its first statement starts: what lies before was hoisted, and may run only once for a whole loop."""
-        file, line, entry = (die.attributes.get(f"DW_AT_{name}") for name in ("call_file", "call_line", "entry_pc"))
-        if not file or not line or self._owner_of(file.value) == Owner.TT_API:
+        if not self._is_called_by_kernel(die):
             return None
+        file, line, entry = (die.attributes.get(f"DW_AT_{name}") for name in ("call_file", "call_line", "entry_pc"))
+        assert file and line
         start = entry.value if entry else min(addresses & self.statements, default=0)
         address = min((x for x in addresses - self.calls.keys() if x >= start), default=None)
         if address is not None:
             self.calls[address] = Row(address, file.value, line.value, True)
         return address
 
-    def _owner_of(self, file: int) -> Owner:
-        entry = self.program["file_entry"][file]
+    def _is_called_by_kernel(self, die: DIE) -> bool:
+        if not {"DW_AT_call_file", "DW_AT_call_line"} <= die.attributes.keys():
+            return False
+        entry = self.program["file_entry"][die.attributes["DW_AT_call_file"].value]
         folders = self.program["include_directory"]
-        return source_at(os.fsdecode(os.path.join(folders[0], folders[entry.dir_index], entry.name))).owner
+        return source_at(os.fsdecode(os.path.join(folders[0], folders[entry.dir_index], entry.name))).owner != Owner.TT_API
 
     def _shrink(self, die: DIE, left: list[int], last_lost: int) -> None:
         after = [address for address in left if address > last_lost]
@@ -120,11 +133,20 @@ class Unit:
         if "DW_AT_entry_pc" in die.attributes and die.attributes["DW_AT_entry_pc"].value <= last_lost:
             self.copy.set(die, "DW_AT_entry_pc", start)
         if "DW_AT_ranges" in die.attributes:
-            ranges = b"".join(START_END + struct.pack("<II", *run) for run in _runs(left))
-            self.copy.set(die, "DW_AT_ranges", self.copy.append(".debug_rnglists", ranges + END_OF_LIST))
+            self._set_ranges(die, left)
         else:
             self.copy.set(die, "DW_AT_low_pc", start)
             self.copy.set(die, "DW_AT_high_pc", INSTRUCTION_BYTES * len(after))
+
+    def _close_gaps(self, die: DIE, addresses: set[int], scopes: list[tuple[DIE, set[int]]]) -> None:
+        """kernel_main is inlined too. After a gap GDB would take it as not yet entered, and `next` would run away."""
+        if die.tag == SCOPES[0] and "DW_AT_ranges" in die.attributes and not self._is_called_by_kernel(die):
+            foreign = (x for _, other in scopes if other.isdisjoint(addresses) for x in other)
+            self._set_ranges(die, sorted(set(range(min(addresses), max(addresses) + 1, INSTRUCTION_BYTES)).difference(foreign)))
+
+    def _set_ranges(self, die: DIE, addresses: list[int]) -> None:
+        ranges = b"".join(START_END + struct.pack("<II", *run) for run in _runs(addresses))
+        self.copy.set(die, "DW_AT_ranges", self.copy.append(".debug_rnglists", ranges + END_OF_LIST))
 
     def _new_rows(self) -> Iterator[Row]:
         """One for an address at most. A statement that starts with no instruction of its own starts at its next one."""
@@ -178,6 +200,7 @@ def with_call_lines(data: bytes) -> bytes:
     for unit in copy.dwarf.iter_CUs():
         if unit["version"] == 5 and "DW_AT_low_pc" in (top := unit.get_top_DIE()).attributes:
             Unit(copy, top).rewrite()
+    copy.hide_firmware_symbols()
     return copy.finish()
 
 

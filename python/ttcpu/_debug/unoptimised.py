@@ -25,7 +25,8 @@ def is_kernel_of_program(folder: Path) -> bool:
 
 def succeeds(command: list[str], level: str) -> bool:
     lowered = [level if re.fullmatch(r"-O(\w|fast)", word) else word for word in command]
-    return subprocess.run([*lowered, "-w"], capture_output=True).returncode == 0
+    # A precompiled header brings its own level along, and is used only if nothing is included before it.
+    return subprocess.run([lowered[0], "-w", "-include", "stddef.h", *lowered[1:]], capture_output=True).returncode == 0
 
 
 def fits(compiler: str, elf: Path) -> bool:

@@ -22,7 +22,10 @@ def ask(question: str) -> Any:
 
 def view(name: str) -> Any:
     thread = gdb.selected_thread()
-    return ask(f"view:{thread.ptid[1] if thread else 1:x}:{name}")
+    answer = ask(f"view:{thread.ptid[1] if thread else 1:x}:{name}")
+    if answer["note"]:
+        print(answer["note"])
+    return answer["view"]
 
 
 def learn_runtime_root() -> None:

@@ -50,11 +50,8 @@ def noc() -> None:
 
 def waits() -> None:
     """Show what each processor of the card waits for."""
-    found = card.view("waits")
-    if found["is_past"]:
-        print("These are the waits at the end of the history.")
     alike: dict[tuple[int, str], list[Any]] = {}
-    for x in found["waits"]:
+    for x in card.view("waits"):
         alike.setdefault((x["pc"], x["text"]), []).append(x)
     for (pc, text), parties in alike.items():
         others = f" (and {len(parties) - 1} more)" if parties[1:] else ""
@@ -66,14 +63,13 @@ def tile(place: str, format_name: str = "") -> None:
 
     ADDRESS is an expression with no spaces. cb16 is the front page of circular buffer 16, and cb16+1 the next.
     FORMAT, such as bfloat16 or Bfp8_b, is by default that of the circular buffer."""
-    known = card.view("buffers")
     if named := re.fullmatch(r"cb(\d+)([+-]\d+)?", place.lower()):
-        buffer = next((x for x in known if x["index"] == int(named[1])), None)
-        if buffer is None:
-            raise gdb.GdbError(f"This core has no circular buffer {named[1]}.")
+        buffer: dict[str, int] | None = _buffer(int(named[1]))
+        assert buffer
         address = _page(buffer, buffer["popped"] + int(named[2] or 0))
     else:
         address = int(gdb.parse_and_eval(place))
+        known = card.view("buffers")
         buffer = next((x for x in known if 0 <= address - x["address"] < x["pages"] * x["page_bytes"]), None)
     chosen = _format(format_name) if format_name else buffer and FORMATS.get(buffer["format"])
     if not chosen:
@@ -130,6 +126,13 @@ def _print_source(name: str, file: dict[str, Any], format_name: str) -> None:
         print(as_table([list(map(decode, row)) for row in bank["rows"]]))
 
 
+def _buffer(index: int) -> dict[str, int]:
+    for buffer in card.view("buffers"):
+        if buffer["index"] == index:
+            return dict(buffer)
+    raise gdb.GdbError(f"This core has no circular buffer {index}.")
+
+
 def _page(buffer: dict[str, int], count: int) -> int:
     return buffer["address"] + count % buffer["pages"] * buffer["page_bytes"]
 
@@ -169,7 +172,18 @@ class Command(gdb.Command):
             raise gdb.GdbError(str(error)) from error
 
 
+class Page(gdb.Function):
+    """$tt_page(N) is the address of the front page of the core's circular buffer N."""
+
+    def invoke(self, *arguments: gdb.Value) -> int:
+        if len(arguments) != 1:
+            raise gdb.GdbError(self.__doc__)
+        buffer = _buffer(int(arguments[0]))
+        return _page(buffer, buffer["popped"])
+
+
 def register() -> None:
+    Page("tt_page")
     Prefix("tt", gdb.COMMAND_DATA, prefix=True)
     for action in (buffers, semaphores, noc, waits, tile, dst, srca, srcb, lregs):
         Command(action)

@@ -1,4 +1,4 @@
-"""Tensix instructions, which stand among the RISC-V ones. The kernel compiler's objdump knows their names."""
+"""Tensix instructions, and the RISC-V extensions that GDB does not know. The kernel compiler's objdump does."""
 
 import functools
 import re
@@ -14,7 +14,7 @@ OBJDUMP = "runtime/sfpi/compiler/bin/riscv-tt-elf-objdump"
 
 
 @functools.cache
-def _tensix_words_in(elf: str) -> dict[int, str]:
+def _words_in(elf: str) -> dict[int, str]:
     card.learn_runtime_root()
     listing = subprocess.run([runtime_root() / OBJDUMP, "-d", elf], capture_output=True, errors="replace").stdout
     return {int(word, 16): text for word, text in re.findall(r"^ *\w+:\t(\w{8}) *\t(.+)$", listing, re.MULTILINE)}
@@ -23,10 +23,10 @@ def _tensix_words_in(elf: str) -> dict[int, str]:
 class Tensix(gdb.disassembler.Disassembler):
     def __call__(self, info: gdb.disassembler.DisassembleInfo) -> gdb.disassembler.DisassemblerResult | None:
         word = int.from_bytes(bytes(info.read_memory(4)), "little")
-        if word & 3 == 3:
+        if word & 3 == 3 and not gdb.disassembler.builtin_disassemble(info).string.startswith("."):
             return None
         elf = info.progspace.solib_name(info.address)
-        text = _tensix_words_in(elf).get(word) if elf else None
+        text = _words_in(elf).get(word) if elf else None
         return gdb.disassembler.DisassemblerResult(4, text or f".word\t{word:#010x}")
 
 
