@@ -20,7 +20,20 @@ from targets import MOCK, REAL_GRID, SELF_RUNNING, Record, as_sold, ours, peer_m
 
 RECORDED = Path(__file__).resolve().parents[1] / "tests" / "workloads" / "expected" / "large-p150.json"
 CASES = list(json.loads(RECORDED.read_text())["cases"])
-SECTIONS = ("host", "cases", "token", "threads", "simd", "scaling", "idle", "compile", "open", "chips", "routers")
+SECTIONS = (
+    "host",
+    "cases",
+    "token",
+    "threads",
+    "simd",
+    "scaling",
+    "idle",
+    "check",
+    "compile",
+    "open",
+    "chips",
+    "routers",
+)
 MACHINES = ("p300", "quietbox", "galaxy", "n300", "loudbox", "galaxy-wormhole")
 MEBIBYTE = 1 << 20
 
@@ -86,6 +99,22 @@ class Bench:
         share = 100 * idle["cpu"] / idle["wall"]
         self.goals.append(Goal("a card that runs by itself, idle", share, "at most", 1, "% of a core"))
 
+    def checking(self) -> None:
+        request = ("cases", *CASES, f"--repeat={self.repeat}")
+        plain, checked = ours().measure(*request), ours(TTCPU_CHECK="1").measure(*request)
+        costs = {name: checked[name]["wall"] / plain[name]["wall"] for name in CASES}
+        rows = [
+            {"": name, "plain s": f"{plain[name]['wall']:.3f}", "checked s": f"{checked[name]['wall']:.3f}"}
+            | {"ratio": f"{cost:.1f}", "bits": self.judge(name, {"plain": plain[name], "checked": checked[name]})}
+            for name, cost in costs.items()
+        ]
+        show("The cost of --check", rows)
+        dearest = max(costs, key=costs.__getitem__)
+        self.goals += [
+            Goal("--check: the time, geometric mean", statistics.geometric_mean(costs.values()), "at most", 5),
+            Goal(f"--check: the dearest case, {dearest}", costs[dearest], "at most", 5),
+        ]
+
     def opening(self) -> None:
         card, mock = (
             min((target.measure("open") for _ in range(3)), key=lambda record: record["wall"])
@@ -114,6 +143,11 @@ class Bench:
                 | {"chips": str(record["chips"]), "open s": f"{record['open']:.1f}", "process s": f"{whole:.1f}"}
                 | {"peak MiB": f"{record['peak'] / MEBIBYTE:,.0f}"}
             )
+            if card == "galaxy":
+                self.goals += [
+                    Goal("a Galaxy's all_reduce: the whole process", whole, "at most", 60, " s"),
+                    Goal("a Galaxy's all_reduce: peak memory", record["peak"] / MEBIBYTE / 1024, "at most", 8, " GiB"),
+                ]
         show("all_reduce over every chip, of 256 KiB from each", rows)
 
     def idle_routers(self) -> None:
@@ -122,7 +156,7 @@ class Bench:
             self.judge("matmul", {card: record})  # their grids differ, and so may their bits
         show("matmul on one chip, with the fabric up", [own_cells(card, record) for card, record in records.items()])
         alone, among_many = (record["wall"] for record in records.values())
-        print(f"{among_many / alone:.2f} times the time")
+        self.goals.append(Goal("one chip of a loudbox against an n150: the time", among_many / alone, "at most", 1.3))
 
     def judge(self, name: str, records: dict[str, Record]) -> str:
         self.problems += [
@@ -200,6 +234,8 @@ def run_sections(bench: Bench, names: Iterable[str]) -> None:
         bench.scaling("add")
     if "idle" in chosen:
         bench.idling()
+    if "check" in chosen:
+        bench.checking()
     if "compile" in chosen:
         first_runs()
     if "open" in chosen:

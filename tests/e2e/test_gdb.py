@@ -197,7 +197,9 @@ def test_a_finding_stops_at_its_line(debug, case, kind, line):
 
 @pytest.mark.sweep
 def test_unoptimised_kernels_keep_their_variables(debug):
-    gdb = debug(twin("push_three"), "tbreak good_compute.cpp:10 if i == 2; continue; print i; continue", "--unoptimised")
+    gdb = debug(
+        twin("push_three"), "tbreak good_compute.cpp:10 if i == 2; continue; print i; continue", "--unoptimised"
+    )
     assert "= 2" in gdb["print i"]
     assert "output right" in gdb["continue"]
 

@@ -96,7 +96,9 @@ class Unit:
     def _addresses_of(self, die: DIE) -> set[int]:
         values = {name: attribute.value for name, attribute in die.attributes.items()}
         if "DW_AT_high_pc" in values:
-            return set(range(values["DW_AT_low_pc"], values["DW_AT_low_pc"] + values["DW_AT_high_pc"], INSTRUCTION_BYTES))
+            return set(
+                range(values["DW_AT_low_pc"], values["DW_AT_low_pc"] + values["DW_AT_high_pc"], INSTRUCTION_BYTES)
+            )
         addresses: set[int] = set()
         if "DW_AT_ranges" in values:
             base = self.top.attributes["DW_AT_low_pc"].value
@@ -125,7 +127,9 @@ class Unit:
             return False
         entry = self.program["file_entry"][die.attributes["DW_AT_call_file"].value]
         folders = self.program["include_directory"]
-        return source_at(os.fsdecode(os.path.join(folders[0], folders[entry.dir_index], entry.name))).owner != Owner.TT_API
+        return (
+            source_at(os.fsdecode(os.path.join(folders[0], folders[entry.dir_index], entry.name))).owner != Owner.TT_API
+        )
 
     def _shrink(self, die: DIE, left: list[int], last_lost: int) -> None:
         after = [address for address in left if address > last_lost]
@@ -142,7 +146,9 @@ class Unit:
         """kernel_main is inlined too. After a gap GDB would take it as not yet entered, and `next` would run away."""
         if die.tag == SCOPES[0] and "DW_AT_ranges" in die.attributes and not self._is_called_by_kernel(die):
             foreign = (x for _, other in scopes if other.isdisjoint(addresses) for x in other)
-            self._set_ranges(die, sorted(set(range(min(addresses), max(addresses) + 1, INSTRUCTION_BYTES)).difference(foreign)))
+            self._set_ranges(
+                die, sorted(set(range(min(addresses), max(addresses) + 1, INSTRUCTION_BYTES)).difference(foreign))
+            )
 
     def _set_ranges(self, die: DIE, addresses: list[int]) -> None:
         ranges = b"".join(START_END + struct.pack("<II", *run) for run in _runs(addresses))
@@ -171,7 +177,11 @@ class Unit:
         initial = last = Row(0, 1, 1, bool(self.program["default_is_stmt"]))
         for row in self._new_rows():
             body += SET_ADDRESS + struct.pack("<I", row.address) + SET_FILE + _leb128(row.file)
-            body += ADVANCE_LINE + _leb128(row.line - last.line) + NEGATE_STATEMENT * (row.is_statement != last.is_statement)
+            body += (
+                ADVANCE_LINE
+                + _leb128(row.line - last.line)
+                + NEGATE_STATEMENT * (row.is_statement != last.is_statement)
+            )
             body += END_SEQUENCE if row.ends_sequence else COPY
             last = initial if row.ends_sequence else row
         return struct.pack("<I", len(body)) + bytes(body)

@@ -37,7 +37,6 @@ def owner_of(line: gdb.Symtab_and_line) -> Owner:
     return source_at(line.symtab.fullname()).owner if line.symtab else Owner.TT_API
 
 
-
 def line_at(pc: int) -> str:
     """In the kernel itself, where the instruction is inlined from TT-Metal's headers."""
     learn_runtime_root()
