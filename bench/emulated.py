@@ -20,7 +20,8 @@ def cpu_seconds(pid: int) -> float:
 
 
 def two_tokens(label: str, command: list[str]) -> bytes:
-    text, times = b"", []
+    text = b""
+    times: list[float] = []
     with subprocess.Popen(command, stdout=subprocess.PIPE) as demo:
         while len(times) < 2 and demo.stdout and (token := os.read(demo.stdout.fileno(), 4096)):
             text += token

@@ -175,7 +175,8 @@ def measure_one_of_many(repeat: int) -> Record:
 
     with every_chip() as mesh:
         chip, case = mesh.create_submesh(ttnn.MeshShape(1, 1)), CASES["matmul"]
-        record = typical(chip, *case.prepare(chip, np.random.default_rng(0)), case.pcc, repeat)
+        operate, reference = case.prepare(chip, np.random.default_rng(0))
+        record = typical(chip, operate, reference, case.pcc, repeat)
         ttnn.close_mesh_device(chip)
     return record
 
@@ -223,7 +224,7 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=1)
     parser.add_argument("--json", type=Path, required=True)
     options = parser.parse_args()
-    measurements = {
+    measurements: dict[str, Callable[[], Record]] = {
         "cases": lambda: measure_cases(options.names, options.repeat),
         "token": lambda: measure_token(options.repeat),
         "scaling": lambda: measure_scaling(options.names[0], options.repeat),

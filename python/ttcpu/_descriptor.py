@@ -105,7 +105,8 @@ def _dies(file: dict[str, Any], chip: Chip, chips: dict[int, str], on_pcie: list
         {_known(number, chips, name): value for number, value in _as(dict, file.get(name), f"`{name}`").items()}
         for name in ("harvesting", "asic_locations", "chips")
     )
-    boards, dies = _boards(file, chip, chips), {}
+    boards = _boards(file, chip, chips)
+    dies: dict[int, Die] = {}
     for number in sorted(chips, key=lambda number: (number not in on_pcie, number)):
         board = boards.get(number, board_id(0x40 if chip is BLACKHOLE else 0x18, 1 + len(dies)))
         taken = sum(die.board == board for die in dies.values())
@@ -136,7 +137,7 @@ def _on_buses(file: dict[str, Any], dies: dict[int, Die]) -> dict[int, Die]:
     given = _as(dict, file.get("chip_to_bus_id"), "`chip_to_bus_id`") or dict(zip(dies, places, strict=False))
     buses: dict[int, int] = {}
     for number in dies:
-        bus = given.get(number)
+        bus: Any = given.get(number)
         if isinstance(bus, str) and re.fullmatch("0x[0-9a-f]{1,4}", _word(bus)):
             bus = int(bus, 16)
         _require(

@@ -101,7 +101,7 @@ def test_a_compute_kernel(debug, digest):
         tbreak good_compute.cpp:9; continue; x/2i $pc; tt dst; tt dst 0 hex; tt srca; tt srcb; tt semaphores
         tbreak good_compute.cpp:10; continue; next; next; next; next; reverse-next; reverse-step; reverse-finish
         tbreak good_compute.cpp:13; continue; tt dst; step; backtrace; finish; print cb_interface
-        tbreak eltwise_sfpu.cpp:45 if $logical_y == 2; continue; tt dst; tt lregs; print $chip; tt dst 99; continue
+        tbreak eltwise_sfpu_metal2.cpp:47 if $logical_y == 2; continue; tt dst; tt lregs; print $chip; tt dst 99; continue
         """,
     )
     assert "TRISC1 good_compute.cpp" in gdb["continue"]
@@ -119,7 +119,7 @@ def test_a_compute_kernel(debug, digest):
     assert re.search(r"#0 .*pack_tile.*\n#1 +kernel_main .*good_compute.cpp:13", gdb["backtrace"])
     assert gdb.line_after("finish") == 14
     assert "Missing ELF symbol" in gdb["print cb_interface"]
-    assert "TRISC1 eltwise_sfpu.cpp" in gdb["continue"]
+    assert "TRISC1 eltwise_sfpu_metal2.cpp" in gdb["continue"]
     assert " 0: 1.648438 1.648438" in gdb["tt dst"]
     assert re.search(r"enabled lanes: 1{32}\n(.*\n)*.* 1\.64", gdb["tt lregs"])
     assert "= 0" in gdb["print $chip"]

@@ -19,6 +19,7 @@ if __name__ == "__main__":  # by its path, so that it is the ttcpu that started 
 from elftools.dwarf.die import DIE
 from elftools.dwarf.ranges import BaseAddressEntry
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import Section
 
 from ttcpu._reports.sources import Owner, source_at
 
@@ -42,21 +43,26 @@ class Row(NamedTuple):
 class Copy:
     def __init__(self, data: bytes) -> None:
         self.elf, self.data = ELFFile(BytesIO(data)), bytearray(data)
-        self.dwarf = self.elf.get_dwarf_info(relocate_dwarf_sections=False)
+        self.dwarf: Any = self.elf.get_dwarf_info(relocate_dwarf_sections=False)
         self.grown: dict[str, bytearray] = {}
 
+    def section(self, name: str) -> Section:
+        if (section := self.elf.get_section_by_name(name)) is None:
+            raise ValueError(f"the kernel has no section {name}")
+        return section
+
     def append(self, section: str, more: bytes) -> int:
-        content = self.grown.setdefault(section, bytearray(self.elf.get_section_by_name(section).data()))
+        content = self.grown.setdefault(section, bytearray(self.section(section).data()))
         content += more
         return len(content) - len(more)
 
     def set(self, die: DIE, attribute: str, value: int) -> None:
-        start = self.elf.get_section_by_name(".debug_info")["sh_offset"]
+        start = self.section(".debug_info")["sh_offset"]
         struct.pack_into("<I", self.data, start + die.attributes[attribute].offset, value)
 
     def hide_firmware_symbols(self) -> None:
         """GDB 13 crashes on a variable at an absolute symbol, and would take one processor's address for all."""
-        table = self.elf.get_section_by_name(".symtab")
+        table = self.section(".symtab")
         for at in range(table["sh_offset"], table["sh_offset"] + table["sh_size"], table["sh_entsize"]):
             if struct.unpack_from("<14xH", self.data, at)[0] == ABSOLUTE:
                 struct.pack_into("<I", self.data, at, 0)
@@ -173,7 +179,7 @@ class Unit:
 
     def _line_table(self) -> bytes:
         start = self.top.attributes["DW_AT_stmt_list"].value
-        body = self.copy.elf.get_section_by_name(".debug_line").data()[start + 4 : self.program.program_start_offset]
+        body = self.copy.section(".debug_line").data()[start + 4 : self.program.program_start_offset]
         initial = last = Row(0, 1, 1, bool(self.program["default_is_stmt"]))
         for row in self._new_rows():
             body += SET_ADDRESS + struct.pack("<I", row.address) + SET_FILE + _leb128(row.file)

@@ -27,7 +27,7 @@ def free_port() -> int:
 
 
 def debug(gdb: list[str], port: int, command: list[str]) -> int:
-    """GDB has the terminal, and Ctrl-C. Returns the program's status, or GDB's if that failed and the program did not."""
+    """GDB has the terminal, and Ctrl-C. Returns the program's status, or GDB's if only GDB failed."""
     environment = os.environ | {"TTCPU_GDB_COMMAND": ""}
     with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, start_new_session=True) as program:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -40,7 +40,7 @@ def owner_of(line: gdb.Symtab_and_line) -> Owner:
 def line_at(pc: int) -> str:
     """In the kernel itself, where the instruction is inlined from TT-Metal's headers."""
     learn_runtime_root()
-    if (elf := gdb.current_progspace().solib_name(pc)) is None:
+    if (elf := gdb.selected_inferior().progspace.solib_name(pc)) is None:
         return "firmware"
     address = text_address(elf) + pc - ask(f"window:{pc:x}")
     frame = min(frames_at(elf, [address])[address], key=lambda frame: frame.source.owner, default=None)

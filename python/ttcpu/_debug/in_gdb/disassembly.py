@@ -3,6 +3,7 @@
 import functools
 import re
 import subprocess
+from typing import Any
 
 import gdb
 import gdb.disassembler
@@ -11,6 +12,7 @@ from ttcpu._debug.in_gdb import card
 from ttcpu._reports.sources import runtime_root
 
 OBJDUMP = "runtime/sfpi/compiler/bin/riscv-tt-elf-objdump"
+UNTYPED: Any = gdb.disassembler  # types-gdb has its two functions wrong
 
 
 @functools.cache
@@ -23,7 +25,7 @@ def _words_in(elf: str) -> dict[int, str]:
 class Tensix(gdb.disassembler.Disassembler):
     def __call__(self, info: gdb.disassembler.DisassembleInfo) -> gdb.disassembler.DisassemblerResult | None:
         word = int.from_bytes(bytes(info.read_memory(4)), "little")
-        if word & 3 == 3 and not gdb.disassembler.builtin_disassemble(info).string.startswith("."):
+        if word & 3 == 3 and not UNTYPED.builtin_disassemble(info).string.startswith("."):
             return None
         elf = info.progspace.solib_name(info.address)
         text = _words_in(elf).get(word) if elf else None
@@ -31,4 +33,4 @@ class Tensix(gdb.disassembler.Disassembler):
 
 
 def register() -> None:
-    gdb.disassembler.register_disassembler(Tensix("tensix"), "riscv:rv32")
+    UNTYPED.register_disassembler(Tensix("tensix"), "riscv:rv32")
