@@ -101,7 +101,8 @@ def test_a_compute_kernel(debug, digest):
         tbreak good_compute.cpp:9; continue; x/2i $pc; tt dst; tt dst 0 hex; tt srca; tt srcb; tt semaphores
         tbreak good_compute.cpp:10; continue; next; next; next; next; reverse-next; reverse-step; reverse-finish
         tbreak good_compute.cpp:13; continue; tt dst; step; backtrace; finish; print cb_interface
-        tbreak eltwise_sfpu_metal2.cpp:47 if $logical_y == 2; continue; tt dst; tt lregs; print $chip; tt dst 99; continue
+        tbreak eltwise_sfpu_metal2.cpp:47 if $logical_x == 2; continue; tt dst; tt lregs; print $chip; tt dst 99
+        continue
         """,
     )
     assert "TRISC1 good_compute.cpp" in gdb["continue"]
@@ -234,7 +235,7 @@ def test_a_debugger_that_dies_lets_the_program_go_on(waiting):
 
 def test_an_editor_interrupts_and_kills_through_gdbs_machine_interface(waiting, programs):
     program, attach = waiting(programs / "one_kernel.py", "endless", "BRISC")
-    command = [*attach, "--interpreter=mi"]
+    command = ["timeout", "--foreground", "--signal=KILL", "300", *attach, "--interpreter=mi"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as gdb:
 
         def answer(request, wanted):
@@ -245,6 +246,6 @@ def test_an_editor_interrupts_and_kills_through_gdbs_machine_interface(waiting, 
         answer("-exec-continue", r'\*stopped,reason="breakpoint-hit"')
         answer("-exec-continue", r"\*running")
         gdb.send_signal(signal.SIGINT)
-        assert re.search(r'"SIGINT".*endless\.cpp', answer("", r"\*stopped"))
+        assert re.search(r'"SIGINT".*func="kernel_main"', answer("", r"\*stopped"))
         gdb.communicate("kill\n", timeout=900)
     assert program.wait(timeout=900) == -signal.SIGKILL

@@ -26,3 +26,5 @@ def start() -> None:
     commands.register()
     disassembly.register()
     gdb.events.stop.connect(stops.explain)
+    # GDB's quick index lacks functions that were inlined at link time, such as kernel_main.
+    gdb.events.new_objfile.connect(lambda _event: gdb.execute("maintenance expand-symtabs"))
