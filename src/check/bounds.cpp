@@ -83,7 +83,8 @@ const Allocation* Bounds::tensor_at(Location at) const {
     auto next = std::ranges::upper_bound(tensors, at.address, {}, &Allocation::address);
     const Allocation* longest = nullptr;
     for (u32 tries = 0; next != tensors.begin() && tries < kMostOverlaps; ++tries) {
-        if (holds(*--next, at, 1) && (longest == nullptr || next->end() > longest->end())) longest = &*next;
+        --next;
+        if (holds(*next, at, 1) && (longest == nullptr || next->end() > longest->end())) longest = &*next;
         if (scene_.machine.layout().chips() == 1 && longest != nullptr) break;
     }
     return longest;

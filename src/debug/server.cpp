@@ -67,7 +67,7 @@ std::optional<Resumption> Server::on_stop(const Stop& stop) {
 
 std::string Server::stop_reply() const {
     constexpr std::string_view kWatches[] = {"watch", "rwatch", "awatch"};
-    const std::string text = formatted("T{:02x}thread:{:x};", u8(stop_.signal), thread_of(stop_.processor));
+    std::string text = formatted("T{:02x}thread:{:x};", u8(stop_.signal), thread_of(stop_.processor));
     switch (stop_.cause) {
         case Stop::Cause::kBreakpoint: return text + "swbreak:;";
         case Stop::Cause::kWatchpoint:

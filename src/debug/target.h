@@ -57,7 +57,7 @@ public:
     /// Only L1 and the processor's own RAM.
     bool write(Processor processor, u32 address, std::span<const u8> bytes);
     /// After a change by the debugger, which may end a wait.
-    void rouse(TileId tile);
+    void rouse(TileId id);
 
     /// The requests of this core that were made, and not yet waited for.
     [[nodiscard]] std::vector<noc::Request> in_flight(TileId tile) const;
@@ -117,7 +117,7 @@ private:
     void note_access(riscv::Core& core, const Touch& touch);
     void note_barrier(Origin origin, noc::Niu::CounterPlace counter);
     void note_in_l1(const Touch& touch);
-    void note_queues(Tile& tile) const;
+    void note_queues(Tile& state) const;
 
     Observer* next_;
     Images& images_;

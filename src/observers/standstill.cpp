@@ -74,7 +74,7 @@ std::string Standstill::absent_chips() const {
     return names.empty() ? "" : formatted(" This operation was never launched on {}.", names);
 }
 
-Finding Standstill::as_standing(std::string_view kind, Severity severity, std::string text) const {
+Finding Standstill::as_standing(std::string_view kind, Severity severity, const std::string& text) const {
     Finding finding{.kind = kind, .severity = severity, .text = text + absent_chips()};
     std::map<std::string, size_t> alike;
     for (const Processor processor : causes_first()) {

@@ -20,7 +20,7 @@ public:
 
     /// Names the mistake, where the waits show which it is.
     [[nodiscard]] Finding as_deadlock() const;
-    [[nodiscard]] Finding as_standing(std::string_view kind, Severity severity, std::string text) const;
+    [[nodiscard]] Finding as_standing(std::string_view kind, Severity severity, const std::string& text) const;
 
 private:
     [[nodiscard]] bool any(Wait::Cause cause) const;

@@ -72,7 +72,7 @@ u64 HartTile::take_turns() {
 
 void HartTile::prefetch() const {
     __builtin_prefetch(&inbox);
-    __builtin_prefetch(&store_);
+    __builtin_prefetch(static_cast<const void*>(&store_));
     __builtin_prefetch(&state_.drowsiness);
     harts_.prefetch();
 }

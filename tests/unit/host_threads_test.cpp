@@ -17,7 +17,10 @@ bool eventually(Condition holds) {
 
 TEST(FreeClock, WorksOffEachWriteAndStopsWhileBusy) {
     std::atomic<i64> work = 0;
-    FreeClock clock([&] { return work != 0 && --work != 0; });
+    FreeClock clock([&] {
+        if (work != 0) --work;
+        return work != 0;
+    });
     for (int write = 0; write < 3; ++write) {
         work = 100'000;  // far more ticks than its timer alone would give
         clock.nudge();
