@@ -38,6 +38,17 @@ target_link_libraries(ttcpu_core PUBLIC ttcpu_options)
 
 include(cmake/kernel_builds.cmake)
 
+# Parsing headers is most of the cost of compiling and linting, so the tests' builds take each folder as one unit.
+if(TTCPU_TESTS)
+  foreach(source ${core_sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(ttcpu_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${kernel_targets} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
+
 # The plain objects come first, so that the linker keeps their copy of any inline function that the builds share.
 add_library(ttcpu_objects INTERFACE)
 target_link_libraries(ttcpu_objects INTERFACE ttcpu_options $<TARGET_OBJECTS:ttcpu_core> ${kernel_objects})

@@ -6,7 +6,7 @@ namespace {
 constexpr u32 kRowCounterDaisy = 3, kAddressCounterDaisy = 6, kSelfTestSignal = 255, kGroupBits = 128;
 
 /// The 32 bits from `first` of a daisy, whose groups lie end to end.
-struct Window {
+struct BusWindow {
     u32 first, bits = 0;
 
     void show(u32 place, u32 value) {
@@ -20,7 +20,7 @@ struct Window {
 };
 
 // The manual has no page for Blackhole, so its places are those of tt-exalens: ten bits for each counter.
-void show_row_counters(const Coprocessor& tensix, Window& window) {
+void show_row_counters(const Coprocessor& tensix, BusWindow& window) {
     const bool newer = tensix.spec.second_generation;
     const u32 src_pitch = newer ? 10 : 8, dst_pitch = newer ? 10 : 16, start = 2 * kGroupBits;
     for (const Thread& thread : tensix.threads) {
@@ -31,7 +31,7 @@ void show_row_counters(const Coprocessor& tensix, Window& window) {
     }
 }
 
-void show_address_counters(const Coprocessor& tensix, u32 signal, Window& window) {
+void show_address_counters(const Coprocessor& tensix, u32 signal, BusWindow& window) {
     const u32 user = signal / 2, start = signal * kGroupBits;
     const AddressCounters& counters =
         tensix.threads[user == kPackerCounters ? 2 : 0].address_counters[user][signal % 2];
@@ -47,7 +47,7 @@ u32 read_debug_bus(const Coprocessor& tensix, u32 control) {
     const u32 signal = field(control, 0, 16), daisy = field(control, 16, 8), word = field(control, 25, 2);
     if (!flag(control, 29)) return 0;
     if (signal == kSelfTestSignal) return std::array<u32, 4>{daisy, 0xA5A5'A5A5, 0x5A5A'5A5A, 0xA5A5'A5A5}[word];
-    Window window{signal * kGroupBits + 32 * word};
+    BusWindow window{signal * kGroupBits + 32 * word};
     if (daisy == kRowCounterDaisy && signal >= 2 && signal <= 4) {
         show_row_counters(tensix, window);
     } else {

@@ -192,7 +192,7 @@ private:
     }
 
     void advance_by_datums(u32 datums) {
-        const bool transposed = flag(config_[tensix_.spec.config.packer + kCounters + context_], 23);
+        const bool transposed = flag(config_[tensix_.spec.config.packer + kRowCounters + context_], 23);
         u32 &inner = transposed ? packer_.z : packer_.y, &outer = transposed ? packer_.y : packer_.z;
         for (packer_.x += datums; packer_.x >= kRowDatums; packer_.x -= kRowDatums) {
             if (++inner != plan_.rows_per_plane) continue;

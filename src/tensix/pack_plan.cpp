@@ -122,7 +122,7 @@ PackPlan plan_pack(const TensixSpec& spec, const Config& config, u32 packer) {
     plan.input_strides = strides_of(layout, &shared[kInputStrides]);
     plan.input_base = field(shared[kInputBase], 0, layout.base_bits);
     plan.input_shift = stride_bytes(in) / 2;
-    plan.rows_per_plane = field(shared[kCounters + packer], 8, 8);
+    plan.rows_per_plane = field(shared[kRowCounters + packer], 8, 8);
     plan.is_block = is_block_float(out);
     plan.has_exponent_section = datum_bits(out) < 16;
     plan.downsampling = u16(options) != 0 ? u16(options) : 0xFFFF;

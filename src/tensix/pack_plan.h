@@ -10,7 +10,7 @@ PackPlan plan_pack(const TensixSpec& spec, const Config& config, u32 packer);
 /// Words of the registers that all packers share, from ConfigLayout::packer.
 namespace pack_registers {
 constexpr u32 kInputStrides = 0, kOutputStrides = 2, kInputBase = 4, kOutputBase = 5, kReadControl = 6, kFaceSelect = 7;
-constexpr u32 kRowSets = 8, kEdgeMasks = 12, kCounters = 16, kFaceSets = 24;
+constexpr u32 kRowSets = 8, kEdgeMasks = 12, kRowCounters = 16, kFaceSets = 24;
 }  // namespace pack_registers
 
 /// The X, Y, Z and W strides that two registers hold.

@@ -17,7 +17,7 @@ constexpr u32 kPostCode = 0x60, kMessageArgument = 0x6C, kMessageCode = 0x74, kC
 constexpr u32 kBootStatus = 0x408, kQueuePointer = 0x42C;
 
 // In its memory.
-constexpr u32 kLegacyBundleVersion = 0xC4, kTags = 0x100, kValues = 0x200, kQueueDirectory = 0x300, kQueues = 0x400;
+constexpr u32 kLegacyBundleVersion = 0xC4, kTags = 0x100, kValues = 0x200, kQueueDirectory = 0x300, kFirstQueue = 0x400;
 constexpr u32 kQueueCount = 4, kQueueEntries = 8, kEntryBytes = 32;
 
 }  // namespace
@@ -30,7 +30,7 @@ Arc::Arc(const Floorplan& floorplan) : floorplan_(floorplan), memory_(kMemoryByt
     if (spec.message_queues) {
         reset_unit(kBootStatus) = 5;
         reset_unit(kQueuePointer) = kMemoryBase + kQueueDirectory;
-        memory_word(kQueueDirectory) = kMemoryBase + kQueues;
+        memory_word(kQueueDirectory) = kMemoryBase + kFirstQueue;
         memory_word(kQueueDirectory + 4) = kQueueCount << 8 | kQueueEntries;
     } else {
         reset_unit(kPostCode) = 0xC0DE'0001;
@@ -105,7 +105,7 @@ void Arc::serve_messages() {
     }
     for (u32 n = 0; n < kQueueCount; ++n) {
         // A header, the requests, then the responses. Pointers count to twice the length.
-        const u32 header = kQueues + n * kEntryBytes * (1 + 2 * kQueueEntries);
+        const u32 header = kFirstQueue + n * kEntryBytes * (1 + 2 * kQueueEntries);
         u32 &taken = memory_word(header + 0x10), &answered = memory_word(header + 0x14);
         for (; (memory_word(header) - taken) % (2 * kQueueEntries) != 0; taken = (taken + 1) % (2 * kQueueEntries)) {
             const u32 response = header + kEntryBytes * (1 + kQueueEntries + answered % kQueueEntries);

@@ -5,13 +5,13 @@
 namespace ttcpu {
 namespace {
 
-constexpr u32 kResetPcs = 0xFFB1'4000, kInstructionRamBase = 0xFFC0'0000, kInstructionRamBytes = 16 * 1024;
+constexpr u32 kHartResetPcs = 0xFFB1'4000, kInstructionRamBase = 0xFFC0'0000, kInstructionRamBytes = 16 * 1024;
 
 constexpr u32 kQueues = 0xFFB9'0000, kQueueStride = 0x1000, kLinkWordBytes = 16;
 constexpr u32 kCommand = 0x04, kSource = 0x14, kSize = 0x18, kDestination = 0x1C, kTransfers = 0x30, kValue = 0x44;
 constexpr u32 kSendRaw = 1, kSendToL1 = 2, kSendToRegister = 4, kFlush = 8;
 
-std::vector<riscv::CoreOptions> hart_options(const ChipSpec& spec, TileId tile) {
+std::vector<riscv::CoreOptions> ethernet_hart_options(const ChipSpec& spec, TileId tile) {
     return {spec.ethernet_harts, {spec.mover_local_bytes, spec.rounds_addresses, tile}};
 }
 
@@ -19,7 +19,7 @@ std::vector<riscv::CoreOptions> hart_options(const ChipSpec& spec, TileId tile) 
 
 Ethernet::Ethernet(const ChipCommons& commons, Node node)
     : HartTile(commons, node, commons.floorplan.spec().ethernet_l1_bytes,
-               hart_options(commons.floorplan.spec(), commons.floorplan.id(node))),
+               ethernet_hart_options(commons.floorplan.spec(), commons.floorplan.id(node))),
       link_(link_spec(spec())),
       instruction_ram_(link_.instruction_ram_load != 0 ? kInstructionRamBytes / 4 : 0) {
     for (const LinkSpec::Block block : link_.registers) registers_.resize(registers_.size() + block.bytes / 4);
@@ -96,7 +96,7 @@ void Ethernet::serve_base_firmware() {
 // With no address set, or no code at the fixed one, the hart would be running the base firmware.
 std::optional<u32> Ethernet::reset_pc(u32 hart) const {
     if (spec().idle_port.has_reset_pcs) {
-        const u32 pc = registers_[register_index(kResetPcs + 8 * hart)];
+        const u32 pc = registers_[register_index(kHartResetPcs + 8 * hart)];
         return pc != 0 ? std::optional(pc) : std::nullopt;
     }
     if (read_as<u32>(harts_.l1().data()) != 0) return 0;

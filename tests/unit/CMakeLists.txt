@@ -5,11 +5,12 @@ else()
 endif()
 include(GoogleTest)
 
-# A source's own options come last, so they override the -O of the build type and of the sanitizers.
+# The last library's options come last, so they override the -O of the build type and of the sanitizers.
 function(add_test_program name optimisation)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE ttcpu_objects)
-  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS ${optimisation})
+  add_library(${name}_level INTERFACE)
+  target_compile_options(${name}_level INTERFACE ${optimisation})
+  target_link_libraries(${name} PRIVATE ttcpu_objects ${name}_level)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endfunction()
 
@@ -21,6 +22,7 @@ else()
 endif()
 add_test_program(ttcpu_tests -O0 ${test_sources})
 target_link_libraries(ttcpu_tests PRIVATE GTest::gtest_main)
+set_target_properties(ttcpu_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
 gtest_discover_tests(ttcpu_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 
 if(NOT TTCPU_SANITIZE STREQUAL "thread")
