@@ -2,6 +2,8 @@
 
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(PATH):$(BIN)
+# uv compiles no bytecode, and without it each import of ttnn takes seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
 
 # The machine's uv, or else a private copy.
 UV := $(if $(shell uv --version 2>/dev/null),uv,build/uv/bin/uv)
@@ -35,7 +37,7 @@ test: setup ## C++ unit tests, Python unit tests, and end-to-end tests through t
 	$(CONFIGURE_TESTS) -B build/tests
 	cmake --build build/tests
 	$(CTEST) --test-dir build/tests
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-sanitizers: .venv/.product ## the C++ tests under ASan and UBSan, and the scheduler's under TSan
 	$(CONFIGURE_TESTS) -B build/asan -DTTCPU_SANITIZE=address,undefined

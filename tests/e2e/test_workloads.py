@@ -110,9 +110,9 @@ def test_slow_dispatch(run_cases, name):
     ("options", "grid"),
     [
         ("--card=p150", [11, 10]),
-        ("--card=p100", [11, 10]),
-        ("--card=n150", [8, 8]),
         ("--card=p150 --harvest=1,16", [11, 10]),
+        pytest.param("--card=p100", [11, 10], marks=pytest.mark.sweep),
+        pytest.param("--card=n150", [8, 8], marks=pytest.mark.sweep),
         pytest.param("--card=n150 --harvest=1", [8, 8], marks=pytest.mark.sweep),
         pytest.param("--card=p150 --harvest=3", [12, 10], marks=pytest.mark.sweep),
         pytest.param("--card=n150 --harvest=2,9", [8, 7], marks=pytest.mark.sweep),

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+# Any plug-in that is installed as editable gets this one warning.
+STRICT = ("-Werror", "-Wignore:Module already imported so cannot be rewritten; _editable")
 REAL_CARD = "import pathlib, ttcpu._host\nttcpu._host.real_cards = lambda: [pathlib.Path('/dev/tenstorrent/0')]\n"
 SHOW_CARD = "import os, ttnn\ndef test_it(): print('card:', os.environ.get('TTCPU_CARD'), os.getenv('TTCPU_CHECK'))"
 
@@ -16,7 +18,7 @@ def session(tmp_path, cached_sfpi):
         (tmp_path / "ttnn.py").touch()
         (tmp_path / "conftest.py").write_text(conftest)
         (tmp_path / "test_it.py").write_text(test)
-        command = [sys.executable, "-m", "pytest", "-rP", "-Werror", "-pno:xdist", *arguments, "test_it.py"]
+        command = [sys.executable, "-m", "pytest", "-rP", *STRICT, "-pno:xdist", *arguments, "test_it.py"]
         return subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
 
     return call
