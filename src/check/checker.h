@@ -1,6 +1,7 @@
 // The sanitizer, as the card sees it: it hands each event to the checker of its tile.
 #pragma once
 
+#include "check/dram_races.h"
 #include "check/tile_checker.h"
 
 namespace ttcpu::check {

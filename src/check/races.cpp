@@ -1,21 +1,17 @@
 #include "check/races.h"
 
-#include <bit>
-
 namespace ttcpu::check {
 namespace {
 
-constexpr u32 kChannelShift = 40;
-
 constexpr u32 route(TileId sender, u32 noc) { return 2 * sender + noc; }
+
+}  // namespace
 
 Conflict conflict_with(const Site& earlier, u32 time, const Event& later, u64 address) {
     const TileId tile = earlier.place->tile;
     const bool is_own = tile == later.site.place->tile && earlier.agent == later.site.agent;
     return {earlier, address, is_noc(earlier.act) && (is_own || later.clock.time(tile, earlier.agent) >= time)};
 }
-
-}  // namespace
 
 u32 Site::lane() const {
     if (!is_noc(act) || go_round == 0) return agent;
@@ -78,7 +74,7 @@ void L1Races::begin_launch() {
 
 /// 0 once there are too many: such accesses are checked, but not remembered.
 u16 L1Races::number_of(const Site& site) {
-    const u64 key = std::bit_cast<u64>(site.place.get()) << 4 | u32(site.act) << 1 | site.noc;
+    const u64 key = site.key();
     auto& recent = recent_numbers_[key * 0x9E37'79B9'7F4A'7C15 >> 58];
     if (recent.first == key) return recent.second;
     if (sites_.size() > UINT16_MAX) return 0;
@@ -156,28 +152,6 @@ std::optional<std::pair<Site, u32>> L1Races::last_write(u32 address) {
 void L1Races::learn_route(TileId sender, u32 noc, u32 sent, u32 agent, u32 now) {
     std::vector<Sighting>& sightings = routes_[route(sender, noc)][agent];
     if (sightings.empty() || sightings.back().sent < sent) sightings.push_back({sent, now});
-}
-
-std::optional<Conflict> DramRaces::conflict_in(const Extents& extents, const Event& access, u64 start, u64 end) {
-    auto next = extents.lower_bound(start);
-    if (next != extents.begin() && std::prev(next)->second.end > start) --next;
-    for (; next != extents.end() && next->first < end; ++next)
-        if (const Extent& extent = next->second; !is_ordered(extent.site, extent.time, access))
-            return conflict_with(extent.site, extent.time, access,
-                                 std::max(start, next->first) % (u64{1} << kChannelShift));
-    return std::nullopt;
-}
-
-std::optional<Conflict> DramRaces::record(const Event& access, u32 channel, u64 address, u32 bytes) {
-    if (std::exchange(go_round_, access.site.go_round) != access.site.go_round) {
-        reads_.clear();
-        writes_.clear();
-    }
-    const u64 start = u64{channel} << kChannelShift | address, end = start + bytes;
-    auto conflict = conflict_in(writes_, access, start, end);
-    if (!conflict && writes(access.site.act)) conflict = conflict_in(reads_, access, start, end);
-    (writes(access.site.act) ? writes_ : reads_).insert_or_assign(start, Extent{end, access.site, access.time});
-    return conflict;
 }
 
 }  // namespace ttcpu::check

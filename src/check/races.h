@@ -1,6 +1,7 @@
 // Finds accesses that nothing orders, by happens-before, so whatever the timing of this run was.
 #pragma once
 
+#include <bit>
 #include <unordered_map>
 
 #include "check/clock.h"
@@ -18,6 +19,9 @@ struct Site {
 
     /// The lane of its tile's clock that passes the access's time when the access is over.
     [[nodiscard]] u32 lane() const;
+
+    /// Tells it from all other sites whose places are alive.
+    [[nodiscard]] u64 key() const { return std::bit_cast<u64>(place.get()) << 4 | u32(act) << 1 | noc; }
 };
 
 struct Event {
@@ -34,6 +38,8 @@ struct Conflict {
 
 /// For the accesses that a clock alone can tell about.
 bool is_ordered(const Site& earlier, u32 time, const Event& later);
+
+Conflict conflict_with(const Site& earlier, u32 time, const Event& later, u64 address);
 
 void complain_of(Complaints& complaints, const Conflict& conflict, const Site& later, std::string_view memory,
                  const PlacePtr& handover = {});
@@ -75,25 +81,6 @@ private:
     std::unordered_map<u64, u16> numbers_;
     std::array<std::pair<u64, u16>, 64> recent_numbers_{};
     std::unordered_map<u32, std::array<std::vector<Sighting>, kAgents>> routes_;
-};
-
-/// One chip's DRAM, within a launch.
-class DramRaces {
-public:
-    std::optional<Conflict> record(const Event& access, u32 channel, u64 address, u32 bytes);
-
-private:
-    struct Extent {
-        u64 end;
-        Site site;
-        u32 time;
-    };
-    using Extents = std::map<u64, Extent>;  // by channel and start
-
-    static std::optional<Conflict> conflict_in(const Extents& extents, const Event& access, u64 start, u64 end);
-
-    u64 go_round_ = 0;
-    Extents reads_, writes_;
 };
 
 }  // namespace ttcpu::check
