@@ -57,7 +57,7 @@ def digest(ttcpu, each_chip):
     return ttcpu("run", each_chip, LAUNCHES).stdout.splitlines()[-1]
 
 
-def test_a_data_movement_kernel(debug, digest):
+def test_a_data_movement_kernel(debug, digest, each_chip):
     gdb = debug(
         [LAUNCHES],
         """
@@ -72,7 +72,8 @@ def test_a_data_movement_kernel(debug, digest):
     names = re.findall(r'"chip 0 core \(\d+,\d+\) (\w+ \S+)"', gdb["info threads"])
     assert {"NCRISC push_three.cpp", "TRISC1 good_compute.cpp", "BRISC good_writer.cpp"} <= set(names)
     assert "i = 3" in gdb["info locals"]
-    assert re.search(r"#0 +kernel_main .*push_three.cpp:11\n#1 +_start", gdb["backtrace"])
+    entry = "kernel_launch" if "n150" in each_chip else "_start"  # Wormhole's NCRISC starts in assembly
+    assert re.search(rf"#0 +kernel_main .*push_three.cpp:11\n#1 +{entry}", gdb["backtrace"])
     assert len(re.findall(r"read of 2048 bytes from DRAM .*push_three.cpp:10", gdb["tt noc"])) == 3
     assert gdb.line_after("next") == 12
     assert "No request" in gdb["tt noc"]
@@ -81,7 +82,7 @@ def test_a_data_movement_kernel(debug, digest):
     assert "kernel_main" in gdb["finish"]
     assert "cb 0: holds 6 of 6 pages (6 pushed, 0 popped)" in gdb["tt buffers"]
     assert f" 0: {3 * 32 * 7 % 251 + 1:3} " in gdb["tt tile cb0+3"]
-    assert "<_start" in gdb["info registers pc"]
+    assert f"<{entry}" in gdb["info registers pc"]
     assert re.search(r"BRISC good_writer.cpp, at \S+:5, waits for 1 page in circular buffer 16", gdb["tt waits"])
     assert gdb.line_after("reverse-next") == 12
     assert "(3 pushed, 0 popped)" in gdb["tt buffers"]
