@@ -15,17 +15,14 @@ private:
     /// The part of an access that lies in one block.
     struct Extent {
         u16 start, end;
-        u32 time;
-        u32 site : 31, is_write : 1;
+        u32 time, site;
     };
     using Block = std::vector<Extent>;
 
-    u32 number_of(const Site& site);
     std::optional<Conflict> record_in(Block& block, u64 base, Extent added, const Event& access);
 
     u64 go_round_ = 0;
-    std::vector<Site> sites_;
-    std::unordered_map<u64, u32> numbers_;
+    Sites sites_{UINT32_MAX};
     std::unordered_map<u64, Block> blocks_;  // by channel and address
 };
 

@@ -1,5 +1,7 @@
 #include "check/races.h"
 
+#include <bit>
+
 namespace ttcpu::check {
 namespace {
 
@@ -16,6 +18,23 @@ Conflict conflict_with(const Site& earlier, u32 time, const Event& later, u64 ad
 u32 Site::lane() const {
     if (!is_noc(act) || go_round == 0) return agent;
     return (act == Act::kSend ? kSentLane : act == Act::kDeliver ? kLandedLane : kReadLane) + noc;
+}
+
+u32 Sites::number_of(const Site& site) {
+    const u64 key = std::bit_cast<u64>(site.place.get()) << 4 | u32(site.act) << 1 | site.noc;
+    auto& recent = recent_numbers_[key * 0x9E37'79B9'7F4A'7C15 >> 58];
+    if (recent.first == key) return recent.second;
+    if (sites_.size() > most_) return 0;
+    const auto [entry, is_new] = numbers_.try_emplace(key, u32(sites_.size()));
+    if (is_new) sites_.push_back(site);
+    recent = *entry;
+    return entry->second;
+}
+
+void Sites::clear() {
+    sites_.resize(1);
+    numbers_.clear();
+    recent_numbers_ = {};
 }
 
 bool is_ordered(const Site& earlier, u32 time, const Event& later) {
@@ -66,22 +85,8 @@ void complain_of(Complaints& complaints, const Conflict& conflict, const Site& l
 
 void L1Races::begin_launch() {
     shadow_.begin_era();
-    sites_.resize(1);
-    numbers_.clear();
-    recent_numbers_ = {};
+    sites_.clear();
     routes_.clear();
-}
-
-/// 0 once there are too many: such accesses are checked, but not remembered.
-u16 L1Races::number_of(const Site& site) {
-    const u64 key = site.key();
-    auto& recent = recent_numbers_[key * 0x9E37'79B9'7F4A'7C15 >> 58];
-    if (recent.first == key) return recent.second;
-    if (sites_.size() > UINT16_MAX) return 0;
-    const auto [entry, is_new] = numbers_.try_emplace(key, u16(sites_.size()));
-    if (is_new) sites_.push_back(site);
-    recent = *entry;
-    return entry->second;
 }
 
 bool L1Races::precedes(Stamp stamp, const Event& access) const {
@@ -99,7 +104,7 @@ bool L1Races::precedes(Stamp stamp, const Event& access) const {
 
 L1Races::Outcome L1Races::record(const Event& access, u32 address, u32 bytes, bool spoilt) {
     Outcome outcome;
-    const u16 site = number_of(access.site);
+    const auto site = u16(sites_.number_of(access.site));
     const auto check = [&](Stamp stamp, u32 start, u16 touched) {
         if ((stamp.bytes & touched) == 0 || stamp.site == 0 || outcome.conflict || precedes(stamp, access)) return;
         outcome.conflict = conflict_with(sites_[stamp.site], stamp.time, access,

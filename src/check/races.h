@@ -1,7 +1,6 @@
 // Finds accesses that nothing orders, by happens-before, so whatever the timing of this run was.
 #pragma once
 
-#include <bit>
 #include <unordered_map>
 
 #include "check/clock.h"
@@ -19,9 +18,23 @@ struct Site {
 
     /// The lane of its tile's clock that passes the access's time when the access is over.
     [[nodiscard]] u32 lane() const;
+};
 
-    /// Tells it from all other sites whose places are alive.
-    [[nodiscard]] u64 key() const { return std::bit_cast<u64>(place.get()) << 4 | u32(act) << 1 | noc; }
+/// Numbers sites from 1, so that the record of an access is small.
+class Sites {
+public:
+    explicit Sites(u32 most) : most_(most) {}
+
+    /// 0 once there are too many.
+    u32 number_of(const Site& site);
+    const Site& operator[](u32 number) const { return sites_[number]; }
+    void clear();
+
+private:
+    u32 most_;
+    std::vector<Site> sites_{1};
+    std::unordered_map<u64, u32> numbers_;
+    std::array<std::pair<u64, u32>, 64> recent_numbers_{};
 };
 
 struct Event {
@@ -72,14 +85,11 @@ private:
         u32 sent, seen;
     };
 
-    u16 number_of(const Site& site);
     [[nodiscard]] bool precedes(Stamp stamp, const Event& access) const;
 
     TileId tile_;
     Shadow shadow_;
-    std::vector<Site> sites_{1};
-    std::unordered_map<u64, u16> numbers_;
-    std::array<std::pair<u64, u16>, 64> recent_numbers_{};
+    Sites sites_{UINT16_MAX};  // accesses from further sites are checked, but not remembered
     std::unordered_map<u32, std::array<std::vector<Sighting>, kAgents>> routes_;
 };
 
