@@ -14,6 +14,7 @@ constexpr Bank kBlackholeDram[] = {
     {{{0, 0}, {0, 1}, {0, 11}}}, {{{0, 2}, {0, 10}, {0, 3}}}, {{{0, 9}, {0, 4}, {0, 8}}}, {{{0, 5}, {0, 7}, {0, 6}}},
     {{{9, 0}, {9, 1}, {9, 11}}}, {{{9, 2}, {9, 10}, {9, 3}}}, {{{9, 9}, {9, 4}, {9, 8}}}, {{{9, 5}, {9, 7}, {9, 6}}},
 };
+constexpr L2cpuSpec kBlackholeL2cpus[] = {{{8, 3}, 5}, {{8, 9}, 6}, {{8, 5}, 7}, {{8, 7}, 7}};
 constexpr TlbGroup kBlackholeTlbs[] = {{.bar = 0, .window_bits = 21, .count = 202},
                                        {.bar = 4, .window_bits = 32, .count = 8}};
 
@@ -60,6 +61,7 @@ constexpr ChipSpec kBlackhole{
     .harvest_order = kBlackholeHarvestOrder,
     .ethernet = kBlackholeEthernet,
     .dram = kBlackholeDram,
+    .l2cpus = kBlackholeL2cpus,
     .arc = {8, 0},
     .pcie = {2, 0},
     .numbering = Numbering::kColumnsInPlace,

@@ -54,6 +54,11 @@ struct EthernetSpec {
     bool has_reset_pcs;
 };
 
+struct L2cpuSpec {
+    Coordinate place;
+    u8 dram_bank;  // to which it has a path of its own
+};
+
 struct ChipSpec {
     std::string_view name;
     u8 width, height;
@@ -61,6 +66,7 @@ struct ChipSpec {
     std::span<const u8> harvest_order;  // the lines in the order of the bits that report them
     std::span<const Coordinate> ethernet;
     std::span<const std::array<Coordinate, 3>> dram;
+    std::span<const L2cpuSpec> l2cpus;
     Coordinate arc, pcie;
     Numbering numbering;
     u32 worker_l1_bytes, ethernet_l1_bytes;

@@ -42,6 +42,8 @@ void Floorplan::place_nodes() {
         for (const Coordinate place : spec().dram[bank])
             if (die().disabled_dram_bank != bank) nodes_[packed(place)] = {NodeKind::kDram, u8(bank), place};
     nodes_[packed(spec().arc)] = {NodeKind::kArc, 0, spec().arc};
+    for (u8 index = kFirstL2cpu; const L2cpuSpec& tile : spec().l2cpus)
+        nodes_[packed(tile.place)] = {NodeKind::kL2cpu, index++, tile.place};
     const Coordinate pcie = pcie_tile(spec(), die());
     nodes_[packed(pcie)] = {NodeKind::kPcie, 0, pcie};
     names_.resize(hart_tiles_.size());
@@ -61,7 +63,7 @@ void Floorplan::name(Coordinate coordinates, Coordinate place) {
 
 // Manual: BlackholeA0/NoC/Coordinates.md.
 void Floorplan::number_in_place() {
-    constexpr Coordinate kPcie{19, 24}, kFirstEthernet{20, 25};
+    constexpr Coordinate kPcie{19, 24}, kFirstEthernet{20, 25}, kFirstL2cpuAlias{8, 26};
     for (u8 y = 0; y < spec().height; ++y)
         for (u8 x = 0; x < spec().width; ++x) name({x, y}, {x, y});
     for (u8 y = 0; y < spec().worker_rows.front(); ++y)  // X is not translated in these rows
@@ -72,6 +74,8 @@ void Floorplan::number_in_place() {
     Coordinate next = kFirstEthernet;
     for (const Node node : hart_tiles_)
         if (node.kind == NodeKind::kEthernet) name({next.x++, next.y}, node.place);
+    for (Coordinate alias = kFirstL2cpuAlias; const L2cpuSpec& tile : spec().l2cpus)
+        name({alias.x, alias.y++}, tile.place);
     name(kPcie, pcie_tile(spec(), die()));
     number_dram_banks();
 }

@@ -8,11 +8,11 @@
 
 namespace ttcpu {
 
-enum class NodeKind : u8 { kNothing, kWorker, kEthernet, kDram, kPcie, kArc };
+enum class NodeKind : u8 { kNothing, kWorker, kEthernet, kDram, kPcie, kArc, kL2cpu };
 
 struct Node {
     NodeKind kind = NodeKind::kNothing;
-    u8 index = 0;  // among the chip's tiles that have harts; for DRAM, the bank
+    u8 index = 0;  // among the chip's tiles that have harts; for DRAM, the bank; for L2CPU, from kFirstL2cpu
     Coordinate place;
 
     [[nodiscard]] bool has_harts() const { return kind == NodeKind::kWorker || kind == NodeKind::kEthernet; }
@@ -24,6 +24,11 @@ using TileId = u16;
 constexpr TileId tile_id(u32 chip, u32 index) { return TileId(chip << 8 | index); }
 constexpr u32 chip_of(TileId tile) { return tile >> 8; }
 constexpr u32 index_of(TileId tile) { return tile & 0xFF; }
+
+/// L2CPU tiles are no HartTiles, but tools name them by ids too, which follow those of all others.
+constexpr u32 kFirstL2cpu = 252;
+constexpr bool is_l2cpu(TileId tile) { return index_of(tile) >= kFirstL2cpu; }
+constexpr u32 l2cpu_number(TileId tile) { return index_of(tile) - kFirstL2cpu; }
 
 /// Coordinates as NoC registers hold them: six bits of X below six bits of Y.
 constexpr u32 packed(Coordinate at) { return at.x | u32(at.y) << 6; }
@@ -42,6 +47,7 @@ public:
     [[nodiscard]] const std::vector<Node>& hart_tiles() const { return hart_tiles_; }
     [[nodiscard]] u32 workers() const { return workers_; }
     [[nodiscard]] TileId id(Node node) const { return tile_id(chip_, node.index); }
+    [[nodiscard]] Node l2cpu(u32 number) const { return nodes_[packed(spec().l2cpus[number].place)]; }
 
     /// The node that software reaches with these packed coordinates on this NoC. It is a fault if there is none.
     [[nodiscard]] Node find(u32 noc, u32 coordinates) const {
@@ -55,7 +61,9 @@ public:
     [[nodiscard]] Node try_find(u32 noc, u32 coordinates) const { return translated_[noc][coordinates & 0xFFF]; }
 
     /// The coordinates that software uses for a tile that has harts.
-    [[nodiscard]] Coordinate translated(Node node) const { return names_[node.index]; }
+    [[nodiscard]] Coordinate translated(Node node) const {
+        return node.kind == NodeKind::kL2cpu ? node.place : names_[node.index];
+    }
 
     /// The place as the given NoC numbers it; NoC 1 is the mirror image of NoC 0.
     [[nodiscard]] Coordinate as_seen_by(u32 noc, Coordinate place) const;

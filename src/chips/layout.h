@@ -24,7 +24,10 @@ public:
 
     /// Every TileId is below this, but not all such numbers are tiles.
     [[nodiscard]] u32 tile_ids() const { return tile_id(chips(), 0); }
-    [[nodiscard]] Node node(TileId tile) const { return floorplan(chip_of(tile)).hart_tiles()[index_of(tile)]; }
+    [[nodiscard]] Node node(TileId tile) const {
+        const Floorplan& plan = floorplan(chip_of(tile));
+        return is_l2cpu(tile) ? plan.l2cpu(l2cpu_number(tile)) : plan.hart_tiles()[index_of(tile)];
+    }
 
     /// The coordinates that software on its own chip uses for a tile.
     [[nodiscard]] Coordinate core(TileId tile) const { return floorplan(chip_of(tile)).translated(node(tile)); }

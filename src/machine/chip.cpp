@@ -1,5 +1,6 @@
 #include "machine/chip.h"
 
+#include "l2cpu/clusters.h"
 #include "tiles/ethernet.h"
 #include "tiles/worker.h"
 
@@ -31,6 +32,22 @@ Chip::Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd
       tile_memory(floorplan.hart_tiles().size() * kTileBytes, Mapping::Use::kDense),
       tiles(floorplan.hart_tiles().size()) {}
 
+Chip::~Chip() = default;
+
+l2cpu::Clusters& Chip::clusters() {
+    if (!l2cpus) {
+        l2cpus = std::make_unique<l2cpu::Clusters>(floorplan, *this);
+        l2cpus->watcher = l2cpu_watcher;
+        if (l2cpu_seed) l2cpus->shuffle(*l2cpu_seed);
+    }
+    return *l2cpus;
+}
+
+bool Chip::controls_l2cpus(Node node, u64 address) const {
+    return node.kind == NodeKind::kArc && !floorplan.spec().l2cpus.empty() &&
+           l2cpu::Clusters::has_arc_register(address);
+}
+
 HartTile& Chip::build_tile(u32 index) {
     const ChipCommons commons{layout, floorplan, dram, code};
     const Node node = floorplan.hart_tiles()[index];
@@ -49,6 +66,8 @@ void Chip::read(u32 noc, Node node, u64 address, void* data, u32 bytes) {
     if (node.has_harts()) return tile(node.index).read(address, data, bytes);
     if (const auto offset = niu_offset(floorplan.spec(), node, address); offset && bytes == 4)
         return write_as(data, noc::read_identity(floorplan, noc, node.place, *offset));
+    if (node.kind == NodeKind::kL2cpu) return clusters().tile(l2cpu_number(node.index)).read(address, data, bytes);
+    if (controls_l2cpus(node, address)) return clusters().read_arc(address, data, bytes);
     if (node.kind == NodeKind::kPcie) return pcie.read(address, data, bytes);
     if (node.kind == NodeKind::kArc) return arc.read(address, data, bytes);
     std::memcpy(data, dram.for_reading(node.index, address, bytes), bytes);
@@ -56,6 +75,8 @@ void Chip::read(u32 noc, Node node, u64 address, void* data, u32 bytes) {
 
 void Chip::write(Node node, u64 address, const void* data, u32 bytes) {
     if (node.has_harts()) return tile(node.index).write(address, data, bytes);
+    if (node.kind == NodeKind::kL2cpu) return clusters().tile(l2cpu_number(node.index)).write(address, data, bytes);
+    if (controls_l2cpus(node, address)) return clusters().write_arc(address, data, bytes);
     if (node.kind == NodeKind::kPcie) return pcie.write(address, data, bytes);
     if (node.kind == NodeKind::kArc) return arc.write(address, data, bytes);
     dram.write(node.index, address, data, bytes);
@@ -70,6 +91,9 @@ void Chip::transfer(Archive& archive) {
         archive.plain(is_built);
         is_built ? tile(index).transfer(archive) : tiles[index].reset();
     }
+    bool has_l2cpus = l2cpus != nullptr;
+    archive.plain(has_l2cpus);
+    has_l2cpus ? clusters().transfer(archive) : l2cpus.reset();
 }
 
 }  // namespace ttcpu

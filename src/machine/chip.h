@@ -1,6 +1,7 @@
 // The tiles of one chip, and access to any of them between rounds.
 #pragma once
 
+#include "l2cpu/noc.h"
 #include "numerics/kernels.h"
 #include "tiles/arc.h"
 #include "tiles/hart_tile.h"
@@ -8,14 +9,15 @@
 
 namespace ttcpu {
 
-struct Chip {
+struct Chip final : l2cpu::Noc {
     Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code);
+    ~Chip();
 
     /// A tile is built when it is first needed, since a host that only looks for cards touches none.
     HartTile& tile(u32 index) { return tiles[index] ? *tiles[index] : build_tile(index); }
 
-    void read(u32 noc, Node node, u64 address, void* data, u32 bytes);
-    void write(Node node, u64 address, const void* data, u32 bytes);
+    void read(u32 noc, Node node, u64 address, void* data, u32 bytes) override;
+    void write(Node node, u64 address, const void* data, u32 bytes) override;
 
     void transfer(Archive& archive);
 
@@ -33,8 +35,13 @@ struct Chip {
     };
     Mapping tile_memory;  // huge pages, as a round visits every tile
     std::vector<std::unique_ptr<HartTile, DestroyInPlace>> tiles;
+    std::unique_ptr<l2cpu::Clusters> l2cpus;  // null until they are first reached
+    l2cpu::Watcher* l2cpu_watcher = nullptr;
+    std::optional<u64> l2cpu_seed;
 
 private:
+    l2cpu::Clusters& clusters();
+    [[nodiscard]] bool controls_l2cpus(Node node, u64 address) const;
     HartTile& build_tile(u32 index);
 };
 

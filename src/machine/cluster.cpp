@@ -1,5 +1,7 @@
 #include "machine/cluster.h"
 
+#include <algorithm>
+
 #include "tiles/worker.h"
 
 namespace ttcpu {
@@ -18,6 +20,17 @@ void Cluster::observe(Observer* tool) {
 void Cluster::pace(Pacer* pacer) {
     for (const auto& one : chips_) one->pacer = pacer;
     for_each_tile([&](HartTile& tile) { tile.pace(pacer); });
+}
+
+void Cluster::watch_l2cpus(l2cpu::Watcher* watcher, std::optional<u64> seed) {
+    for (const auto& one : chips_) {
+        one->l2cpu_watcher = watcher;
+        one->l2cpu_seed = seed;
+    }
+}
+
+bool Cluster::has_l2cpus() const {
+    return std::ranges::any_of(chips_, [](const auto& one) { return one->l2cpus != nullptr; });
 }
 
 void Cluster::transfer(Archive& archive) {

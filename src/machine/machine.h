@@ -43,6 +43,12 @@ public:
     void observe(Observer* observer) { cluster_.observe(observer); }
     void pace(Pacer* pacer) { cluster_.pace(pacer); }
 
+    /// Both before anything reaches an L2CPU tile. A seed gives their harts turns of random lengths.
+    void watch_l2cpus(l2cpu::Watcher* watcher, std::optional<u64> seed = {}) { cluster_.watch_l2cpus(watcher, seed); }
+
+    /// Null until something has reached one.
+    [[nodiscard]] l2cpu::Clusters* l2cpus(u32 chip) const { return cluster_.chip(chip).l2cpus.get(); }
+
     [[nodiscard]] HartTile& tile(TileId id) const { return cluster_.tile(id); }
     template <class Visit>
     void for_each_tile(Visit visit) const {

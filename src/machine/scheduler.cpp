@@ -35,14 +35,17 @@ Scheduler::Scheduler(Cluster& cluster, u32 threads, std::unique_ptr<Delivery> de
 
 bool Scheduler::run(u64 budget) {
     bool may_pass_horizon = true;
+    const bool has_l2cpus = cluster_.has_l2cpus();
     u64 work = 0;
     is_worth_polling_ = true;
     rouse_one_sleeper();
     // Emptying the inboxes shifts a paced card's order of events, so it rather goes on until they are empty.
     while (work < budget || (inboxes_wait_ && cluster_.is_paced() && work < kMostPacedBudgets * budget)) {
-        if (state_.ready.empty() && !delivery_->holds_packets() && !rouse_drowsy() &&
-            !end_naps(std::exchange(may_pass_horizon, false)))
-            return true;
+        const bool l2cpus_go_on = has_l2cpus && run_l2cpus(work);
+        if (state_.ready.empty() && !delivery_->holds_packets() && !rouse_drowsy() && !l2cpus_go_on) {
+            const bool l2cpus_wake = has_l2cpus && end_l2cpu_naps(may_pass_horizon);
+            if (!end_naps(std::exchange(may_pass_horizon, false)) && !l2cpus_wake) return true;
+        }
         work += round(kQuantum);
         if (state_.rounds % kRoundsBetweenNaps == 0) end_naps(false);
     }
@@ -113,6 +116,7 @@ u64 Scheduler::round(u64 quantum) {
         arriving_.insert(arriving_.end(), tile.outbox.begin(), tile.outbox.end());
         tile.outbox.clear();
     }
+    state_.cycles_of_round = running_.empty() || quantum == 0 ? 0 : work / running_.size();
     delivery_->choose(arriving_);
     route();
     if (Observer* const observer = cluster_.observer()) observer->after_round(running_);

@@ -42,6 +42,7 @@ private:
         TileSet dozing, sleeping, polling;
         TileId last_roused;
         u64 rounds;
+        u64 cycles_of_round;  // roughly, until the L2CPU tiles' clocks have been told
     };
 
     struct alignas(64) Stores : std::array<noc::PacketStore, 2> {};  // this round's packets, and the last one's
@@ -53,6 +54,8 @@ private:
     void serve(const noc::Packet& packet);
     void note(const Fault& fault, u32 order);
     bool end_naps(bool however_long);
+    bool run_l2cpus(u64& work);  // returns whether they must run again
+    bool end_l2cpu_naps(bool however_long);
     TileSet& set_for(Drowsiness::Mood mood);
     bool rouse(TileSet& tiles);
     bool rouse_drowsy();

@@ -9,6 +9,14 @@
 
 namespace ttcpu {
 
+/// What an X280 has in place of a kernel, and of addresses of 32 bits.
+struct X280Place {
+    std::string elf;  // empty unless the image has a label
+    u64 pc;
+    std::vector<u64> registers;  // with the stack, if the calls are wanted
+    std::vector<u8> stack;
+};
+
 /// A processor at an instruction.
 struct Place {
     TileId tile;
@@ -22,6 +30,8 @@ struct Place {
     std::vector<u32> registers;
     std::vector<u8> local_ram;
     std::optional<u32> queued_pc;  // of the Tensix instruction that is held up
+
+    std::shared_ptr<const X280Place> x280;
 };
 
 enum class Severity : u8 { kNote, kWarning, kError, kFatal };

@@ -1,0 +1,126 @@
+// Manual: L2CPUTile/README.md. The PLL's registers are as tt-bh-linux's clock.py uses them.
+#include "l2cpu/clusters.h"
+
+#include <algorithm>
+
+#include "l2cpu/watcher.h"
+
+namespace ttcpu::l2cpu {
+namespace {
+
+constexpr u64 kPll = 0x8002'0500, kPllBytes = 28, kResetRegister = 0x8003'0014;
+constexpr u32 kFirstResetBit = 4, kFastestReleaseMhz = 200;
+constexpr u64 kPicosecondsPerMicrosecond = 1'000'000;
+constexpr u64 kLongestNap = 12'000 * kPicosecondsPerMicrosecond;  // as a Tensix tile's, so that deadlines agree
+
+}  // namespace
+
+Tile& Clusters::tile(u32 number) {
+    if (!tiles_[number]) tiles_[number] = std::make_unique<Tile>(*this, number);
+    return *tiles_[number];
+}
+
+bool Clusters::has_arc_register(u64 address) { return address - kPll < kPllBytes || address == kResetRegister; }
+
+u32& Clusters::arc_register(u64 address, u32 bytes) {
+    if (address % 4 != 0 || bytes != 4)
+        fail_at(FaultKind::kMisalignedAccess, address, "The ARC tile's registers take accesses of four bytes.");
+    return address == kResetRegister ? state_.reset : state_.pll[(address - kPll) / 4];
+}
+
+void Clusters::read_arc(u64 address, void* data, u32 bytes) { write_as(data, arc_register(address, bytes)); }
+
+void Clusters::write_arc(u64 address, const void* data, u32 bytes) {
+    const u32 before = state_.reset;
+    pass_time(0);
+    state_.cycles_when_tuned = cycles_at(now());
+    state_.tuned_at = now();
+    u32& target = arc_register(address, bytes);
+    target = read_as<u32>(data);
+    state_.reset &= 0xFF;
+    for (u32 number = 0; number < kTiles; ++number)
+        if (flag(state_.reset & ~before, kFirstResetBit + number)) release(number);
+}
+
+// The erratum: harts leave reset once, and nothing but a reset of the chip puts them back.
+void Clusters::release(u32 number) {
+    if (flag(state_.released, number)) {
+        if (watcher != nullptr) watcher->on_second_release(tile(number));
+        return;
+    }
+    state_.released |= 1U << number;
+    tile(number).leave_reset();
+    if (watcher != nullptr && mhz() > kFastestReleaseMhz) watcher->on_fast_release(tile(number), mhz());
+}
+
+// Each tile has a post divider of its own, but they run here on one clock, the fastest.
+u32 Clusters::mhz() const {
+    constexpr u32 kReferenceMhz = 25;
+    const u32 divider = std::ranges::min(read_as<std::array<u8, kTiles>>(&state_.pll[5]));
+    return std::max(kReferenceMhz * (state_.pll[1] >> 16) / (divider + 1), 1U);
+}
+
+u64 Clusters::read_clock(u64 cycles_into_turn) {
+    state_.latest = std::max(state_.latest, state_.turns_start + cycles_into_turn * kPicosecondsPerMicrosecond / mhz());
+    return state_.latest;
+}
+
+u64 Clusters::cycles_at(u64 time) const {
+    return state_.cycles_when_tuned + u64(x280::u128{time - state_.tuned_at} * mhz() / kPicosecondsPerMicrosecond);
+}
+
+bool Clusters::wants_turn() const {
+    return std::ranges::any_of(tiles_, [](const auto& built) { return built && built->wants_turn(); });
+}
+
+Turns Clusters::take_turns() {
+    Turns turns;
+    for_each_tile([&](Tile& one) { turns.add(one.take_turns()); });
+    if (turns.longest != 0) {
+        state_.turns_start = read_clock(turns.longest);
+        state_.nap = kFirstNap;
+    }
+    return turns;
+}
+
+bool Clusters::end_naps(bool however_long) {
+    std::optional<u64> ticks;
+    for_each_tile([&](const Tile& one) {
+        if (const auto own = one.longest_nap()) ticks = std::min(*own, ticks.value_or(*own));
+    });
+    if (!ticks || (state_.nap == kLongestNap && !however_long)) return false;
+    pass_time(std::min(state_.nap / kPicosecondsPerTick, *ticks) * kPicosecondsPerTick);
+    state_.nap = std::min(2 * state_.nap, kLongestNap);
+    return true;
+}
+
+u32 Clusters::shuffled(u32 most) {
+    if (state_.random == 0) return most;
+    state_.random *= 0xD134'2543'DE82'EF95;
+    return 1 + u32(state_.random >> 32) % most;
+}
+
+bool Clusters::peek(Spot spot, void* data, u32 bytes) const {
+    const ChipSpec& spec = floorplan.spec();
+    const u64 size = spot.node.kind == NodeKind::kDram     ? spec.dram_bank_bytes
+                     : spot.node.kind == NodeKind::kWorker ? spec.worker_l1_bytes
+                                                           : 0;
+    if (spot.address >= size || bytes > size - spot.address) return false;
+    noc.read(0, spot.node, spot.address, data, bytes);
+    return true;
+}
+
+void Clusters::touch(Node node) {
+    if (touched.empty() || touched.back() != floorplan.id(node)) touched.push_back(floorplan.id(node));
+}
+
+void Clusters::transfer(Archive& archive) {
+    archive.plain(state_);
+    for (u32 number = 0; number < kTiles; ++number) {
+        bool is_built = tiles_[number] != nullptr;
+        archive.plain(is_built);
+        is_built ? tile(number).transfer(archive) : tiles_[number].reset();
+    }
+}
+
+}  // namespace ttcpu::l2cpu

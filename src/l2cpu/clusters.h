@@ -1,0 +1,81 @@
+// A chip's L2CPU tiles, with the clock and the reset register that they share in the ARC tile.
+#pragma once
+
+#include <memory>
+
+#include "l2cpu/tile.h"
+
+namespace ttcpu::l2cpu {
+
+class Clusters {
+public:
+    static constexpr u32 kTiles = 4;
+    static constexpr u64 kPicosecondsPerTick = 20'000;  // of mtime
+
+    Clusters(const Floorplan& plan, Noc& surroundings) : floorplan(plan), noc(surroundings) {}
+
+    /// A tile is built when it is first reached.
+    Tile& tile(u32 number);
+
+    template <class Visit>
+    void for_each_tile(Visit visit) const {
+        for (const auto& built : tiles_)
+            if (built) visit(*built);
+    }
+
+    static bool has_arc_register(u64 address);
+    void read_arc(u64 address, void* data, u32 bytes);
+    void write_arc(u64 address, const void* data, u32 bytes);
+
+    [[nodiscard]] bool wants_turn() const;
+    Turns take_turns();
+
+    /// Time that went by while other tiles ran.
+    void pass_time(u64 picoseconds) { state_.turns_start = now() + picoseconds; }
+
+    /// For when the whole card is idle: lets doubling times pass, if a hart waits for time. Returns whether one does.
+    /// The longest of them pass only `however_long`.
+    bool end_naps(bool however_long);
+
+    /// In picoseconds. No hart has seen a later time.
+    [[nodiscard]] u64 now() const { return std::max(state_.turns_start, state_.latest); }
+    u64 read_clock(u64 cycles_into_turn);
+    [[nodiscard]] u64 cycles_at(u64 time) const;
+    [[nodiscard]] u32 mhz() const;
+
+    /// With a seed, turns get random lengths and orders.
+    void shuffle(u64 seed) { state_.random = 2 * seed + 1; }
+
+    /// `most`, or if shuffled any number from 1 to that.
+    u32 shuffled(u32 most);
+
+    /// Reads DRAM or L1, where that has no effect. False for anything else.
+    bool peek(Spot spot, void* data, u32 bytes) const;
+
+    void touch(Node node);
+    void transfer(Archive& archive);
+
+    const Floorplan& floorplan;
+    Noc& noc;
+    Watcher* watcher = nullptr;
+    std::vector<TileId> touched;  // tiles with harts that have been written to, until the scheduler wakes them
+
+private:
+    static constexpr u64 kFirstNap = 1'000'000;
+
+    struct State {
+        std::array<u32, 7> pll{0, 64 << 16 | 2, 0, 0, 0, 0x0101'0101, 0};  // 800 MHz
+        u32 reset = 0, released = 0;
+        u64 turns_start = 0, latest = 0, nap = kFirstNap;
+        u64 tuned_at = 0, cycles_when_tuned = 0;
+        u64 random = 0;
+    };
+
+    u32& arc_register(u64 address, u32 bytes);
+    void release(u32 number);
+
+    State state_;
+    std::array<std::unique_ptr<Tile>, kTiles> tiles_;
+};
+
+}  // namespace ttcpu::l2cpu

@@ -1,0 +1,147 @@
+// An L2CPU tile: four X280 harts, their caches, their devices and their windows on the NoC. Manual: L2CPUTile/.
+#pragma once
+
+#include "l2cpu/cache.h"
+#include "l2cpu/idle_probe.h"
+#include "l2cpu/interrupts.h"
+#include "l2cpu/noc.h"
+
+namespace ttcpu::l2cpu {
+
+/// What some harts did with their turns.
+struct Turns {
+    u64 work = 0;
+    u64 longest = 0;        // in cycles, of those that did more than wait
+    bool has_news = false;  // memory may have changed, so those who wait must look again
+
+    void add(const Turns& other) {
+        work += other.work;
+        longest = std::max(longest, other.longest);
+        has_news |= other.has_news;
+    }
+};
+
+class Tile final : private x280::Bus {
+public:
+    /// How a hart is scheduled. One that polls has been proved to do nothing else.
+    struct Habits {
+        bool polls;
+        bool reads_afar, reads_time;  // as it polls; what is not afar lies in this tile
+        bool is_stirred;
+        u32 turn, turns_to_probe, probe_gap;
+        u64 polled_at;
+    };
+
+    Tile(Clusters& clusters, u32 number);
+
+    /// As the NoC sees the tile.
+    void read(u64 address, void* data, u32 bytes);
+    void write(u64 address, const void* data, u32 bytes);
+
+    void leave_reset();
+    [[nodiscard]] bool wants_turn();
+    Turns take_turns();
+
+    /// For how many ticks of mtime all the harts may be left alone. Nothing if none of them waits for time.
+    [[nodiscard]] std::optional<u64> longest_nap() const;
+
+    void forget_shortcuts() { shortcuts_.entries.fill({}); }
+    void transfer(Archive& archive);
+
+    // For tools.
+    [[nodiscard]] u32 number() const { return number_; }
+    [[nodiscard]] TileId id() const;
+    [[nodiscard]] Clusters& clusters() const { return clusters_; }
+    [[nodiscard]] x280::Core& core(u32 hart) { return cores_[hart]; }
+    [[nodiscard]] const Habits& habits(u32 hart) const { return state_.habits[hart]; }
+    [[nodiscard]] const Cache& cache() const { return cache_; }
+    [[nodiscard]] u64 reset_vector(u32 hart) const { return vector_at(8 * hart); }
+
+    /// The hart whose instruction is under way. Null for an access from the NoC.
+    [[nodiscard]] const x280::Core* actor() const { return actor_; }
+
+    /// The memory behind an address of the local bank or a window, cached or not.
+    [[nodiscard]] std::optional<Spot> home_of(u64 address) const;
+
+    /// What a load would give, with no effect on anything. False unless all of it is memory.
+    bool peek(u64 address, void* data, u32 bytes);
+
+private:
+    /// Where an address leads on the NoC, by the first word of a window's properties.
+    struct Route {
+        u32 properties, masks;
+        u64 address;
+        bool is_local_bank;
+    };
+
+    struct State {
+        std::array<u8, 0xF80> windows;
+        std::array<u8, 0x458> control;
+        std::array<u32, size_t{3} * kHarts + 1> inert;  // registers that hold a value and do nothing
+        u32 flush_low;
+        Clint clint;
+        Plic plic;
+        MsiCatcher catcher;
+        std::array<Habits, kHarts> habits;
+    };
+
+    // tile_memory.cpp
+    bool fetch(u64 line, u8* data) override;
+    bool load(u64 address, void* data, u32 bytes) override;
+    bool store(u64 address, const void* data, u32 bytes) override;
+    Atomics begin_atomic(u64 address) override;
+    [[nodiscard]] std::optional<Route> route(u64 address) const;
+    [[nodiscard]] Node target(const Route& route) const;
+    void read_afar(const Route& route, void* data, u32 bytes);
+    void write_afar(const Route& route, const void* data, u32 bytes);
+    std::optional<u32> slot_for(u64 line);
+    void evict(u32 slot);
+    void flush(u64 address);
+    void add_shortcut(u64 address, u8* data, bool for_stores);
+    void change(u8* place, const void* data, u32 bytes, bool may_be_undone);
+    template <class Visit>
+    void serve_noc(u64 address, u32 bytes, Visit visit);
+
+    // tile_devices.cpp
+    bool load_device(u64 address, void* data, u32 bytes);
+    bool store_device(u64 address, const void* data, u32 bytes);
+    u8* peripheral_memory(u64 address, u32 bytes);
+    u32* inert_register(u32 address);
+    std::optional<u32> read_register(u32 address);
+    bool write_register(u32 address, u32 value);
+    void sense_interrupts();
+    [[nodiscard]] u64 vector_at(u32 offset) const;
+    [[nodiscard]] bool has_rnmi(u32 hart) const;
+    [[nodiscard]] u64 rnmi_handler(u32 hart) const;
+    u64 handler_of_rnmi_exceptions() override;
+
+    // tile.cpp
+    u64 cycles() override;
+    u64 time() override { return ticks() + state_.clint.time_offset; }
+    u64 interrupts() override;
+    u64 ticks();
+    u64 now();
+    [[nodiscard]] u64 pending(u32 hart) const;
+    [[nodiscard]] bool wants_turn(u32 hart) const;
+    Turns take_turn(x280::Core& core, Habits& habits);
+    bool proves_idle(x280::Core& core);
+    void run(x280::Core& core, u64 count);
+    void stir();
+
+    Clusters& clusters_;
+    const u32 number_;
+    State state_{};
+    Cache cache_;
+    x280::Shortcuts shortcuts_;
+    std::array<x280::Core, kHarts> cores_;
+
+    // Of the turn that is under way.
+    x280::Core* actor_ = nullptr;
+    IdleProbe probe_;
+    u64 turn_start_ = 0;
+    bool is_probing_ = false, has_acted_ = false, has_flushed_ = false, is_in_atomic_ = false;
+    bool reads_afar_ = false, reads_time_ = false;
+    u32 depth_ = 0;  // of accesses that have come back in through windows
+};
+
+}  // namespace ttcpu::l2cpu
