@@ -1,0 +1,1 @@
+"""Estimated times: `ttcpu run --profile` and `ttcpu.profile()`."""

@@ -1,0 +1,132 @@
+"""The timing model's records, as the library gives them. Times are cycles since the card opened, without the spells
+in which it only waited for the host."""
+
+import json
+import sys
+from collections.abc import Callable
+from typing import Any, Literal, TypedDict, TypeVar
+
+from ttcpu._errors import TtcpuError
+from ttcpu._reports.library import request
+
+Result = TypeVar("Result")
+
+# "input": for pages in a circular buffer; "output": for room in one; "tensix": for the processor's own instructions.
+Cause = Literal["input", "output", "noc read", "noc write", "semaphore", "tensix", "other"]
+Unit = Literal["unpack", "matrix", "vector", "pack"]
+
+
+class Processor(TypedDict):
+    name: str  # BRISC, NCRISC, TRISC0, TRISC1, TRISC2, ERISC0 or ERISC1
+    kernel: int  # its place in the launch's `kernels`
+    start: int
+    end: int
+    waits: dict[Cause, int]  # all of them
+    spans: list[tuple[int, int, Cause]]  # the longest waits: start, end, cause
+    zones: list[tuple[int, int, int]]  # start, end, and the ELF address of the mark that opened it
+
+
+class Core(TypedDict):
+    logical: tuple[int, int]
+    place: tuple[int, int]  # on the die, in NoC 0's coordinates
+    is_ethernet: bool
+    busy: dict[Unit, int]
+    processors: list[Processor]
+
+
+class Kernel(TypedDict):
+    """One processor's build of a kernel, summed over the cores that ran it."""
+
+    source: str
+    elf: str
+    processor: str
+    cycles: list[tuple[int, int, int]]  # ELF address, cycles running, cycles waiting
+
+
+class Buffer(TypedDict):
+    """A circular buffer's stalls, summed over the cores."""
+
+    index: int
+    pages: int
+    empty: int
+    full: int
+
+
+class Launch(TypedDict):
+    """One program on one chip, from the first core's go signal until the last core is done."""
+
+    chip: int
+    operation: int  # TT-NN's number for it, the same on every chip and in every replay of a trace; 0 if it has none
+    name: str  # such as "ttnn.matmul at model.py:12"; may be empty
+    start: int
+    end: int
+    flops: int  # of the matrix unit, counted once however many fidelity phases there are
+    cores: list[Core]
+    kernels: list[Kernel]
+    buffers: list[Buffer]
+    # What the chip carried meanwhile:
+    links: list[tuple[int, int, int, Literal["x", "y"], int]]  # NoC, the place that the link leaves, axis, busy cycles
+    dram: list[tuple[int, int]]  # each channel's bytes and busy cycles
+    ethernet: list[tuple[int, int]]  # each sending link's bytes and busy cycles
+
+
+class Chip(TypedDict):
+    name: str  # "Blackhole" or "Wormhole"
+    mhz: int
+    size: tuple[int, int]  # of the NoC
+    workers: int
+    flops_per_core_cycle: int  # at LoFi; each further fidelity phase takes as long again
+    link_bytes_per_cycle: int
+    dram_gigabytes_per_second: float  # of the whole chip, at the pins
+    ethernet_gigabytes_per_second: float  # of one link, each way
+
+
+class Records(TypedDict):
+    chip: Chip
+    launches: list[Launch]  # in the order of their ends
+
+
+def start() -> None:
+    """Launches are timed from now on. Calls nest. With TTCPU_PROFILE set, the card starts so."""
+    if request("profile start") is None:
+        raise TtcpuError("only the virtual card has a timing model; choose it with TTCPU_DEVICE=virtual")
+
+
+def stop() -> None:
+    request("profile stop")
+
+
+def take() -> Records | None:
+    """The launches that have ended since the last call, also once the device is closed. None if none was opened."""
+    answer = request("profile take")
+    return json.loads(answer.decode(errors="replace")) if answer else None
+
+
+def kernel_cycles(launch: Launch) -> int:
+    """From the first kernel's start to the last one's end, as in TT-Metal's DEVICE KERNEL DURATION."""
+    processors = [processor for core in launch["cores"] for processor in core["processors"]]
+    return max((each["end"] for each in processors), default=0) - min((each["start"] for each in processors), default=0)
+
+
+def records_of(work: Callable[[], Result], device: Any) -> tuple[Records, Result]:
+    synchronize = sys.modules["ttnn"].synchronize_device
+    synchronize(device)
+    start()
+    try:
+        take()
+        result = work()
+        synchronize(device)
+        records = take()
+    finally:
+        stop()
+    assert records is not None
+    return records, result
+
+
+def time_of(work: Callable[[], Result], device: Any) -> tuple[float, Result]:
+    """The nanoseconds that kernels run on the busiest chip."""
+    records, result = records_of(work, device)
+    cycles: dict[int, int] = {}
+    for launch in records["launches"]:
+        cycles[launch["chip"]] = cycles.get(launch["chip"], 0) + kernel_cycles(launch)
+    return max(cycles.values(), default=0) * 1000 / records["chip"]["mhz"], result
