@@ -52,6 +52,7 @@ ToolSettings tool_settings_from_environment() {
     return {.memory_map = metal::MemoryMap::parse(setting("TTCPU_METAL_LAYOUT")),
             .checks = number<u32>("TTCPU_CHECK").value_or(0) != 0,
             .checks_numerics = number<u32>("TTCPU_CHECK_NUMERICS").value_or(0) != 0,
+            .profiles = !setting("TTCPU_PROFILE").empty(),
             .shuffle_seed = number<u64>("TTCPU_SHUFFLE"),
             .patience = setting("TTCPU_PATIENCE") == "off" ? std::numeric_limits<double>::infinity()
                                                            : number<double>("TTCPU_PATIENCE"),

@@ -13,7 +13,7 @@ bool clock_is_free();
 
 struct ToolSettings {
     std::optional<metal::MemoryMap> memory_map;
-    bool checks = false, checks_numerics = false;
+    bool checks = false, checks_numerics = false, profiles = false;
     std::optional<u64> shuffle_seed;
     std::optional<double> patience;  // seconds
     std::optional<double> deadline;  // since the epoch
@@ -21,8 +21,8 @@ struct ToolSettings {
     std::string gdb_command;  // to show the user
 };
 
-/// Reads TTCPU_METAL_LAYOUT, TTCPU_CHECK, TTCPU_CHECK_NUMERICS, TTCPU_SHUFFLE, TTCPU_PATIENCE, TTCPU_DEADLINE,
-/// TTCPU_GDB and TTCPU_GDB_COMMAND.
+/// Reads TTCPU_METAL_LAYOUT, TTCPU_CHECK, TTCPU_CHECK_NUMERICS, TTCPU_PROFILE, TTCPU_SHUFFLE, TTCPU_PATIENCE,
+/// TTCPU_DEADLINE, TTCPU_GDB and TTCPU_GDB_COMMAND.
 ToolSettings tool_settings_from_environment();
 
 }  // namespace ttcpu

@@ -30,11 +30,11 @@ void Supervisor::attach(Machine& machine, const ToolSettings& settings) {
     rounds_when_remembered_ = 0;
     if (!hears_host_) hears_host_ = settings.memory_map && metal::listen_to_host(host_, settings.checks);
     if (!*hears_host_ || !settings.memory_map) {
-        if (settings.checks || settings.checks_numerics || settings.shuffle_seed || settings.gdb_port)
+        if (settings.checks || settings.checks_numerics || settings.shuffle_seed || settings.gdb_port ||
+            settings.profiles)
             fail(FaultKind::kBadSetting,
-                 "--check, --check-numerics, --shuffle and --gdb need a program that uses the installed ttnn's "
-                 "TT-Metal, in a "
-                 "version that tt-cpu knows.");
+                 "--check, --check-numerics, --shuffle, --gdb and --profile need a program that uses the installed "
+                 "ttnn's TT-Metal, in a version that tt-cpu knows.");
         return;
     }
     tools_ = std::make_unique<Tools>(machine, *settings.memory_map, host_);
@@ -42,6 +42,7 @@ void Supervisor::attach(Machine& machine, const ToolSettings& settings) {
         machine.observe(&tools_->checker.emplace(tools_->scene, findings_,
                                                  check::Options{settings.checks, settings.checks_numerics}));
     if (settings.shuffle_seed) machine.pace(&tools_->shuffle.emplace(tools_->scene, *settings.shuffle_seed));
+    switch_timing();
     if (!settings.gdb_port) return;
     if (!debugger_) debugger_.emplace(debug::await_gdb(*settings.gdb_port, settings.gdb_command));
     debugger_->attach(tools_->scene, tools_->checker ? &*tools_->checker : nullptr,
@@ -135,6 +136,7 @@ bool Supervisor::abandons_kernels(std::optional<TileId> faulted) {
     for (const TileId tile : *abandoned) {
         if (tools_->checker) tools_->checker->abandon(tile);
         if (tools_->shuffle) tools_->shuffle->abandon(tile);
+        if (tools_->timing) tools_->timing->abandon(tile);
     }
     stillness_ = {};
     return true;
@@ -217,10 +219,36 @@ void Supervisor::show_totals() {
     if (std::exchange(has_shown_, false)) Report(findings_.all(), layout(), true, stream_).show();
 }
 
+void Supervisor::switch_timing() {
+    const bool is_wanted = open_profiles_ != 0 || settings_.profiles;
+    if (!tools_ || is_wanted == tools_->timing.has_value()) return;
+    if (is_wanted) return machine_->keep_time(&tools_->timing.emplace(tools_->scene, launches_));
+    machine_->keep_time(nullptr);
+    tools_->timing.reset();
+}
+
+/// The answer to `start` is the reason why it cannot be done, if there is one.
+std::string Supervisor::answer_profiler(std::string_view request) {
+    if (request == "take") return launches_.take_json();
+    if (request == "start") {
+        if (machine_ != nullptr && !tools_) return "it needs the installed ttnn's TT-Metal, in a version that tt-cpu knows";
+        const ToolSettings chosen = machine_ != nullptr ? settings_ : tool_settings_from_environment();
+        if (chosen.checks || chosen.checks_numerics || chosen.shuffle_seed || chosen.gdb_port)
+            return "the timing model sets the schedule, so it cannot run with --check, --check-numerics, --shuffle or --gdb";
+        ++open_profiles_;
+    } else if (open_profiles_ != 0) {
+        --open_profiles_;
+    }
+    switch_timing();
+    return "";
+}
+
 std::string Supervisor::answer(std::string_view request, const std::string& argument) {
     if (request == "survive") {
         survival_signal_ = argument.empty() ? std::nullopt : std::optional(std::stoi(argument));
         threads_of_shell_ = python::thread_count();
+    } else if (request == "profile") {
+        return answer_profiler(argument);
     } else if (request == "stream") {
         stream_ = std::stoi(argument);
     } else if (request == "failed") {

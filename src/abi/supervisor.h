@@ -14,6 +14,7 @@
 #include "observers/rescue.h"
 #include "observers/shuffle.h"
 #include "observers/standstill.h"
+#include "timing/model.h"
 
 namespace ttcpu {
 
@@ -44,6 +45,7 @@ private:
         Rescue rescue{scene};
         std::optional<check::Checker> checker;
         std::optional<Shuffle> shuffle;
+        std::optional<timing::Model> timing;
     };
 
     /// A stretch of time in which the card is quiet, and the host only keeps asking.
@@ -65,9 +67,13 @@ private:
     void show_news();
     void stop_debugger_at_news();
     void show_totals();
+    std::string answer_profiler(std::string_view request);
+    void switch_timing();
 
     metal::HostRecords host_;
     Findings findings_;
+    timing::LaunchLog launches_{host_};
+    u32 open_profiles_ = 0;
     ToolSettings settings_;
     Machine* machine_ = nullptr;
     std::optional<Layout> layout_;  // outlives the machine, for the last report

@@ -52,6 +52,9 @@ public:
     virtual void on_counter_write(Origin /*origin*/, u32 /*address*/, u32 /*value*/) {}
     virtual void on_wait(Origin /*origin*/, WaitReason /*reason*/, u64 /*cycle*/) {}
 
+    /// If so, the thread waits, and tries again when the coprocessor is next resumed.
+    virtual bool holds_instruction(u32 /*thread*/, u32 /*word*/) { return false; }
+
     virtual void on_transfer(Origin /*origin*/, const Transfer& /*transfer*/) {}
     virtual void on_tensix_access(Origin /*origin*/, Access /*access*/, u32 /*address*/, u32 /*bytes*/) {}
     virtual void on_tensix_instruction(Origin /*origin*/, u32 /*thread*/, u32 /*word*/) {}

@@ -42,6 +42,7 @@ public:
     /// Null turns observation off.
     void observe(Observer* observer) { cluster_.observe(observer); }
     void pace(Pacer* pacer) { cluster_.pace(pacer); }
+    void keep_time(Timekeeper* timekeeper) { scheduler_.keep_time(timekeeper); }
 
     [[nodiscard]] HartTile& tile(TileId id) const { return cluster_.tile(id); }
     template <class Visit>

@@ -33,7 +33,29 @@ Scheduler::Scheduler(Cluster& cluster, u32 threads, std::unique_ptr<Delivery> de
       work_(cluster.layout.tile_ids()),
       for_dram_(cluster.layout.chips() * cluster.layout.spec().dram.size()) {}
 
+void Scheduler::land_packets() {
+    while (timekeeper_ != nullptr && timekeeper_->choose_tiles(state_.ready, Timekeeper::Aim::kLandPackets))
+        round(kQuantum);
+    while (inboxes_wait_ || delivery_->holds_packets()) round(0);
+}
+
+void Scheduler::keep_time(Timekeeper* timekeeper) {
+    land_packets();
+    timekeeper_ = timekeeper;
+    cluster_.pace(timekeeper);
+    cluster_.observe(nullptr);
+    cluster_.for_each_tile([&](const HartTile& tile) { touch(tile.id()); });
+}
+
+bool Scheduler::run_timed(u64 budget) {
+    auto aim = Timekeeper::Aim::kHearHost;
+    for (u64 work = 0; work < budget || inboxes_wait_; work += round(kQuantum))
+        if (!timekeeper_->choose_tiles(state_.ready, std::exchange(aim, Timekeeper::Aim::kGoOn))) return true;
+    return false;
+}
+
 bool Scheduler::run(u64 budget) {
+    if (timekeeper_ != nullptr) return run_timed(budget);
     bool may_pass_horizon = true;
     u64 work = 0;
     is_worth_polling_ = true;
@@ -107,7 +129,7 @@ u64 Scheduler::round(u64 quantum) {
     for (const TileId id : running_) {
         HartTile& tile = cluster_.tile(id);
         work += work_[id];
-        if (tile.is_busy()) set_for(tile.mood()).add(id);
+        if (timekeeper_ == nullptr && tile.is_busy()) set_for(tile.mood()).add(id);
         if (tile.harts().is_napping()) state_.napping.add(id);
         if (tile.harts().paused() != 0) state_.paused.add(id);
         arriving_.insert(arriving_.end(), tile.outbox.begin(), tile.outbox.end());

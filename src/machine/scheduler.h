@@ -7,7 +7,7 @@
 #include "machine/cluster.h"
 #include "machine/delivery.h"
 #include "machine/thread_pool.h"
-#include "machine/tile_set.h"
+#include "machine/timekeeper.h"
 
 namespace ttcpu {
 
@@ -21,9 +21,10 @@ public:
     bool run(u64 budget);
 
     /// Delivers what a fault has left on its way, and runs no hart.
-    void land_packets() {
-        while (inboxes_wait_ || delivery_->holds_packets()) round(0);
-    }
+    void land_packets();
+
+    /// From now on the timekeeper says which tiles run, and packets stay on their way between calls. Null ends that.
+    void keep_time(Timekeeper* timekeeper);
 
     /// Call when something outside a round has written to a tile.
     void touch(TileId tile) { state_.ready.add(tile); }
@@ -46,6 +47,7 @@ private:
 
     struct alignas(64) Stores : std::array<noc::PacketStore, 2> {};  // this round's packets, and the last one's
 
+    bool run_timed(u64 budget);
     u64 round(u64 quantum);
     void run_tiles(u64 quantum);
     void route();
@@ -61,6 +63,7 @@ private:
     Cluster& cluster_;
     ThreadPool pool_;
     std::unique_ptr<Delivery> delivery_;
+    Timekeeper* timekeeper_ = nullptr;
     std::vector<Stores> stores_;
     std::vector<TileId> running_;
     std::vector<u64> work_;  // of each tile's last run

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
 
@@ -35,6 +36,10 @@ void read_symbols(const std::string& path, Symbols& symbols) {
     std::ifstream file(path, std::ios::binary);
     const auto header = read_records<Elf32_Ehdr>(file, 0, sizeof(Elf32_Ehdr));
     if (header.empty()) return;
+    const auto segments = read_records<Elf32_Phdr>(file, header[0].e_phoff, header[0].e_phnum * sizeof(Elf32_Phdr));
+    const auto text = std::ranges::find_if(
+        segments, [](const Elf32_Phdr& segment) { return segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0; });
+    if (text != segments.end()) symbols.text_address = text->p_vaddr;
     const auto sections = read_records<Elf32_Shdr>(file, header[0].e_shoff, header[0].e_shnum * sizeof(Elf32_Shdr));
     for (const Elf32_Shdr& table : sections) {
         if (table.sh_type != SHT_SYMTAB || table.sh_link >= sections.size()) continue;

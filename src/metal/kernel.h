@@ -17,6 +17,7 @@ struct Symbols {
     struct Range {
         u32 address, bytes;
     };
+    u32 text_address;
     Range stack_base, buffer_interfaces, argument_base, common_argument_base;
     Range dram_bank_places, dram_bank_offsets, l1_bank_places, l1_bank_offsets;
     Range acknowledgements_due;  // a word for each NoC

@@ -197,15 +197,15 @@ void Niu::count_sent(const NocSpec& spec, const Packet& packet, u32 receivers) {
     }
 }
 
-void Niu::count_answered(const NocSpec& spec, const Packet& response) {
-    const u32 packets = pieces(response.bytes, spec.max_packet_bytes);
+void Niu::count_answered(const NocSpec& spec, const Packet& response, i32 by) {
+    const u32 packets = u32(by) * pieces(response.bytes, spec.max_packet_bytes);
     u32& outstanding = counters_[kOutstanding + response.transaction];
     outstanding = u8(outstanding - packets);
     if (response.kind == PacketKind::kAtomic || response.kind == PacketKind::kAtomicResponse) {
-        ++counters_[kAtomicResponses];
+        counters_[kAtomicResponses] += u32(by);
     } else {
         counters_[kReadResponses] += packets;
-        counters_[kReadFlits] += pieces(response.bytes, spec.flit_bytes);
+        counters_[kReadFlits] += u32(by) * pieces(response.bytes, spec.flit_bytes);
     }
 }
 
@@ -220,6 +220,14 @@ void Niu::count_acknowledged(const Packet& packet, i32 by) {
     counters_[kWriteAcks] += u32(by);
     counters_[kOutstanding + packet.transaction] = u8(counters_[kOutstanding + packet.transaction] - u32(by));
 }
+
+void Niu::count_left(const NocSpec& spec, const Packet& write, i32 by) {
+    const u32 packets = u32(by) * pieces(write.bytes, spec.max_packet_bytes);
+    counters_[kWritesSent + u32(!write.wants_response)] += packets;
+    counters_[kOutgoing + write.transaction] -= packets;
+}
+
+u32 Niu::control(const Request& request) const { return initiators_[request.initiator][kControl]; }
 
 u32 Niu::acknowledged() const { return counters_[kWriteAcks]; }
 

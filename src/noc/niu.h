@@ -64,11 +64,13 @@ public:
 
     /// Writes count as acknowledged, by each of their `receivers`, as soon as they are sent.
     void count_sent(const NocSpec& spec, const Packet& packet, u32 receivers);
-    void count_answered(const NocSpec& spec, const Packet& response);
+    void count_answered(const NocSpec& spec, const Packet& response, i32 by = 1);
 
     // For a pacer: a request that waits to be sent, and acknowledgements that come later.
     void count_waiting(const NocSpec& spec, const Packet& packet, i32 by);
     void count_acknowledged(const Packet& packet, i32 by);
+    void count_left(const NocSpec& spec, const Packet& write, i32 by);
+    [[nodiscard]] u32 control(const Request& request) const;
     [[nodiscard]] u32 acknowledged() const;
     [[nodiscard]] u32 counter(u32 index) const { return counters_[index]; }
 

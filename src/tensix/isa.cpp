@@ -178,12 +178,13 @@ InstructionTable make_table(bool second_generation) {
     // Manual: STALLWAIT.md. In the order of Unit.
     constexpr u16 kBlockedBy[] = {0, 0x1FF, 0x002, 0x080, 0x021, 0x001, 0x011, 0x009, 0x005, 0x040, 0x100};
     InstructionTable table{};
-    table.fill({illegal, 0, kFrontend, false});
+    table.fill({illegal, 0, kFrontend, false, false});
     for (const InstructionInfo& info : kInstructions) {
         if (info.second_generation_only && !second_generation) continue;
         Handler execute = info.execute != nullptr ? info.execute : refused;
         if (execute == vector) execute = vector_handler(VectorOpcode(info.opcode - 0x70), second_generation);
-        table[info.opcode] = {execute, kBlockedBy[size_t(info.unit)], info.unit, execute == misplaced};
+        const bool shows = info.unit == kSync || (info.unit == kScalar && execute != loadreg && info.opcode > 0x60);
+        table[info.opcode] = {execute, kBlockedBy[size_t(info.unit)], info.unit, execute == misplaced, shows};
     }
     return table;
 }

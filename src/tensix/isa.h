@@ -33,7 +33,8 @@ struct InstructionRow {
     Handler execute;
     u16 blocked_by;  // the bits of a wait's block mask that hold it back
     Unit unit;
-    bool is_expanded;  // by the MOP or the replay expander
+    bool is_expanded;     // by the MOP or the replay expander
+    bool shows_to_harts;  // it changes a semaphore, a register of the tile or a word of L1
 };
 
 using InstructionTable = std::array<InstructionRow, 256>;

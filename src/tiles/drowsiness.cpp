@@ -62,7 +62,9 @@ void Drowsiness::after_turn(const Turn& turn) {
     }
     silence_ += turn.instructions;
     silence_in_run_ += turn.instructions;
-    if (silence_in_run_ >= kSilenceBeforeDozing) mood_ = silence_ < kSilenceBeforeSleep ? Mood::kDozing : Mood::kAsleep;
+    if (silence_in_run_ >= kSilenceBeforeDozing) mood_ = is_long_silent() ? Mood::kAsleep : Mood::kDozing;
 }
+
+bool Drowsiness::is_long_silent() const { return silence_ >= kSilenceBeforeSleep; }
 
 }  // namespace ttcpu

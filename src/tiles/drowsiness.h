@@ -29,6 +29,7 @@ public:
     void after_turn(const Turn& turn);
 
     [[nodiscard]] Mood mood() const { return mood_; }
+    [[nodiscard]] bool is_long_silent() const;
 
 private:
     bool is_repeat(const noc::Packet& packet);

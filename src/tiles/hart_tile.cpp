@@ -50,7 +50,7 @@ u64 HartTile::run(noc::PacketStore& store, u64 quantum) {
         while (!paced && harts_.can_run() && mood() == Drowsiness::Mood::kAwake && work() < quantum &&
                bytes_posted_ < kMostPostedBytes)
             retired += take_turns();
-        if (!harts_.can_run()) before_sleep();
+        if (!is_busy()) before_sleep();
         if (observer_ != nullptr) observer_->after_harts(id());
     } catch (Fault& fault) {
         inbox.clear();

@@ -74,6 +74,13 @@ public:
     [[nodiscard]] noc::Niu& niu(u32 noc) { return state_.nius[noc]; }
     void carry_out(const noc::Request& request);
     void post_copy(const noc::Packet& packet);
+    void receive(const noc::Packet& packet);
+    void wake_counter_readers(u32 noc);
+    [[nodiscard]] Drowsiness& drowsiness() { return state_.drowsiness; }
+    /// Wakes the harts that wait for what the tile's other units have done.
+    void announce_progress() { after_turn(); }
+    /// Called when packets have come in, for units that poll L1.
+    virtual void after_delivery() {}
 
     virtual void observe(Observer* observer);
     virtual void transfer(Archive& archive);
@@ -129,8 +136,6 @@ protected:
     [[nodiscard]] virtual std::optional<u32> reset_pc(u32 hart) const = 0;
     virtual void on_reset(u32 /*hart*/) {}
 
-    /// Called when packets have come in, for units that poll L1.
-    virtual void after_delivery() {}
     virtual void before_sleep() {}
 
 private:
@@ -159,8 +164,6 @@ private:
     void send_read(const noc::Packet& header);
     void send_write(const noc::Request& request);
     noc::Packet& post(const noc::Packet& header);
-    void wake_counter_readers(u32 noc);
-    void receive(const noc::Packet& packet);
     void answer(const noc::Packet& request);
     void count_answered(const noc::Packet& response);
 

@@ -55,13 +55,7 @@ u64 Harts::take_short_turn(u32 n, u32 length) {
 [[gnu::always_inline]] inline u64 Harts::count_turn(u32 n) {
     riscv::Hart& hart = state_.harts[n];
     const u64 before = hart.retired;
-    try {
-        take_turn(n);
-    } catch (Fault& fault) {
-        if (!fault.pc) fault.pc = hart.pc;
-        if (!fault.hart) fault.hart = n;
-        throw;
-    }
+    blaming(n, [&] { take_turn(n); });
     return hart.retired - before + 1;  // a turn is never free, or a hart that stalls at once could take them for ever
 }
 
@@ -84,15 +78,12 @@ Verdict Harts::run(u32 n) {
 }
 
 void Harts::take_turn(u32 n) {
-    running_ = &cores_[n];
-    is_put_off_ = false;
-    const Verdict verdict = run(n);
-    neighbours_.after_turn();
-    running_ = nullptr;
-    catch_up(state_.harts[n].cycle());
-    if (verdict == Verdict::kBusy || is_put_off_ || is_in_reset(n) ||
-        (verdict == Verdict::kWaitsForTime && naps_briefly(n)))
-        return;
+    const Verdict verdict = turn_of(n, [&] { return run(n); });
+    if (verdict != Verdict::kWaitsForTime || !naps_briefly(n)) settle(n, verdict);
+}
+
+void Harts::settle(u32 n, Verdict verdict) {
+    if (verdict == Verdict::kBusy) return;
     state_.runnable &= ~(1U << n);
     if (verdict == Verdict::kStalled) state_.stalled |= 1U << n;
     if (verdict == Verdict::kWaitsForTime) state_.napping |= 1U << n;

@@ -58,6 +58,13 @@ public:
     /// The same for one hart, and for about so many instructions.
     u64 take_short_turn(u32 n, u32 length);
 
+    /// For a pacer that runs a hart itself: `run` is given the core and its watch list, and returns the verdict.
+    template <class Run>
+    void take_turn_with(u32 n, Run run) {
+        blaming(n, [&] { settle(n, turn_of(n, [&] { return run(cores_[n], state_.habits[n].watched); })); });
+    }
+    [[nodiscard]] u32 runnable() const { return state_.runnable; }
+
     /// The access that now stalls is only putting the hart off until its next turn.
     void put_off() { is_put_off_ = true; }
 
@@ -97,8 +104,31 @@ private:
         std::array<riscv::Hart, kMost> harts;
     };
 
+    template <class Action>
+    [[gnu::always_inline]] void blaming(u32 n, Action action) {
+        try {
+            action();
+        } catch (Fault& fault) {
+            if (!fault.pc) fault.pc = state_.harts[n].pc;
+            if (!fault.hart) fault.hart = n;
+            throw;
+        }
+    }
+
+    template <class Run>
+    [[gnu::always_inline]] riscv::Verdict turn_of(u32 n, Run run) {
+        running_ = &cores_[n];
+        is_put_off_ = false;
+        const riscv::Verdict verdict = run();
+        neighbours_.after_turn();
+        running_ = nullptr;
+        catch_up(state_.harts[n].cycle());
+        return is_put_off_ || is_in_reset(n) ? riscv::Verdict::kBusy : verdict;
+    }
+
     u64 count_turn(u32 n);
     void take_turn(u32 n);
+    void settle(u32 n, riscv::Verdict verdict);
     riscv::Verdict run(u32 n);
     void park(u32 n);
     bool naps_briefly(u32 n);

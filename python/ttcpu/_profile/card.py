@@ -88,8 +88,11 @@ class Records(TypedDict):
 
 def start() -> None:
     """Launches are timed from now on. Calls nest. With TTCPU_PROFILE set, the card starts so."""
-    if request("profile start") is None:
+    refusal = request("profile start")
+    if refusal is None:
         raise TtcpuError("only the virtual card has a timing model; choose it with TTCPU_DEVICE=virtual")
+    if refusal:
+        raise TtcpuError(f"cannot profile: {refusal.decode()}")
 
 
 def stop() -> None:

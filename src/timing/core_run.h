@@ -1,0 +1,53 @@
+// What one core did in one launch.
+#pragma once
+
+#include <memory>
+
+#include "metal/kernel.h"
+#include "timing/tensix_clock.h"
+
+namespace ttcpu::timing {
+
+enum class WaitCause : u8 { kInput, kOutput, kNocRead, kNocWrite, kSemaphore, kTensix, kOther };
+constexpr std::array<std::string_view, 7> kWaitCauseNames{"input",     "output", "noc read", "noc write",
+                                                          "semaphore", "tensix", "other"};
+
+/// The cycles spent at one instruction.
+struct Sample {
+    u64 running = 0, waiting = 0;
+};
+
+struct ProcessorRun {
+    struct Span {
+        u64 start, end;
+        u32 what;  // a wait's cause, or the place in the kernel's text of a zone's mark
+    };
+
+    void add_wait(u64 from, u64 until, WaitCause cause, u32 pc);
+    void open_zone(u64 time, u32 pc);
+    void close_zone(u64 time);
+    void keep_longest_waits();
+
+    std::shared_ptr<const metal::Kernel> kernel;  // null if the launch has none for this processor
+    u32 text_start = 0;
+    u64 start = 0, end = 0;
+    std::array<u64, kWaitCauseNames.size()> waits{};
+    std::vector<Span> spans, zones, open_zones;
+    std::vector<Sample> samples;  // for each word of its text
+};
+
+struct BufferStalls {
+    u32 pages = 0;
+    u64 empty = 0, full = 0;
+};
+
+struct CoreRun {
+    u32 operation = 0;
+    Coordinate logical{}, place{};
+    u64 start = 0, end = kNever;
+    TensixWork work{};
+    std::array<ProcessorRun, metal::kProcessors> processors;
+    std::array<BufferStalls, metal::kMostCircularBuffers> buffers;
+};
+
+}  // namespace ttcpu::timing

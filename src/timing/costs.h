@@ -1,0 +1,59 @@
+// What the hardware takes, in cycles of the chip's clock. docs/timing.md gives each figure's source.
+#pragma once
+
+#include "chips/chip_spec.h"
+
+namespace ttcpu::timing {
+
+constexpr u64 kNever = ~u64{0};
+
+/// Bytes in a cycle.
+struct Rate {
+    double bytes_per_cycle;
+
+    [[nodiscard]] u64 cycles(u64 bytes) const { return u64(double(bytes) / bytes_per_cycle + 0.999); }
+};
+
+struct HartCosts {
+    u32 mispredicted, multiply_occupancy;
+    u32 code_jump_miss, code_run_on_miss;
+    bool merges_stores;
+    std::array<u32, 5> code_cache_bytes;  // by hart
+};
+
+struct TensixCosts {
+    Rate one_unpacker, both_unpackers;
+    u32 unpack_setup, unpack_latency;
+    Rate packer;
+    u32 pack_setup, pack_latency, accumulate_slowdown;
+    bool vector_interlocks;
+    u32 first_unit_conditions[6];  // STALLWAIT's bits for: unpacker 0, unpacker 1, packers, matrix, vector, scalar
+};
+
+struct NocCosts {
+    u32 hop, request_latency, response_latency;
+    Rate writing, reading;  // at a tile's interface
+    u32 packet_gap;
+    u32 spare_flits;  // that a router can buffer for one channel, beyond those that its pipeline holds
+    u32 reservation_per_hop;
+};
+
+/// Something at the far end of the NoC, or of a cable.
+struct PortCosts {
+    double peak_gigabytes_per_second;
+    Rate rate;
+    u32 latency, per_request;
+};
+
+struct Costs {
+    HartCosts hart;
+    TensixCosts tensix;
+    NocCosts noc;
+    PortCosts dram;  // one channel
+    u32 channels_per_bank, dram_write_latency;
+    PortCosts pcie, ethernet;
+};
+
+const Costs& costs_of(const ChipSpec& spec);
+
+}  // namespace ttcpu::timing
