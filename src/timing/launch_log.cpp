@@ -1,7 +1,7 @@
 #include "timing/launch_log.h"
 
 #include <algorithm>
-#include <iterator>
+#include <utility>
 
 #include "base/json.h"
 #include "tiles/hart_tile.h"

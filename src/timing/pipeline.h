@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "riscv/instruction.h"
 #include "timing/costs.h"
