@@ -1,0 +1,138 @@
+"""`ttcpu.profile()`. The rest is imported when it is used, so that `import ttcpu` costs nothing."""
+
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Launch(NamedTuple):
+    """One program on one chip. Times and the bound are estimates."""
+
+    code: str  # such as "MatmulDeviceOperation"
+    call: str  # such as "ttnn.matmul at model.py:12"
+    chip: int
+    cores: int
+    kernel_ns: float
+    dispatch_ns: float  # since the kernels of the chip's launch before
+    bound: str
+    flops: int
+    dram_bytes: int
+
+
+class Profile:
+    """What `ttcpu.profile()` gives. Its figures are complete once the block has ended, and `str` gives the summary."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None) -> None:
+        from ttcpu._profile.collection import Collection
+        from ttcpu._profile.folder import folder_named
+
+        self._folder = None if folder is None else folder_named(folder)
+        self._collection = Collection()
+        self._was_entered = False
+
+    def __enter__(self) -> "Profile":
+        from ttcpu._errors import TtcpuError
+        from ttcpu._profile import card, folder, listening
+
+        if self._was_entered:
+            raise TtcpuError("a profile serves one block; call ttcpu.profile() again for another")
+        if "TT_METAL_SIMULATOR" not in os.environ:
+            raise TtcpuError(
+                "ttcpu.profile() needs the virtual card: call ttcpu.use() first, or start the program with "
+                "`ttcpu run`. Where there is a real card, set TTCPU_DEVICE=virtual too."
+            )
+        if self._folder:
+            folder.prepare(self._folder)
+        listening.finish_launches()
+        card.start()
+        self._was_entered = True
+        listening.watch_operations()
+        listening.hear_replays()
+        listening.add(self._collection)
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        from ttcpu._profile import card, listening
+
+        try:
+            if kind is not KeyboardInterrupt:  # it may be at an endless kernel
+                listening.finish_launches()
+        finally:
+            card.hand_out()
+            listening.remove(self._collection)
+            card.stop()
+        print(self, file=sys.stderr)
+        if self._folder and self._collection.rows:
+            from ttcpu._profile.outputs import where
+
+            print(where(self._save(self._folder)), file=sys.stderr)
+
+    @property
+    def launches(self) -> list[Launch]:
+        """In the order of their starts, as in ops.csv."""
+        return [
+            Launch(
+                code=row.operation.description.code,
+                call=row.operation.name,
+                chip=row.chip,
+                cores=row.cores,
+                kernel_ns=self._nanoseconds(row.cycles),
+                dispatch_ns=self._nanoseconds(row.gap),
+                bound=row.bound,
+                flops=row.flops,
+                dram_bytes=row.dram_bytes,
+            )
+            for row in self._collection.in_order()
+        ]
+
+    @property
+    def kernel_ns(self) -> float:
+        """The estimated time in which kernels run, on the busiest chip."""
+        return self._nanoseconds(max((chip.cycles for chip in self._collection.chips().values()), default=0))
+
+    @property
+    def total_ns(self) -> float:
+        """The same with the dispatch between launches."""
+        chips = self._collection.chips().values()
+        return self._nanoseconds(max((chip.cycles + chip.dispatch for chip in chips), default=0))
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write report.html, ops.csv and trace.pftrace in the folder. Gives the report's path."""
+        from ttcpu._profile.folder import folder_named, prepare
+
+        prepare(path := folder_named(folder))
+        return self._save(path)[0]
+
+    def __str__(self) -> str:
+        from ttcpu._profile.summary import summary
+
+        return summary(self._collection)
+
+    def _save(self, folder: Path) -> list[Path]:
+        from ttcpu._profile.folder import new_token, token_of_run
+        from ttcpu._profile.outputs import save
+
+        return save(self._collection, folder, token_of_run(folder) or new_token())
+
+    def _nanoseconds(self, cycles: int) -> float:
+        from ttcpu._profile.bounds import nanoseconds
+
+        return nanoseconds(cycles, self._collection.chip) if self._collection.chip else 0.0
+
+
+def profile(folder: str | os.PathLike[str] | None = None) -> Profile:
+    """Estimate how long the operations in a `with` block would take on a card, and print a summary.
+
+        with ttcpu.profile("out") as p:
+            y = ttnn.matmul(a, b)
+        print(p.kernel_ns)
+
+    The block waits for the open devices as it starts and as it ends. Given a folder, it writes report.html, ops.csv
+    and trace.pftrace there.
+
+    Raises:
+        ValueError: the folder cannot be written, or has another's file under one of those names.
+        RuntimeError: the card is not the virtual one, or runs with --check, --check-numerics, --shuffle or --gdb.
+    """
+    return Profile(folder)

@@ -1,0 +1,182 @@
+"""A profile as it grows. Launches are folded into a short row each and sums for each operation."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ttcpu._profile.bounds import bound_of, dram_share, flops_share, loads
+from ttcpu._profile.card import Chip, Launch, Records
+from ttcpu._profile.describe import Description, fidelity_of
+from ttcpu._profile.totals import Totals, totals_of
+
+# The trace's slices for processors. The second half is kept for the first launches of operations not yet seen.
+MOST_SLICES = 200_000
+PROCESSORS = ("BRISC", "NCRISC", "TRISC0", "TRISC1", "TRISC2", "ERISC")
+
+Cycles = NDArray[np.int64]  # rows of address, cycles running, cycles waiting
+
+
+class Build(NamedTuple):
+    source: str
+    processor: str
+    elf: str
+
+
+@dataclass(eq=False)
+class Operation:
+    """The launches from one line of the program that have the same device operation, tensors and kernels."""
+
+    name: str  # such as "ttnn.matmul at model.py:12"
+    description: Description
+    fidelity: str
+    chips: defaultdict[int, Totals] = field(default_factory=lambda: defaultdict(Totals))
+    addresses: dict[Build, Cycles] = field(default_factory=dict)
+
+    def slowest(self) -> Totals:
+        return slowest_of(self.chips)
+
+
+class Row(NamedTuple):
+    """One launch. Times are cycles, and shares go from 0 to 1."""
+
+    start: int
+    chip: int
+    end: int
+    number: int
+    operation: Operation
+    attributes: str
+    builds: tuple[Build, ...]
+    kernels_start: int
+    cycles: int
+    gap: int
+    cores: int
+    per_core: tuple[int, int, float]  # least, most, mean
+    first_to_last_start: int
+    processors: tuple[int | None, ...]  # as in PROCESSORS
+    compute_waits: tuple[int, int]  # for input and for room
+    flops: int
+    dram_bytes: int
+    bound: str
+    shares: tuple[float, float, float, float]  # of peak FLOPs, the NoC, DRAM and Ethernet
+
+
+def slowest_of(chips: Mapping[int, Totals]) -> Totals:
+    return max((chips[chip] for chip in sorted(chips)), key=lambda totals: totals.cycles + totals.dispatch)
+
+
+class Collection:
+    def __init__(self) -> None:
+        self.chip: Chip | None = None
+        self.rows: list[Row] = []
+        self.detailed: list[Launch] = []  # those whose processors the trace shows
+        self._operations: dict[object, Operation] = {}
+        self._builds: dict[tuple[Build, ...], tuple[Build, ...]] = {}
+        self._last_end: dict[int, int] = {}
+        self._slices = 0
+
+    def add(self, records: Records, described: Mapping[int, Description]) -> None:
+        self.chip = records["chip"]
+        for launch in records["launches"]:
+            if any(core["processors"] for core in launch["cores"]):
+                unknown = Description(launch["name"].partition(" at ")[0] or "Program")
+                self._add(launch, described.get(launch["operation"], unknown), self.chip)
+
+    def in_order(self) -> list[Row]:
+        return sorted(self.rows, key=lambda row: (row.start, row.chip))
+
+    def operations(self) -> list[Operation]:
+        """The slowest first."""
+        return sorted(self._operations.values(), key=lambda each: -each.slowest().cycles - each.slowest().dispatch)
+
+    def chips(self) -> dict[int, Totals]:
+        chips: defaultdict[int, Totals] = defaultdict(Totals)
+        for operation in self._operations.values():
+            for chip, totals in operation.chips.items():
+                chips[chip].add(totals)
+        return dict(sorted(chips.items()))
+
+    def _add(self, launch: Launch, description: Description, chip: Chip) -> None:
+        builds = [Build(kernel["source"], kernel["processor"], kernel["elf"]) for kernel in launch["kernels"]]
+        distinct = tuple(sorted(set(builds)))
+        distinct = self._builds.setdefault(distinct, distinct)
+        operation = self._operation(launch["name"], description, distinct)
+        for build, kernel in zip(builds, launch["kernels"], strict=True):
+            cycles = np.array(kernel["cycles"], np.int64).reshape(-1, 3)
+            operation.addresses[build] = merged(operation.addresses.get(build, cycles[:0]), cycles)
+
+        extents = _extents(launch)
+        start, end = min(first for first, _ in extents.values()), max(last for _, last in extents.values())
+        previous = self._last_end.get(launch["chip"])
+        self._last_end[launch["chip"]] = max(end, previous or 0)
+        gap = 0 if previous is None else max(start - previous, 0)  # sub-devices overlap
+        totals = totals_of(launch, gap, operation.fidelity)
+        self._keep_for_trace(launch, is_new=launch["chip"] not in operation.chips)
+        operation.chips[launch["chip"]].add(totals)
+
+        active = [totals.cores[place, "active"] for place in totals.logical]
+        starts = [min(each["start"] for each in core["processors"]) for core in launch["cores"] if core["processors"]]
+        load = loads(totals)
+        row = Row(
+            start=launch["start"],
+            chip=launch["chip"],
+            end=launch["end"],
+            number=launch["operation"],
+            operation=operation,
+            attributes=description.attributes,
+            builds=distinct,
+            kernels_start=start,
+            cycles=totals.cycles,
+            gap=gap,
+            cores=len(active),
+            per_core=(min(active), max(active), sum(active) / len(active)),
+            first_to_last_start=max(starts) - start,
+            processors=tuple(extents[name][1] - extents[name][0] if name in extents else None for name in PROCESSORS),
+            compute_waits=(totals.processors["TRISC0", "input"], totals.processors["TRISC2", "output"]),
+            flops=totals.flops,
+            dram_bytes=totals.dram_bytes,
+            bound=bound_of(totals).name,
+            shares=(flops_share(totals, chip), load["NoC"], dram_share(totals, chip), load["Ethernet"]),
+        )
+        self.rows.append(row)
+
+    def _operation(self, name: str, description: Description, builds: tuple[Build, ...]) -> Operation:
+        fidelity = next((fidelity_of(build.elf) for build in builds if build.processor.startswith("TRISC")), "")
+        # By sources and not by builds, which differ from chip to chip in a collective operation.
+        key = name, description._replace(attributes=""), fidelity, frozenset(build.source for build in builds)
+        if key not in self._operations:
+            self._operations[key] = Operation(name, description, fidelity)
+        return self._operations[key]
+
+    def _keep_for_trace(self, launch: Launch, is_new: bool) -> None:
+        if self._slices < (MOST_SLICES if is_new else MOST_SLICES // 2):
+            processors = [each for core in launch["cores"] for each in core["processors"]]
+            self._slices += sum(1 + len(each["spans"]) + len(each["zones"]) for each in processors)
+            kernels = [kernel.copy() for kernel in launch["kernels"]]
+            for kernel in kernels:
+                kernel["cycles"] = []
+            self.detailed.append({**launch, "kernels": kernels, "links": []})
+
+
+def _extents(launch: Launch) -> dict[str, tuple[int, int]]:
+    """Each kind of processor's first start and last end."""
+    extents: dict[str, tuple[int, int]] = {}
+    for core in launch["cores"]:
+        for processor in core["processors"]:
+            name = "ERISC" if core["is_ethernet"] else processor["name"]
+            start, end = processor["start"], processor["end"]
+            first, last = extents.get(name, (start, end))
+            extents[name] = min(first, start), max(last, end)
+    return extents
+
+
+def merged(some: Cycles, more: Cycles) -> Cycles:
+    both = np.concatenate([some, more])
+    addresses, places = np.unique(both[:, 0], return_inverse=True)
+    sums = np.zeros((len(addresses), 3), np.int64)
+    np.add.at(sums, places, both)
+    sums[:, 0] = addresses
+    return sums

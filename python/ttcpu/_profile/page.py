@@ -1,0 +1,152 @@
+"""report.html: one file, which holds its figures as JSON and the script that draws them."""
+
+import base64
+import hashlib
+import json
+import string
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ttcpu._profile.bounds import bound_of, dram_share, flops_share, loads, nanoseconds, per_nanosecond, share
+from ttcpu._profile.card import Chip
+from ttcpu._profile.collection import Collection, Operation, slowest_of
+from ttcpu._profile.lines import Kernel, Line, kernels_of, places_in
+from ttcpu._profile.totals import Totals
+from ttcpu._profile.words import WAITS
+from ttcpu._reports.sources import line_of, short_name, source_at
+
+ASSETS = Path(__file__).with_name("assets")
+SCRIPTS = ("parts.js", "maps.js", "operation.js", "report.js")
+MOST_OPERATIONS = 100
+MOST_LINES = 12
+MOST_KERNELS = 15
+CORE_STATES = ("active", "matrix", "vector", "unpack", "pack")
+
+Json = dict[str, Any]
+
+
+def page(collection: Collection, chip: Chip) -> bytes:
+    script = "".join((ASSETS / name).read_text("utf-8") for name in SCRIPTS)
+    text = string.Template((ASSETS / "report.html").read_text("utf-8")).substitute(
+        style=(ASSETS / "report.css").read_text("utf-8"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        # Without `<`, no name can end the element that holds it.
+        figures=json.dumps(figures(collection, chip), separators=(",", ":")).replace("<", "\\u003c"),
+    )
+    return text.encode()
+
+
+def figures(collection: Collection, chip: Chip) -> Json:
+    operations = collection.operations()
+    shown = operations[:MOST_OPERATIONS]
+    places = places_in(shown)
+    bounds: Counter[str] = Counter()
+    calls: Counter[str] = Counter()
+    for operation in operations:
+        totals = operation.slowest()
+        bounds[bound_of(totals).name] += totals.cycles + totals.dispatch
+        calls[operation.name.partition(" at ")[2]] += totals.cycles + totals.dispatch
+    return {
+        "version": 1,
+        "program": short_name(sys.argv[0]) if sys.argv else "",
+        "chip": chip,
+        "waits": WAITS,
+        "coreStates": CORE_STATES,
+        "launches": len(collection.rows),
+        "traced": len(collection.detailed),
+        "operationCount": len(operations),
+        "bounds": [(name, nanoseconds(cycles, chip)) for name, cycles in bounds.most_common()],
+        "calls": [_call(place, nanoseconds(cycles, chip)) for place, cycles in calls.most_common(MOST_OPERATIONS)],
+        "whole": _view(collection.chips(), kernels_of((each.addresses for each in shown), places), chip),
+        "operations": [
+            _operation(each) | _view(each.chips, kernels_of([each.addresses], places), chip) for each in shown
+        ],
+    }
+
+
+def _call(place: str, time: float) -> Json:
+    file, _, number = place.rpartition(":")
+    return {"place": place, "ns": time, "text": line_of(file, int(number)) if number.isdecimal() else ""}
+
+
+def _operation(operation: Operation) -> Json:
+    description = operation.description
+    return {
+        "code": description.code,
+        "call": operation.name,
+        "fidelity": operation.fidelity,
+        "attributes": description.attributes,
+        "shapes": ["x".join(map(str, tensor.shape)) for tensor in description.inputs],
+        "inputs": list(map(str, description.inputs)),
+        "outputs": list(map(str, description.outputs)),
+    }
+
+
+def _view(chips: Mapping[int, Totals], kernels: list[Kernel], chip: Chip) -> Json:
+    numbers, slowest = sorted(chips), slowest_of(chips)
+    return {
+        "chips": [{"id": number, **_chip(chips[number], chip)} for number in numbers],
+        "slowest": next(index for index, number in enumerate(numbers) if chips[number] is slowest),
+        "kernels": [_kernel(kernel, chip) for kernel in kernels[:MOST_KERNELS] if kernel.cycles()],
+    }
+
+
+def _chip(totals: Totals, chip: Chip) -> Json:
+    def of_time(cycles: int) -> float:
+        return round(share(cycles, totals.cycles), 4)
+
+    processors = totals.processor_cycles()
+    longest = max(processors.values(), default=0)
+    return {
+        "launches": totals.launches,
+        "kernelNs": nanoseconds(totals.cycles, chip),
+        "dispatchNs": nanoseconds(totals.dispatch, chip),
+        **bound_of(totals)._asdict(),
+        "loads": loads(totals),
+        "teraflops": per_nanosecond(totals.flops, totals, chip) / 1000,
+        "flopsShare": flops_share(totals, chip),
+        "dramRate": per_nanosecond(totals.dram_bytes, totals, chip),
+        "dramShare": dram_share(totals, chip),
+        "ethernetRate": per_nanosecond(totals.ethernet_bytes, totals, chip),
+        "workers": totals.workers(),
+        "cores": [
+            (*place, logical, [of_time(totals.cores[place, state]) for state in CORE_STATES])
+            for place, logical in sorted(totals.logical.items())
+        ],
+        "links": [(*link, of_time(busy)) for link, busy in sorted(totals.links.items()) if busy],
+        "processors": {
+            name: {state: round(share(totals.processors[name, state], longest), 4) for state in ("running", *WAITS)}
+            for name in sorted(processors)
+        },
+        "buffers": [
+            (index, pages, *(share(totals.buffers[index, pages, state], longest) for state in ("empty", "full")))
+            for index, pages in sorted({key[:2] for key in totals.buffers})
+        ],
+    }
+
+
+def _kernel(kernel: Kernel, chip: Chip) -> Json:
+    whole, shown = kernel.cycles(), kernel.lines[:MOST_LINES]
+    return {
+        "source": short_name(source_at(kernel.source).name) if kernel.source.startswith("/") else kernel.source,
+        "processor": kernel.processor,
+        "isUsers": kernel.is_users(),
+        "ns": nanoseconds(whole, chip),
+        "lines": [_line(line, whole) for line in shown if line.running + line.waiting],
+    }
+
+
+def _line(line: Line, whole: int) -> Json:
+    frame = line.frame
+    return {
+        "file": short_name(frame.source.name) if frame else "",
+        "line": frame.line if frame else 0,
+        "function": frame.function if frame else "",
+        "text": line_of(frame.source.path, frame.line)[:200] if frame else "",
+        "running": round(line.running / whole, 4),
+        "waiting": round(line.waiting / whole, 4),
+    }
