@@ -25,7 +25,7 @@ class Profile:
 
     def __init__(self, folder: str | os.PathLike[str] | None) -> None:
         from ttcpu._profile.collection import Collection
-        from ttcpu._profile.folder import folder_named
+        from ttcpu._profile.option import folder_named
 
         self._folder = None if folder is None else folder_named(folder)
         self._collection = Collection()
@@ -99,7 +99,8 @@ class Profile:
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write report.html, ops.csv and trace.pftrace in the folder. Gives the report's path."""
-        from ttcpu._profile.folder import folder_named, prepare
+        from ttcpu._profile.folder import prepare
+        from ttcpu._profile.option import folder_named
 
         prepare(path := folder_named(folder))
         return self._save(path)[0]

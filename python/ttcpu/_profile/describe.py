@@ -84,7 +84,9 @@ def _as_tt_metal_writes(attributes: dict[str, str]) -> str:
 
 def _tensors(graph: list[Node], places: list[int]) -> tuple[Tensor, ...]:
     tensors = [graph[place]["params"] for place in places if graph[place]["node_type"] == "tensor"]
-    return tuple(_tensor(*(str(x.get(key, "")) for key in ("shape", "layout", "dtype", "memory_config"))) for x in tensors)
+    return tuple(
+        _tensor(*(str(x.get(key, "")) for key in ("shape", "layout", "dtype", "memory_config"))) for x in tensors
+    )
 
 
 @functools.lru_cache(maxsize=4096)

@@ -18,12 +18,6 @@ FORMAT, VERSION = "ttcpu-profile", 1
 PROFILING = "TTCPU_PROFILING"  # the run's token and its folder, once that has been checked
 
 
-def folder_named(name: str | os.PathLike[str]) -> Path:
-    if not os.fspath(name).strip():
-        raise UsageError("a profile needs the name of a folder")
-    return Path(os.path.abspath(os.path.expanduser(name)))
-
-
 def prepare(folder: Path) -> None:
     """Makes it, and checks that a profile could be written there and would overwrite only an earlier one."""
     try:

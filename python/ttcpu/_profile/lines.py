@@ -68,7 +68,9 @@ def kernels_of(builds: Iterable[Mapping[Build, Cycles]], places: Places) -> list
                 before = lines.get(frame, (0, 0))
                 lines[frame] = before[0] + running, before[1] + waiting
     kernels = [
-        Kernel(*key, sorted((Line(frame, *both) for frame, both in lines.items()), key=lambda x: -x.running - x.waiting))
+        Kernel(
+            *key, sorted((Line(frame, *both) for frame, both in lines.items()), key=lambda x: -x.running - x.waiting)
+        )
         for key, lines in sums.items()
     ]
     return sorted(kernels, key=lambda kernel: (not kernel.is_users(), -kernel.cycles()))

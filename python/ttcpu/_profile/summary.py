@@ -19,8 +19,8 @@ def summary(collection: Collection) -> str:
     whole, count = slowest_of(chips), len(collection.rows)
     where = f"the busiest of {len(chips)} {chip['name']} chips" if len(chips) > 1 else chip["name"]
     lines = [
-        f"ttcpu: an estimated {time(whole.cycles + whole.dispatch)} on {where}, for {count} launch{'es' * (count > 1)}: "
-        f"{time(whole.cycles)} in kernels, {time(whole.dispatch)} in dispatch",
+        f"ttcpu: an estimated {time(whole.cycles + whole.dispatch)} on {where}, "
+        f"for {count} launch{'es' * (count > 1)}: {time(whole.cycles)} in kernels, {time(whole.dispatch)} in dispatch",
         f"  {'estimate':>8}  share  launches  bound     FLOPs  DRAM  operation",
     ]
     for operation in operations[:SHOWN]:
