@@ -1,7 +1,8 @@
 """A virtual Tenstorrent card. Call `ttcpu.use()` before `import ttnn`."""
 
 from ttcpu._plain_path import kernel_path
+from ttcpu._profile.block import profile
 from ttcpu._use import use
 
-__all__ = ["__version__", "kernel_path", "use"]
+__all__ = ["__version__", "kernel_path", "profile", "use"]
 __version__ = "0.1.0"

@@ -56,6 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     debug.add_argument("--ex", metavar="COMMAND", action="append", help="a command for GDB to run; may be repeated")
     debug.add_argument("--batch", action="store_true", help="quit GDB after those commands")
     for runs in (run, debug):
+        runs.add_argument("--profile", metavar="DIR", help="estimate the time on a card, and write a report in DIR")
         _add_check_options(runs)
         runs.usage = f"{runs.prog} [OPTIONS] SCRIPT.py|COMMAND [ARGS...]"
         runs.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT.py|COMMAND", help="with its arguments")
@@ -132,8 +133,9 @@ def _checks(options: argparse.Namespace) -> Checks:
 def _settings(options: argparse.Namespace) -> Settings:
     link_down = options.link_down and ",".join(options.link_down)
     checks = _checks(options) if options.action in (_run, _debug) else None
+    profile = getattr(options, "profile", None)
     settings = choose_settings(
-        options.card, options.harvest, options.threads, options.slow_dispatch, link_down, checks=checks
+        options.card, options.harvest, options.threads, options.slow_dispatch, link_down, checks=checks, profile=profile
     )
     given = (name for name in ("card", "harvest", "threads", "link_down") if getattr(options, name) is not None)
     record = record_file(getattr(options, "record", None)) or settings.record
@@ -144,11 +146,13 @@ def _move_to_container(
     options: argparse.Namespace, settings: Settings | None = None, start: Path | None = None
 ) -> None:
     """Where one is needed, the same command runs in there, and this does not return."""
-    from ttcpu._switch import needs_container
+    from ttcpu._switch import make_folders_for_container, needs_container
 
     if needs_container(settings) if settings else _container.is_needed():
         from ttcpu._container.carry import carry_subcommand
 
+        if settings:
+            make_folders_for_container(settings)
         carry_subcommand(_with_home_spelt_out(options), start)
 
 

@@ -10,6 +10,7 @@ from ttcpu._debug.toolchain import unoptimising
 from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._metal_layout import metal_layout
 from ttcpu._plain_path import is_plain, plain_path
+from ttcpu._profile.zones import header_links
 from ttcpu._reports import reporter_variables
 from ttcpu._settings import Settings
 from ttcpu._sfpi import ensure_sfpi
@@ -95,7 +96,7 @@ def _unoptimised_cache() -> dict[str, str]:
 def _runtime_root(ttnn: Path, sfpi: Path) -> Path:
     """No variable names the compiler, so TT-Metal gets a root that has it and the wheel stays unchanged."""
     links = {name: ttnn / name for name in ("tt_metal", "ttnn", "runtime/hw")}
-    return plain_path(folder_of_links("runtime", {**links, "runtime/sfpi": sfpi}))
+    return plain_path(folder_of_links("runtime", {**links, **header_links(ttnn), "runtime/sfpi": sfpi}))
 
 
 def _simulator(library: Path, ttnn: Path, card: Card) -> Path:

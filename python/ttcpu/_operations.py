@@ -25,6 +25,7 @@ from ttcpu._reports.sources import short_name
 FEATURES = {
     "TTCPU_RECORDING": "ttcpu._record",
     "TTCPU_CHECK_NUMERICS": "ttcpu._reports.numerics",
+    "TTCPU_PROFILE": "ttcpu._profile.whole_run",
     "TTCPU_REPORTER": "ttcpu._reports.naming",  # set for the virtual card
 }
 

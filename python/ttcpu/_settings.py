@@ -10,6 +10,7 @@ from ttcpu._cluster import Port, wiring
 from ttcpu._errors import UsageError
 from ttcpu._harvest import parse_harvest
 from ttcpu._link_down import parse_link_down
+from ttcpu._profile.option import choose_profile
 
 MAX_THREADS = 256
 SIMD_PATHS = ("scalar", "sse", "avx2", "avx512")
@@ -27,6 +28,7 @@ class Settings(NamedTuple):
     links_down: tuple[Port, ...] = ()  # one end of each
     checks: Checks = Checks()
     clock: str | None = None  # "host" or "free"; None is "host"
+    profile: Path | None = None  # the folder
 
     def needs_virtual(self) -> list[str]:
         """The settings in force that no real card can honour, as the user spells them. Add each such one here."""
@@ -34,6 +36,7 @@ class Settings(NamedTuple):
             **dict.fromkeys(self.card_flags, True),
             "TTCPU_LINK_DOWN": bool(self.links_down),
             **self.checks.needs_virtual(),
+            "--profile": self.profile is not None,
             "TT_METAL_SIMULATOR": bool(os.environ.get("TT_METAL_SIMULATOR")),  # as under `ttcpu run` or `ttcpu env`
         }
         return [name for name, is_on in in_force.items() if is_on]
@@ -52,6 +55,7 @@ class Settings(NamedTuple):
             "TTCPU_THREADS": self.threads,
             "TTCPU_SIMD": self.simd,
             "TTCPU_CLOCK": self.clock,
+            "TTCPU_PROFILE": self.profile,
         }
         return _as_text(values | self.checks.variables()) | self.variables_for_any_card()
 
@@ -63,12 +67,14 @@ def choose_settings(
     slow_dispatch: bool = False,
     link_down: str | None = None,
     checks: Checks | None = None,
+    profile: str | None = None,
 ) -> Settings:
     """An argument wins over its environment variable."""
     card = _argument_or_variable(card, "TTCPU_CARD")
     chosen_card = DEFAULT_CARD if card is None else find_card(card)
     harvest = _argument_or_variable(harvest, "TTCPU_HARVEST")
     link_down = _argument_or_variable(link_down, "TTCPU_LINK_DOWN")
+    checks = checks or choose_checks()
     return Settings(
         card=chosen_card,
         harvest=None if harvest is None else parse_harvest(harvest, chosen_card),
@@ -76,7 +82,8 @@ def choose_settings(
         simd=_one_of(_argument_or_variable(None, "TTCPU_SIMD"), SIMD_PATHS, "TTCPU_SIMD"),
         slow_dispatch=slow_dispatch or "TT_METAL_SLOW_DISPATCH_MODE" in os.environ,
         device=_one_of(_argument_or_variable(None, "TTCPU_DEVICE"), ("real", "virtual"), "TTCPU_DEVICE"),
-        checks=checks or choose_checks(),
+        checks=checks,
+        profile=choose_profile(profile, checks),
         clock=_one_of(_argument_or_variable(None, "TTCPU_CLOCK"), ("host", "free"), "TTCPU_CLOCK"),
         record=record_file(os.environ.get("TTCPU_RECORD") or None),
         links_down=() if link_down is None else parse_link_down(link_down, chosen_card),

@@ -29,12 +29,24 @@ def needs_container(settings: Settings) -> bool:
     return not is_real(settings) and _container.is_needed()
 
 
+def make_folders_for_container(settings: Settings) -> None:
+    """Only a folder that exists is mounted."""
+    if settings.profile:
+        from ttcpu._profile.folder import prepare
+
+        prepare(settings.profile)
+
+
 def enter(settings: Settings) -> bool:
     """Set this process's environment for the chosen card, and say which it is. True if it is real."""
     real = is_real(settings)
     os.environ.update(real_card_environment(settings) if real else card_environment(settings))
     if not real:
         settings.checks.start()
+    if settings.profile:
+        from ttcpu._profile.folder import start_run
+
+        start_run(settings.profile)
     start_record(settings)
     announce(settings)
     os.environ[ANNOUNCED] = _choice(settings)

@@ -32,6 +32,7 @@ def use(
     if _switch.needs_container(settings):
         from ttcpu._container.carry import carry_this_program
 
+        _switch.make_folders_for_container(settings)
         carry_this_program()
     if "ttnn" not in sys.modules:
         if not _switch.enter(settings):

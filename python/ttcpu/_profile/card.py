@@ -3,6 +3,7 @@ in which it only waited for the host."""
 
 import json
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any, Literal, TypedDict, TypeVar
 
@@ -102,6 +103,18 @@ def take() -> Records | None:
     return json.loads(answer.decode(errors="replace")) if answer else None
 
 
+listeners: list[Callable[[Records], None]] = []  # profiles nest, and each needs every launch
+_handing_out = threading.RLock()
+
+
+def hand_out() -> None:
+    """Gives what `take` has to every listener."""
+    with _handing_out:
+        if records := take():
+            for listener in listeners:
+                listener(records)
+
+
 def kernel_cycles(launch: Launch) -> int:
     """From the first kernel's start to the last one's end, as in TT-Metal's DEVICE KERNEL DURATION."""
     processors = [processor for core in launch["cores"] for processor in core["processors"]]
@@ -111,16 +124,18 @@ def kernel_cycles(launch: Launch) -> int:
 def records_of(work: Callable[[], Result], device: Any) -> tuple[Records, Result]:
     synchronize = sys.modules["ttnn"].synchronize_device
     synchronize(device)
+    hand_out()
     start()
+    heard: list[Records] = []
+    listeners.append(heard.append)
     try:
-        take()
         result = work()
         synchronize(device)
-        records = take()
+        hand_out()
     finally:
+        listeners.remove(heard.append)
         stop()
-    assert records is not None
-    return records, result
+    return {"chip": heard[-1]["chip"], "launches": [each for some in heard for each in some["launches"]]}, result
 
 
 def time_of(work: Callable[[], Result], device: Any) -> tuple[float, Result]:
