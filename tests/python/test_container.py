@@ -172,6 +172,13 @@ def test_a_tilde_in_ttcpus_own_paths_is_the_hosts_home(mac, tmp_path):
     assert sorted(path.name for path in (tmp_path / "home").iterdir()) == ["report.json", "run.jsonl"]
 
 
+def test_a_new_folder_for_a_profile_is_mounted(mac, start, tmp_path):
+    folder = tmp_path / "profiles" / "of today"
+    os.environ["TTCPU_PROFILE"] = str(folder)
+    assert json.loads(mac.python(*start).stdout.splitlines()[0])["variables"]["TTCPU_PROFILE"] == str(folder)
+    assert f"dst={folder}" in json.dumps(mac.last_run())
+
+
 def test_pytests_card_outranks_the_configure_hook(mac):
     (mac.project / "test_it.py").write_text("def test_it(): pass")
     (mac.project / "conftest.py").write_text("import ttcpu\ndef pytest_configure(): ttcpu.use()")
