@@ -13,6 +13,7 @@ from ttcpu._operations import Call, tensors_in
 TILE_SIDE = 32
 LONGEST_VALUE = 2000  # a custom operation's attributes hold every core's arguments
 FIDELITIES = {"0": "LoFi", "2": "HiFi2", "3": "HiFi3", "4": "HiFi4"}
+WINDOW = re.compile(r"(SlidingWindowConfig\(\d+, \d+, \{\d+, \d+\}), \{(\d+), (\d+)\}, \{(\d+), (\d+)\}")
 
 Node = dict[str, Any]
 
@@ -55,7 +56,7 @@ def descriptions(graph: list[Node], call: Call) -> Iterator[Description]:
     functions = list({function["counter"]: function for function in launched}.values())
     keywords = _keywords(call)
     for function in functions:
-        attributes = keywords | {"operation_attributes": next(iter(function["arguments"]), "")}
+        attributes = keywords | {"operation_attributes": _with_window(next(iter(function["arguments"]), ""))}
         if factory := function["params"].get("program_factory_type"):
             attributes["program_factory"] = factory
         yield Description(
@@ -64,6 +65,11 @@ def descriptions(graph: list[Node], call: Call) -> Iterator[Description]:
             inputs=_tensors(graph, function["input_tensors"]),
             outputs=_tensors(graph, function.get("end", {}).get("connections", ())),
         )
+
+
+def _with_window(attributes: str) -> str:
+    """The graph names few fields, and tt-perf-report needs these for a convolution's FLOPs."""
+    return WINDOW.sub(r"\1, window_hw=(\2,\3), stride_hw=(\4,\5)", attributes)
 
 
 def _keywords(call: Call) -> dict[str, str]:

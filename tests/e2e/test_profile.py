@@ -1,0 +1,153 @@
+"""`--profile` and `ttcpu.profile()`, on the card."""
+
+import csv
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
+
+DURATION = "DEVICE KERNEL DURATION [ns]"
+ADD, MATMUL, CUSTOM = "BinaryNgDeviceOperation", "MatmulDeviceOperation", "GenericOpDeviceOperation"
+FILES = ("ops.csv", "trace.pftrace", "report.html")
+sweep = pytest.mark.sweep
+
+
+class Run(NamedTuple):
+    folder: Path
+    seen: dict
+    stderr: str
+
+
+@pytest.fixture(scope="module")
+def run(ttcpu, programs, tmp_path_factory):
+    def call(*options, side=64, block=("part",)):
+        folder = tmp_path_factory.mktemp("profiled")
+        result = ttcpu("run", *options, programs / "profiled.py", side, *block, cwd=folder)
+        assert (result.returncode, "ArithmeticError: with its device open" in result.stderr) == (1, True), result.stderr
+        return Run(folder, json.loads(result.stdout.splitlines()[-1]), result.stderr)
+
+    return call
+
+
+@pytest.fixture(scope="module")
+def first(run):
+    return run("--profile=whole run", "--threads=1")
+
+
+def rows_in(folder, name="ops.csv"):
+    with (folder / name).open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def figures_in(folder):
+    return json.loads(re.search(r'id="figures">(.*?)</script>', (folder / "report.html").read_text())[1])
+
+
+def contents(run):
+    return [(run.folder / folder / name).read_bytes() for folder in ("whole run", "part") for name in FILES]
+
+
+def test_every_launch_has_a_row_though_the_program_raises(first):
+    rows = rows_in(first.folder / "whole run")
+    assert [row["OP CODE"] for row in rows] == [ADD, MATMUL, CUSTOM, ADD, ADD, ADD]
+    assert rows[3]["GLOBAL CALL COUNT"] == rows[4]["GLOBAL CALL COUNT"]  # the trace's replays
+    assert [rows[4][f"OUTPUT_0_{name}"] for name in ("X_PAD[LOGICAL]", "DATATYPE")] == ["352[352]", "BFLOAT16"]
+    assert (rows[1]["MATH FIDELITY"], rows[1]["INPUT_1_MEMORY"]) == ("HiFi4", "DEV_0_DRAM_INTERLEAVED")
+    assert all(0 < int(row[DURATION]) < int(row["DEVICE FW DURATION [ns]"]) for row in rows)
+    assert re.search(r"an estimated [\d.]+ us on Blackhole, for 6 launches", first.stderr)
+
+
+def test_a_block_has_its_own_launches_and_leaves_them_to_the_run_too(first):
+    launches, of_run = first.seen["launches"], rows_in(first.folder / "whole run")[1:3]
+    assert [(each["code"], round(each["kernel_ns"])) for each in launches] == [
+        (row["OP CODE"], int(row[DURATION])) for row in of_run
+    ]
+    assert [row[DURATION] for row in rows_in(first.folder / "part")] == [row[DURATION] for row in of_run]
+    assert first.seen["kernel_ns"] == pytest.approx(sum(each["kernel_ns"] for each in launches))
+    assert launches[0]["flops"] == 2 * 64**3
+
+
+def test_the_trace_has_the_kernels_zones(first):
+    events = [each.track_event for each in Trace.FromString((first.folder / "part/trace.pftrace").read_bytes()).packet]
+    zones = [event.name for event in events if "zone" in event.categories]
+    assert zones == ['100% "whole" <b>größe</b>', "one step", "one step", "one step", "__func__"]
+    assert "waits for NoC reads" in {event.name for event in events if "wait" in event.categories}
+
+
+def test_time_goes_to_the_lines_of_the_kernel_and_of_the_program(first):
+    figures = figures_in(first.folder / "part")
+    own, *of_ttnn = figures["whole"]["kernels"]
+    assert (own["isUsers"], own["lines"][0]["function"]) == (True, "count_to")
+    assert own["lines"][0]["text"].startswith("for (volatile") and own["lines"][0]["running"] > 0.8
+    assert not any(kernel["isUsers"] for kernel in of_ttnn)
+    assert all("/kernels/" in kernel["lines"][0]["file"] for kernel in of_ttnn if kernel["processor"] == "NCRISC")
+    assert "product = ttnn.matmul(x, x, compute_kernel_config=hifi4)" in [call["text"] for call in figures["calls"]]
+
+
+def test_profiling_changes_no_bit(run, first):
+    assert run(block=()).seen["digest"] == first.seen["digest"]
+
+
+@pytest.mark.parametrize("threads", [pytest.param(2, marks=sweep), 5])
+def test_threads_change_no_figure(run, first, threads):
+    assert contents(run("--profile=whole run", f"--threads={threads}")) == contents(first)
+
+
+@sweep
+@pytest.mark.parametrize("card", ["p150", "n150"])
+def test_a_larger_program_keeps_its_bits_and_its_figures(run, card):
+    runs = [run(f"--card={card}", "--profile=whole run", f"--threads={n}", side=512) for n in (1, 2, 5)]
+    assert contents(runs[0]) == contents(runs[1]) == contents(runs[2])
+    assert {each.seen["digest"] for each in runs} == {run(f"--card={card}", side=512, block=()).seen["digest"]}
+
+
+@sweep
+@pytest.mark.parametrize("options", [(), ("--slow-dispatch",)])
+def test_a_block_needs_no_option(ttcpu, options):
+    program = (
+        "import ttcpu, ttnn\n"
+        "device = ttnn.open_device(device_id=0)\n"
+        "x = ttnn.from_buffer([1.0] * 1024, [32, 32], ttnn.bfloat16, device, ttnn.TILE_LAYOUT)\n"
+        "x + x\n"
+        "with ttcpu.profile() as outer:\n"
+        "    x + x\n"
+        "    with ttcpu.profile() as inner:\n"
+        "        x + x\n"
+        "    x + x\n"
+        "x + x\n"
+        "ttnn.close_device(device)\n"
+        "print([[each.call[-2:] for each in part.launches] for part in (outer, inner)])\n"
+    )
+    result = ttcpu("run", *options, sys.executable, "-c", program)
+    assert result.stdout == "[[':6', ':8', ':9'], [':8']]\n", result.stderr
+
+
+@sweep
+def test_a_block_is_refused_under_check(ttcpu):
+    result = ttcpu("run", "--check", sys.executable, "-c", "import ttcpu\nwith ttcpu.profile(): print('ran')")
+    assert (result.stdout, "cannot run with --check" in result.stderr) == ("", True)
+
+
+@sweep
+@pytest.mark.parametrize("method", ["spawn", "fork"])
+def test_each_process_writes_its_own_files(ttcpu, programs, tmp_path, method):
+    result = ttcpu("run", "--profile", tmp_path, programs / "profiled_workers.py", method)
+    assert [len(rows_in(tmp_path, name)) for name in ("ops.csv", "ops.2.csv")] == [1, 2], result.stderr
+    assert len(list(tmp_path.glob("report*.html"))) == 2
+
+
+@sweep
+def test_tt_perf_report_finds_the_matmuls_flops_and_gives_advice(first, tmp_path):
+    table = first.folder / "whole run" / "ops.csv"
+    command = [sys.executable, "-c", "from tt_perf_report.perf_report import main; main()", table, "--csv=out.csv"]
+    subprocess.run([*command, "--no-summary"], cwd=tmp_path, check=True)
+    rows = rows_in(tmp_path, "out.csv")
+    nanoseconds = int(rows_in(table.parent)[1][DURATION])
+    assert (len(rows), rows[1]["OP Code"]) == (6, f"{MATMUL} 64 x 64 x 64")
+    assert float(rows[1]["FLOPs"]) == pytest.approx(2 * 64**3 / nanoseconds / 1000)
+    assert (rows[1]["Math Fidelity"], "program_config" in rows[1]["Advice"]) == ("HiFi4 BF16 x BF16 => BF16", True)
