@@ -7,7 +7,7 @@ import pytest
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 from profile_records import CHIP, HOSTILE, collection_of, core, launch, matmul, processor
 
-from ttcpu._profile import collection as collections
+from ttcpu._profile import timeline
 from ttcpu._profile.ops_csv import as_text, ops_csv
 from ttcpu._profile.page import figures, page
 from ttcpu._profile.summary import summary
@@ -140,11 +140,13 @@ def test_launches_that_overlap_get_tracks_of_their_own():
 
 
 def test_a_long_run_keeps_every_launch_and_the_processors_of_new_operations(monkeypatch):
-    monkeypatch.setattr(collections, "MOST_SLICES", 20)
-    collection = collection_of(*(launch(2000 * n) for n in range(50)), launch(200_000, name="new", source="late.cpp"))
-    slices = slices_of(collection)
-    assert (len(slices[("Launches",)]), len(collection.operations())) == (51, 2)
+    monkeypatch.setattr(timeline, "SLICES_IN_FULL", 10)
+    cores = [core(processor(start=200_000, end=201_000 + x, spans=[(200_100, 200_200, "input")]), x=x) for x in (0, 1)]
+    late = launch(200_000, cores=cores, name="new", source="late.cpp")
+    slices = slices_of(collection_of(*(launch(2000 * n) for n in range(50)), late))
+    assert len(slices[("Launches",)]) == 51
     assert [name for _, name, *_ in slices["Core (0,0)", "BRISC"]] == ["reader.cpp"] * 10 + ["late.cpp"]
+    assert [name for _, name, *_ in slices["Core (1,0)", "BRISC"]] == ["late.cpp", "waits for input pages"]
 
 
 def test_the_report_sums_launches_and_sorts_operations():

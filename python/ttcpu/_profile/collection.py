@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from ttcpu._profile.bounds import bound_of, dram_share, flops_share, loads
 from ttcpu._profile.card import Chip, Launch, Records
 from ttcpu._profile.describe import Description, fidelity_of
+from ttcpu._profile.timeline import Timeline
 from ttcpu._profile.totals import Totals, totals_of
 
-# The trace's slices for processors. The second half is kept for the first launches of operations not yet seen.
-MOST_SLICES = 200_000
 PROCESSORS = ("BRISC", "NCRISC", "TRISC0", "TRISC1", "TRISC2", "ERISC")
 
 Cycles = NDArray[np.int64]  # rows of address, cycles running, cycles waiting
@@ -72,11 +71,10 @@ class Collection:
     def __init__(self) -> None:
         self.chip: Chip | None = None
         self.rows: list[Row] = []
-        self.detailed: list[Launch] = []  # those whose processors the trace shows
+        self.timeline = Timeline()
         self._operations: dict[object, Operation] = {}
         self._builds: dict[tuple[Build, ...], tuple[Build, ...]] = {}
         self._last_end: dict[int, int] = {}
-        self._slices = 0
 
     def add(self, records: Records, described: Mapping[int, Description]) -> None:
         self.chip = records["chip"]
@@ -114,7 +112,7 @@ class Collection:
         self._last_end[launch["chip"]] = max(end, previous or 0)
         gap = 0 if previous is None else max(start - previous, 0)  # sub-devices overlap
         totals = totals_of(launch, gap, operation.fidelity)
-        self._keep_for_trace(launch, is_new=launch["chip"] not in operation.chips)
+        self.timeline.add(launch, is_new=launch["chip"] not in operation.chips)
         operation.chips[launch["chip"]].add(totals)
 
         active = [totals.cores[place, "active"] for place in totals.logical]
@@ -150,15 +148,6 @@ class Collection:
         if key not in self._operations:
             self._operations[key] = Operation(name, description, fidelity)
         return self._operations[key]
-
-    def _keep_for_trace(self, launch: Launch, is_new: bool) -> None:
-        if self._slices < (MOST_SLICES if is_new else MOST_SLICES // 2):
-            processors = [each for core in launch["cores"] for each in core["processors"]]
-            self._slices += sum(1 + len(each["spans"]) + len(each["zones"]) for each in processors)
-            kernels = [kernel.copy() for kernel in launch["kernels"]]
-            for kernel in kernels:
-                kernel["cycles"] = []
-            self.detailed.append({**launch, "kernels": kernels, "links": []})
 
 
 def _extents(launch: Launch) -> dict[str, tuple[int, int]]:

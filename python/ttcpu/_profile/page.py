@@ -57,7 +57,7 @@ def figures(collection: Collection, chip: Chip) -> Json:
         "waits": WAITS,
         "coreStates": CORE_STATES,
         "launches": len(collection.rows),
-        "traced": len(collection.detailed),
+        "traced": collection.timeline.in_full,
         "operationCount": len(operations),
         "bounds": [(name, nanoseconds(cycles, chip)) for name, cycles in bounds.most_common()],
         "calls": [_call(place, nanoseconds(cycles, chip)) for place, cycles in calls.most_common(MOST_OPERATIONS)],

@@ -22,18 +22,21 @@ Slice = tuple[int, int, str, str]  # start, end, name, category
 
 def trace(collection: Collection, chip: Chip) -> bytes:
     writer = _Writer(chip)
-    detailed = {(launch["chip"], launch["start"]) for launch in collection.detailed}
+    timeline = collection.timeline
+    shown = {
+        (launch["chip"], launch["start"]): "all" if n < timeline.in_full else "waits and zones of the last to end"
+        for n, launch in enumerate(timeline.launches)
+    }
     lanes: dict[int, list[int]] = {}
     for row in collection.in_order():
         lane = _free_lane(lanes.setdefault(row.chip, []), row)
         track = writer.track(f"Launches {lane + 1}" if lane else "Launches", writer.chip_track(row.chip), lane - 1000)
         notes: dict[str, str | int] = {"call": row.operation.name, "estimated bound": row.bound, "cores": row.cores}
-        if (row.chip, row.start) not in detailed:
-            notes["processors"] = "left out, to keep the trace small"
+        notes["cores shown"] = shown.get((row.chip, row.start), "none, to keep the trace small")
         writer.begin(track, row.start, row.operation.description.code, "launch", notes)
         writer.end(track, row.end)
     names_of = functools.cache(zone_names)
-    for launch in collection.detailed:
+    for launch in timeline.launches:
         for track, processor in _processors(writer, launch):
             kernel = launch["kernels"][processor["kernel"]]
             name = os.path.basename(kernel["source"]) or "kernel"

@@ -57,7 +57,7 @@ function programLines() {
 }
 
 function footer() {
-  const some = figures.traced < figures.launches ? `, and the processors of ${figures.traced.toLocaleString("en")} of them` : " and processor";
+  const some = figures.traced < figures.launches ? `, and every processor of the first ${figures.traced.toLocaleString("en")}` : " and processor";
   return html("p.faint.small.part", `The .pftrace file beside this page opens in Perfetto. It has every launch${some}.`);
 }
 
