@@ -39,7 +39,7 @@ def loads(totals: Totals) -> dict[str, float]:
 def bound_of(totals: Totals) -> Bound:
     if totals.dispatch >= totals.cycles:
         part = share(totals.dispatch, totals.dispatch + totals.cycles)
-        return Bound("dispatch", f"Launching takes {part:.0%} of the time, which is more than the kernels do.")
+        return Bound("dispatch", f"Launching, with any copies to and from the host, takes {part:.0%} of the time.")
     load = loads(totals)
     name = max(load, key=load.__getitem__)
     busiest = load[name], Bound(name, f"{BUSIEST[name]} {load[name]:.0%} of the time.")
@@ -51,22 +51,18 @@ def bound_of(totals: Totals) -> Bound:
 
 def _delays(totals: Totals) -> list[tuple[float, Bound]]:
     """Time that processors lose to latency and to their own code. A wait for a buffer only follows from another's."""
-    cycles = totals.processor_cycles()
-    longest = max(cycles.values(), default=0)
     delays = []
-    for name in sorted(cycles):
-        running, reads, writes, semaphores = (
-            share(totals.processors[name, state], longest)
-            for state in ("running", "noc read", "noc write", "semaphore")
+    for name in sorted({name for name, _ in totals.delays}):
+        running, transfers, semaphores = (
+            share(totals.delays[name, kind], totals.cycles) for kind in ("running", "transfers", "semaphore")
         )
-        transfers = reads + writes
         memory = "DRAM" if totals.dram_bytes else "NoC"
         delays += [
-            (running, Bound("RISC-V", f"{name} runs its own instructions {running:.0%} of the time.")),
-            (transfers, Bound(memory, f"{name} waits for reads and writes {transfers:.0%} of the time.")),
+            (running, Bound("RISC-V", f"One core's {name} runs its own instructions {running:.0%} of the time.")),
+            (transfers, Bound(memory, f"One core's {name} waits for reads and writes {transfers:.0%} of the time.")),
         ]
         if totals.ethernet_bytes:
-            text = f"{name} waits for semaphores {semaphores:.0%} of the time, while data crosses Ethernet."
+            text = f"One core's {name} waits for semaphores {semaphores:.0%} of the time, while data crosses Ethernet."
             delays.append((semaphores, Bound("Ethernet", text)))
     return delays
 

@@ -40,9 +40,10 @@ class Description(NamedTuple):
     attributes: str = ""
     inputs: tuple[Tensor, ...] = ()
     outputs: tuple[Tensor, ...] = ()
+    available_cores: int = 0  # without those that dispatch
 
 
-def descriptions(graph: list[Node], call: Call) -> Iterator[Description]:
+def descriptions(graph: list[Node], call: Call, result: object) -> Iterator[Description]:
     """One for each program that the call launched, in order."""
     open_functions: list[Node] = []
     launched = []
@@ -64,7 +65,16 @@ def descriptions(graph: list[Node], call: Call) -> Iterator[Description]:
             attributes=_as_tt_metal_writes(attributes),
             inputs=_tensors(graph, function["input_tensors"]),
             outputs=_tensors(graph, function.get("end", {}).get("connections", ())),
+            available_cores=_available_cores((result, call.args)),
         )
+
+
+def _available_cores(values: object) -> int:
+    for tensor in tensors_in(values):
+        if tensor.is_allocated() and (device := tensor.device()):
+            grid = device.compute_with_storage_grid_size()
+            return int(grid.x * grid.y)
+    return 0
 
 
 def _with_window(attributes: str) -> str:

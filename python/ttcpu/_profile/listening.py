@@ -111,7 +111,7 @@ def _describing(call: Call, proceed: Callable[[], Any]) -> Any:
         result = proceed()
     finally:
         graph = native.graph.end_graph_capture()
-    numbers, found = range(first, native.get_device_operation_id()), list(descriptions(graph, call))
+    numbers, found = range(first, native.get_device_operation_id()), list(descriptions(graph, call, result))
     if len(numbers) == len(found):  # else another thread launched something meanwhile
         _described.update(zip(numbers, (_distinct.setdefault(each, each) for each in found), strict=True))
     return result

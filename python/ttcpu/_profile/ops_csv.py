@@ -51,7 +51,7 @@ def _times(row: Row, chip: Chip) -> dict[str, object]:
         "ATTRIBUTES": row.attributes,
         "MATH FIDELITY": row.operation.fidelity,
         "CORE COUNT": row.cores,
-        "AVAILABLE WORKER CORE COUNT": chip["workers"],
+        "AVAILABLE WORKER CORE COUNT": row.operation.description.available_cores or chip["workers"],
         "HOST START TS": None,  # the host is not modelled
         "DEVICE FW START CYCLE": row.start,
         "DEVICE FW END CYCLE": row.end,

@@ -14,7 +14,6 @@ Place = tuple[int, int]
 class Totals:
     launches: int = 0
     cycles: int = 0  # from the first kernel's start to the last one's end
-    span: int = 0  # with the firmware before and after
     dispatch: int = 0  # between the kernels of the launch before and these
     flops: int = 0
     lofi_flops: int = 0  # as many as LoFi does in the same time
@@ -23,6 +22,7 @@ class Totals:
     logical: dict[Place, Place | None] = field(default_factory=dict)  # of each core; None for an Ethernet core
     cores: Counter[tuple[Place, str]] = field(default_factory=Counter)  # "active", or a unit's name
     processors: Counter[tuple[str, str]] = field(default_factory=Counter)  # "running", or a wait's cause
+    delays: Counter[tuple[str, str]] = field(default_factory=Counter)  # a processor's, on the core with the most
     links: Counter[tuple[int, int, int, str]] = field(default_factory=Counter)
     dram: Counter[int] = field(default_factory=Counter)
     ethernet: Counter[int] = field(default_factory=Counter)
@@ -53,7 +53,6 @@ def totals_of(launch: Launch, dispatch: int, fidelity: str) -> Totals:
     totals = Totals(
         launches=1,
         cycles=kernel_cycles(launch),
-        span=launch["end"] - launch["start"],
         dispatch=dispatch,
         flops=launch["flops"],
         lofi_flops=launch["flops"] * PHASES.get(fidelity, 1),
@@ -63,7 +62,7 @@ def totals_of(launch: Launch, dispatch: int, fidelity: str) -> Totals:
         dram=Counter({channel: busy for channel, (_, busy) in enumerate(launch["dram"])}),
         ethernet=Counter({link: busy for link, (_, busy) in enumerate(launch["ethernet"])}),
     )
-    cores, processors = totals.cores, totals.processors
+    cores, processors, delays = totals.cores, totals.processors, totals.delays
     for core in launch["cores"]:
         if not core["processors"]:
             continue
@@ -74,10 +73,15 @@ def totals_of(launch: Launch, dispatch: int, fidelity: str) -> Totals:
             name, running = processor["name"], processor["end"] - processor["start"]
             starts.append(processor["start"])
             ends.append(processor["end"])
-            for cause, cycles in processor["waits"].items():
+            waits = processor["waits"]
+            for cause, cycles in waits.items():
                 processors[name, cause] += cycles
                 running -= cycles
             processors[name, "running"] += max(running, 0)
+            transfers = waits.get("noc read", 0) + waits.get("noc write", 0)
+            for kind, cycles in ("running", running), ("transfers", transfers), ("semaphore", waits.get("semaphore", 0)):
+                if cycles > delays.get((name, kind), 0):
+                    delays[name, kind] = cycles
         cores[place, "active"] = max(ends) - min(starts)
         for unit, cycles in core["busy"].items():
             cores[place, unit] = cycles

@@ -2,6 +2,7 @@
 // One operation, or all together, in detail.
 
 const STATES = { running: "runs", ...figures.waits };
+const fileName = (path) => path.split("/").pop();
 
 function peakCells(chip) {
   return [key(chip.name), meter(["compute", chip.flopsShare, "FLOPs"]), meter(["DRAM", chip.dramShare])];
@@ -25,18 +26,18 @@ function processorBars(chip) {
 function bufferTable(chip) {
   const stalled = chip.buffers.filter(([, , empty, full]) => empty + full > 0);
   if (!stalled.length) return html("p", "No processor waited for a circular buffer.");
-  return table(["Buffer", "#Pages", "Empty: its consumer waits", "Full: its producer waits"],
-    stalled.map(([index, pages, empty, full]) => [index, pages, meter(["input", empty, "empty"]), meter(["output", full, "full"])]));
+  return html("div.stalls", table(["Buffer", "#Pages", "Empty: its consumer waits", "Full: its producer waits"],
+    stalled.map(([index, pages, empty, full]) => [index, pages, meter(["input", empty, "empty"]), meter(["output", full, "full"])])));
 }
 
 function kernelLines(kernel, index) {
   const rows = kernel.lines.map((line) => [
     meter(["running", line.running], ["waiting", line.waiting]),
     html("span.small", { title: line.file ? `${line.file}, in ${line.function}` : "" },
-      line.file ? `${line.file.split("/").pop()}:${line.line}` : "no line"),
+      line.file ? `${fileName(line.file) === fileName(kernel.source) ? "" : `${fileName(line.file)}:`}${line.line}` : "no line"),
     html("code", line.text)]);
   return html("details.lines", index === 0 || (kernel.isUsers && index < 5) ? { open: "" } : {},
-    html("summary", { title: kernel.source }, html("b", kernel.processor), " ", kernel.source.split("/").pop(),
+    html("summary", { title: kernel.source }, html("b", kernel.processor), " ", fileName(kernel.source),
       html("span.faint", ` · ${duration(kernel.ns)} over all cores${kernel.isUsers ? " · your kernel" : ""}`)),
     table(["Of its time", "Line", "Source"], rows));
 }
