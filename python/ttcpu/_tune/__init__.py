@@ -1,0 +1,66 @@
+"""`ttcpu.tune()`: Optuna proposes candidates, Dask's workers hand them to runners, and each runner has a card."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ttcpu._tune.outcome import Result
+    from ttcpu._tune.space import Space
+
+DEFAULT_TRIALS = 40
+DEFAULT_TIMEOUT = 300.0
+
+
+def tune(
+    function: Callable[..., Any],
+    space: Mapping[str, Iterable[Any]] | Space,
+    *,
+    trials: int = DEFAULT_TRIALS,
+    expected: Any = None,
+    max_error: float | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    workers: int | None = None,
+    cluster: str | None = None,
+    journal: str | os.PathLike[str] | None = None,
+    open_device: Callable[[], Any] | None = None,
+) -> Result:
+    """Find the fastest arguments for `function(device, **arguments)`: by estimate, or by the clock on a real card.
+
+    The function runs in other processes. It returns its output tensors, still on the device; or it prepares the
+    inputs and returns a function that does, and then only that is timed.
+
+    Args:
+        space: each argument's values, the usual one first; or one of `ttcpu.spaces`.
+        trials: the most candidates to run.
+        expected: the right output, as an array or a list of them. By default, the first candidate's.
+        max_error: the largest relative error that a candidate's output may have.
+        timeout: the seconds that a candidate may take, compiling included.
+        workers: how many candidates run at once on this machine.
+        cluster: the address of a Dask scheduler, whose workers run them instead.
+        journal: a file that keeps the outcomes, so that a later search goes on from them.
+        open_device: opens the device or mesh, if that is not `ttnn.open_device(device_id=0)`.
+
+    Raises:
+        ValueError: an argument is wrong.
+        RuntimeError: every candidate was dropped, or the card or the cluster cannot be had.
+    """
+    # Imported here so that `import ttcpu` costs nothing.
+    from ttcpu import _switch
+    from ttcpu._settings import choose_settings
+    from ttcpu._tune.job import Job
+
+    job = Job.checked(function, space, trials, expected, max_error, timeout, workers, cluster, journal, open_device)
+    if _switch.needs_container(choose_settings()):
+        from ttcpu._container.carry import carry_this_program
+
+        carry_this_program()
+    try:
+        from ttcpu._tune.search import search
+    except ModuleNotFoundError as error:
+        from ttcpu._errors import TtcpuError
+
+        raise TtcpuError(f"tuning needs {error.name}: install ttcpu with its extra, as `ttcpu[tune]`") from error
+    return search(job)

@@ -1,0 +1,51 @@
+"""A search's progress on standard error, and its result, whose code alone goes to standard output."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from ttcpu._profile.figures import duration, printable
+from ttcpu._progress import notice
+from ttcpu._tune.outcome import Candidate, Result
+
+MAX_REASON = 600
+
+
+@contextlib.contextmanager
+def progress(total: int) -> Iterator[Callable[[list[Candidate], str], None]]:
+    """Gives what to call with the candidates so far, and the last one's choices. A terminal has a bar too."""
+    console = Console(stderr=True, soft_wrap=True)
+    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_interactive) as bar:
+        task = bar.add_task("tuning", total=total)
+
+        def show(candidates: list[Candidate], choices: str) -> None:
+            last = candidates[-1]
+            best = min((x.nanoseconds for x in candidates if x.nanoseconds and not x.dropped), default=None)
+            time = "dropped" if last.dropped or not last.nanoseconds else duration(last.nanoseconds)
+            mark = "*" if not last.dropped and last.nanoseconds == best else " "
+            lines = [f"{len(candidates):>4}/{total} {time:>10} {mark} {choices}"]
+            lines += [f"{'':>10}{line}" for line in (last.dropped or "")[:MAX_REASON].splitlines()]
+            console.print("\n".join(map(printable, lines)), markup=False, highlight=False, emoji=False)
+            bar.update(task, completed=len(candidates), description=f"best {duration(best)}" if best else "tuning")
+
+        yield show
+
+
+def show_result(result: Result) -> None:
+    first, best = result.candidates[0], result.best
+    dropped = sum(bool(candidate.dropped) for candidate in result.candidates)
+    kind = "measured" if result.measured else "an estimate"
+    text = f"the best of {len(result.candidates)} ({dropped} dropped) takes {duration(best.nanoseconds or 0)} ({kind})"
+    if best == first:
+        text += ": it is the usual configuration"
+    elif first.nanoseconds and best.nanoseconds and not first.dropped:
+        text += f": {first.nanoseconds / best.nanoseconds:.2f} times the speed of the usual configuration"
+    if best.error:
+        text += f"; its relative error is {best.error:.3g}"
+    notice(text)
+    sys.stdout.write(result.code)
+    sys.stdout.flush()

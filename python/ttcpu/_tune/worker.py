@@ -1,0 +1,140 @@
+"""What a Dask worker does: it keeps one runner, and starts another when a candidate has ended that one."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import defaultdict
+from multiprocessing import Pipe
+
+from distributed import Worker, get_worker
+
+from ttcpu._errors import TtcpuError
+from ttcpu._tune.messages import Card, Run, Setup
+
+START_SECONDS = 3600  # a first start fetches the kernel compiler and builds the firmware
+STOP_SECONDS = 30
+LONGEST_POLL_SECONDS = 2_000_000  # poll(2) counts milliseconds in an int
+LOG_TAIL_BYTES = 1 << 16
+REPORT_LINES = 6
+# They are for the program that started the search.
+NOT_INHERITED = ("TTCPU_PROFIL", "TTCPU_RECORD", "TTCPU_REPORT=", "TTCPU_CHECK_NUMERICS=")
+
+
+class Runner:
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.card: Card | None = None
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._connection, theirs = Pipe()
+        inherited = {name: value for name, value in os.environ.items() if not f"{name}=".startswith(NOT_INHERITED)}
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", "ttcpu._tune.runner", str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                cwd=setup.folder if os.path.isdir(setup.folder) else None,
+                env=inherited | setup.variables,
+                start_new_session=True,  # so that its compilers can be ended with it
+            )
+
+    def open(self) -> Card:
+        if self.card is None:
+            answer = self._ask((self.setup.path, self.setup.functions), START_SECONDS)
+            if not isinstance(answer, Card):
+                raise TtcpuError(f"cannot load the function or open the device: {answer}")
+            self.card = answer
+        return self.card
+
+    def run(self, arguments: bytes) -> Run:
+        self._log.truncate(0)
+        answer = self._ask(arguments, self.setup.timeout)
+        return answer if isinstance(answer, Run) else Run(dropped=str(answer))
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def stop(self, gently: bool) -> None:
+        if gently and self.card and self.card.is_real:  # a real card must be closed properly
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                self._connection.send(None)
+                self._process.wait(STOP_SECONDS)
+        if self.is_alive():
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+
+    def close(self) -> None:
+        self.stop(gently=True)
+        self._connection.close()
+        self._log.close()
+
+    def _ask(self, message: object, seconds: float) -> object:
+        """The answer, or else why there is none."""
+        try:
+            self._connection.send(message)
+            if self._connection.poll(min(seconds, LONGEST_POLL_SECONDS)):
+                return self._connection.recv()
+        except (EOFError, OSError):
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(STOP_SECONDS)
+            self.stop(gently=False)
+            return self._last_words()
+        self.stop(gently=False)
+        return f"hung: no result within {seconds:g} s"
+
+    def _last_words(self) -> str:
+        self._log.seek(max(self._log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES, 0))
+        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        for n, line in enumerate(lines):
+            if line.startswith("tt-cpu: error["):
+                kind = "hung" if "[deadlock]" in line else "faulted"
+                return f"{kind}: " + "\n".join(lines[n : n + REPORT_LINES]).removeprefix("tt-cpu: ")
+        status = self._process.returncode
+        ending = f"died of {signal.Signals(-status).name}" if status < 0 else f"exited with {status}"
+        return "\n".join([f"crashed: its process {ending}", *lines[-REPORT_LINES:]])
+
+
+# By the worker's address, since local workers share a process.
+_runners: dict[str, Runner] = {}
+_turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+
+
+def describe_card(setup: Setup) -> Card:
+    address = get_worker().address
+    with _turns[address]:
+        return _runner(address, setup).open()
+
+
+def run_candidate(setup: Setup, card: Card, arguments: bytes) -> Run:
+    address = get_worker().address
+    with _turns[address]:
+        runner = _runner(address, setup)
+        if runner.open() != card:
+            raise TtcpuError(f"the workers' cards differ: {address} has {runner.card}, and another has {card}")
+        return runner.run(arguments)
+
+
+def end_search(search: str, dask_worker: Worker) -> None:
+    address = dask_worker.address
+    runner = _runners.get(address)
+    if runner is None or runner.setup.search != search:
+        return
+    if _turns[address].locked():
+        runner.stop(gently=False)
+    with _turns[address]:
+        if _runners.get(address) is runner:
+            _runners.pop(address).close()
+
+
+def _runner(address: str, setup: Setup) -> Runner:
+    if address in _runners and not (_runners[address].setup == setup and _runners[address].is_alive()):
+        _runners.pop(address).close()
+    if address not in _runners:
+        _runners[address] = Runner(setup)
+    return _runners[address]
