@@ -13,8 +13,21 @@ PROGRAMS = {
     "noc_read": "noc_rows.one_to_one",
     "noc_write": "noc_rows.one_to_one",
     "noc_all_to_all": "noc_rows.all_to_all",
+    "dram_bandwidth": "dram_rows.bandwidth",
+    "conv2d": "window_rows.conv2d",
+    "max_pool2d": "window_rows.pool2d",
+    "avg_pool2d": "window_rows.pool2d",
+    "upsample": "window_rows.upsample",
+    "fabric_round_trip": "fabric_rows.round_trip",
+    "fabric_bandwidth": "fabric_rows.bandwidth",
 }
 QUICK_PROGRAMS = PROGRAMS | {"matmul": "matmul_rows.one_launch"}
+FABRICS = {
+    "Linear": "FABRIC_1D",
+    "Ring": "FABRIC_1D_RING",
+    "Mesh": "FABRIC_2D",
+    "NeighborExchange": "FABRIC_1D_NEIGHBOR_EXCHANGE",
+}
 
 _device: Any = None
 
@@ -25,6 +38,8 @@ def predict(machine: Machine, row: Row, quick: bool) -> Prediction:
         raise CannotRun("TT-NN cannot put a kernel of one's own on an Ethernet core")
     if row.kind not in PROGRAMS:
         raise CannotRun(f"no program is written for the kind {row.kind!r}")
+    if machine.topology not in (None, *FABRICS):
+        raise CannotRun(f"no program is written for the topology {machine.topology!r}")
     if _device is None:
         _device = _open(machine)
     module, function = (QUICK_PROGRAMS if quick else PROGRAMS)[row.kind].split(".")
@@ -43,4 +58,7 @@ def _open(machine: Machine) -> Any:
     ttcpu.use(card=machine.card, harvest=machine.harvest)
     import ttnn
 
+    if machine.topology:
+        ttnn.set_fabric_config(getattr(ttnn.FabricConfig, FABRICS[machine.topology]))
+        return ttnn.open_mesh_device(ttnn.MeshShape(1, 2))
     return ttnn.open_device(device_id=0, l1_small_size=32 << 10, trace_region_size=4 << 20)

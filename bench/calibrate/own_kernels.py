@@ -33,14 +33,16 @@ def scratch(device: Any) -> Any:
     return pages(device, 1, SCRATCH_BYTES, ttnn.L1_MEMORY_CONFIG)
 
 
-def kernel(name: str, arguments: dict[Place, list[int]], constants: list[int], reads: bool, noc: int) -> Any:
+def kernel(
+    name: str, arguments: dict[Place, list[int]], constants: list[int], reads: bool, noc: int, header: str = ""
+) -> Any:
     """NCRISC runs a kernel that reads, and BRISC one that writes."""
     by_core = ttnn.RuntimeArgs()
     for (x, y), values in arguments.items():
         by_core[x][y] = values
     processor = ttnn.DataMovementProcessor.RISCV_1 if reads else ttnn.DataMovementProcessor.RISCV_0
     return ttnn.KernelDescriptor(
-        kernel_source=(KERNELS / "zone.h").read_text() + (KERNELS / name).read_text(),
+        kernel_source=(KERNELS / "zone.h").read_text() + header + (KERNELS / name).read_text(),
         source_type=ttnn.KernelDescriptor.SourceType.SOURCE_CODE,
         core_ranges=core_set(list(arguments)),
         compile_time_args=list(map(int, constants)),
