@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -49,10 +50,24 @@ def tune(
     """
     # Imported here so that `import ttcpu` costs nothing.
     from ttcpu import _switch
+    from ttcpu._check_settings import seconds
+    from ttcpu._errors import TtcpuError
     from ttcpu._settings import choose_settings
     from ttcpu._tune.job import Job
+    from ttcpu._tune.space import space_of
 
-    job = Job.checked(function, space, trials, expected, max_error, timeout, workers, cluster, journal, open_device)
+    job = Job(
+        function=function,
+        space=space_of(space),
+        trials=trials,
+        expected=expected,
+        max_error=max_error,
+        timeout=seconds(str(timeout), "timeout"),
+        workers=workers,
+        cluster=None if cluster is None else str(cluster).strip(),
+        journal=None if journal is None else Path(journal).expanduser().absolute(),
+        open_device=open_device,
+    )
     if _switch.needs_container(choose_settings()):
         from ttcpu._container.carry import carry_this_program
 
@@ -60,7 +75,5 @@ def tune(
     try:
         from ttcpu._tune.search import search
     except ModuleNotFoundError as error:
-        from ttcpu._errors import TtcpuError
-
         raise TtcpuError(f"tuning needs {error.name}: install ttcpu with its extra, as `ttcpu[tune]`") from error
     return search(job)

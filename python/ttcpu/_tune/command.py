@@ -2,24 +2,35 @@
 
 import ast
 import importlib.util
+import os
 import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ttcpu import spaces
+from ttcpu import _switch, spaces
 from ttcpu._errors import UsageError
+from ttcpu._settings import Settings
+from ttcpu._tune import tune
 
 DTYPES = ("bfloat16", "bfloat8_b", "bfloat4_b", "float32")
 MAX_MATMUL_VALUES = 2**28  # in one matrix
-FILES_SPACE = "SPACE"
+FILES_SPACE, FILES_EXPECTED = "SPACE", "EXPECTED"
 
 
 class Target(NamedTuple):
     function: Callable[..., Any]
     space: Any
     expected: Any = None
+
+
+def tune_command(settings: Settings, words: list[str], **options: Any) -> None:
+    if settings.card_flags:  # on a cluster's machines too
+        os.environ["TTCPU_DEVICE"] = settings.device or "virtual"
+    _switch.enter(settings)  # the script may import ttnn
+    function, space, expected = find_target(words)
+    tune(function, space, expected=expected, **options)
 
 
 def script_of(words: list[str]) -> Path | None:
@@ -43,7 +54,7 @@ def find_target(words: list[str]) -> Target:
         raise UsageError(f"{script} has no function {name}")
     if space is None and FILES_SPACE not in defined:
         raise UsageError(f"give a space, such as `depth=2,1,4` or `sub_core_grids`, or set {FILES_SPACE} in {script}")
-    return Target(defined[name], space or defined[FILES_SPACE])
+    return Target(defined[name], space or defined[FILES_SPACE], defined.get(FILES_EXPECTED))
 
 
 def _space(words: list[str]) -> Any:
@@ -108,4 +119,5 @@ def _matmul(words: list[str]) -> Target:
         a, b = ttnn.to_device(a, device, a_memory_config), ttnn.to_device(b, device)
         return lambda: ttnn.matmul(a, b, **options)
 
+    matmul.__qualname__ = f"matmul of {(dtypes or DTYPES)[0]}"  # so that each has a journal of its own
     return Target(matmul, space, np.matmul(*inputs()))

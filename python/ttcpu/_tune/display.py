@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from ttcpu._profile.figures import duration, printable
 from ttcpu._progress import notice
 from ttcpu._tune.outcome import Candidate, Result
 
@@ -25,12 +24,12 @@ def progress(total: int) -> Iterator[Callable[[list[Candidate], str], None]]:
         def show(candidates: list[Candidate], choices: str) -> None:
             last = candidates[-1]
             best = min((x.nanoseconds for x in candidates if x.nanoseconds and not x.dropped), default=None)
-            time = "dropped" if last.dropped or not last.nanoseconds else duration(last.nanoseconds)
+            time = "dropped" if last.dropped or not last.nanoseconds else _duration(last.nanoseconds)
             mark = "*" if not last.dropped and last.nanoseconds == best else " "
             lines = [f"{len(candidates):>4}/{total} {time:>10} {mark} {choices}"]
             lines += [f"{'':>10}{line}" for line in (last.dropped or "")[:MAX_REASON].splitlines()]
-            console.print("\n".join(map(printable, lines)), markup=False, highlight=False, emoji=False)
-            bar.update(task, completed=len(candidates), description=f"best {duration(best)}" if best else "tuning")
+            console.print("\n".join(map(_printable, lines)), markup=False, highlight=False, emoji=False)
+            bar.update(task, completed=len(candidates), description=f"best {_duration(best)}" if best else "tuning")
 
         yield show
 
@@ -39,7 +38,7 @@ def show_result(result: Result) -> None:
     first, best = result.candidates[0], result.best
     dropped = sum(bool(candidate.dropped) for candidate in result.candidates)
     kind = "measured" if result.measured else "an estimate"
-    text = f"the best of {len(result.candidates)} ({dropped} dropped) takes {duration(best.nanoseconds or 0)} ({kind})"
+    text = f"the best of {len(result.candidates)} ({dropped} dropped) takes {_duration(best.nanoseconds or 0)} ({kind})"
     if best == first:
         text += ": it is the usual configuration"
     elif first.nanoseconds and best.nanoseconds and not first.dropped:
@@ -49,3 +48,12 @@ def show_result(result: Result) -> None:
     notice(text)
     sys.stdout.write(result.code)
     sys.stdout.flush()
+
+
+def _duration(nanoseconds: float) -> str:
+    return f"{nanoseconds / 1e6:.3f} ms" if nanoseconds >= 1e6 else f"{nanoseconds / 1e3:.2f} us"
+
+
+def _printable(line: str) -> str:
+    """A reason quotes the user's text, which must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in line)

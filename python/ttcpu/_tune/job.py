@@ -1,21 +1,21 @@
 """The arguments of one search, checked before anything starts."""
 
+import dataclasses
 import inspect
 import math
-import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from ttcpu._check_settings import seconds
 from ttcpu._errors import UsageError
-from ttcpu._tune.space import ListedSpace, Space
+from ttcpu._tune.space import Space
 
 MAX_TRIALS = 100_000
 MAX_WORKERS = 256
 
 
-class Job(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Job:
     function: Callable[..., Any]
     space: Space
     trials: int
@@ -27,24 +27,16 @@ class Job(NamedTuple):
     journal: Path | None
     open_device: Callable[[], Any] | None
 
-    @classmethod
-    def checked(cls, *arguments: Any) -> "Job":
-        job = cls(*arguments)
-        space = job.space if isinstance(job.space, Space) else ListedSpace(job.space)
-        _check_call(job.function, space.names)
-        _check_count(job.trials, "trials", MAX_TRIALS)
-        if job.workers is not None:
-            _check_count(job.workers, "workers", MAX_WORKERS)
-            if job.cluster is not None:
+    def __post_init__(self) -> None:
+        _check_call(self.function, self.space.names)
+        _check_count(self.trials, "trials", MAX_TRIALS)
+        if self.workers is not None:
+            _check_count(self.workers, "workers", MAX_WORKERS)
+            if self.cluster is not None:
                 raise UsageError("give workers or a cluster, not both: a cluster has its own workers")
-        if job.max_error is not None and not (isinstance(job.max_error, int | float) and 0 <= job.max_error < math.inf):
-            raise UsageError(f"the largest error must be a number from 0 up, such as 0.01, not {job.max_error!r}")
-        return job._replace(
-            space=space,
-            timeout=seconds(str(job.timeout), "timeout"),
-            cluster=None if job.cluster is None else str(job.cluster).strip(),
-            journal=None if job.journal is None else Path(os.path.abspath(os.path.expanduser(job.journal))),
-        )
+        bound = self.max_error
+        if bound is not None and not (isinstance(bound, int | float) and 0 <= bound < math.inf):
+            raise UsageError(f"the largest error must be a number from 0 up, such as 0.01, not {bound!r}")
 
 
 def _check_count(value: object, what: str, limit: int) -> None:

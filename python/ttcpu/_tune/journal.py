@@ -17,7 +17,8 @@ Entry = tuple[tuple[int, ...], Candidate]  # with its place in the space
 
 
 class Journal:
-    def __init__(self, file: BinaryIO, path: Path, is_the_users: bool) -> None:
+    def __init__(self, file: BinaryIO, path: Path, is_the_users: bool, search_name: str) -> None:
+        self.search_name = search_name
         self._file, self._path, self._is_the_users = file, path, is_the_users
         self._heading: dict[str, Any] = {}
         self._entries: list[Entry] = []
@@ -74,6 +75,6 @@ def open_journal(chosen: Path | None, name: str) -> Iterator[Journal]:
         except BlockingIOError:
             raise UsageError(f"the same search is running already, and has {path}") from None
         file.seek(0)
-        yield Journal(file, path, is_the_users=chosen is not None)
+        yield Journal(file, path, is_the_users=chosen is not None, search_name=name)
         if chosen is None:
             path.unlink(missing_ok=True)

@@ -45,7 +45,8 @@ class Judge:
 def _flat_arrays(expected: Any) -> list[Any]:
     several = isinstance(expected, list | tuple) and all(hasattr(item, "shape") for item in expected)
     try:
-        arrays = [item.detach().double() if hasattr(item, "detach") else item for item in (expected if several else [expected])]
+        items = expected if several else [expected]
+        arrays = [item.detach().double() if hasattr(item, "detach") else item for item in items]
         return [np.asarray(array, np.float64).ravel() for array in arrays]
     except (TypeError, ValueError) as error:
         raise UsageError(f"expected must be a numpy or torch array, or a list of them: {error}") from error

@@ -1,8 +1,14 @@
 """What passes between the search, Dask's workers and their runners."""
 
+import io
+import pickle
+import sys
 from typing import Any, NamedTuple
 
-from ttcpu._tune.space import Grid
+import cloudpickle
+
+from ttcpu._errors import UsageError
+from ttcpu._tune.space import Grid, name_in_ttnn
 
 
 class Setup(NamedTuple):
@@ -31,3 +37,22 @@ class Run(NamedTuple):
     nanoseconds: float | None = None
     outputs: list[Any] | None = None  # flat arrays
     dropped: str | None = None
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        """Few of TT-NN's objects can be pickled, but those that it names can be found again."""
+        name = name_in_ttnn(value)
+        return (getattr, (sys.modules["ttnn"], name)) if name else super().reducer_override(value)
+
+
+def pickled(value: object, what: str) -> bytes:
+    """Only a runner unpickles it, since that may import ttnn."""
+    file = io.BytesIO()
+    try:
+        _Pickler(file).dump(value)
+    except (TypeError, pickle.PicklingError) as error:
+        raise UsageError(
+            f"{what} cannot be sent to another process: {error}. Make TT-NN's objects inside the function."
+        ) from error
+    return file.getvalue()

@@ -3,13 +3,11 @@
 import contextlib
 import logging
 import os
-import pickle
 import sys
 import uuid
 from collections.abc import Iterator
 from typing import Any
 
-import cloudpickle
 import dask.config
 from distributed import Client, Future, KilledWorker, LocalCluster, wait
 
@@ -18,7 +16,7 @@ from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._settings import MAX_THREADS, choose_settings
 from ttcpu._tune import worker
 from ttcpu._tune.job import Job
-from ttcpu._tune.messages import Card, Run, Setup
+from ttcpu._tune.messages import Card, Run, Setup, pickled
 from ttcpu._tune.proposals import Proposal
 
 CONNECT_SECONDS = 10
@@ -26,7 +24,7 @@ WORKER_SECONDS = 60
 CORES_A_WORKER, MOST_BY_DEFAULT = 2, 8
 CARD_VARIABLES = ("TTCPU_DEVICE", "TTCPU_CARD", "TTCPU_HARVEST", "TTCPU_LINK_DOWN", "TT_METAL_SLOW_DISPATCH_MODE")
 # Dask always starts an HTTP server; this leaves it nothing to serve.
-NO_PAGES = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+NO_PAGES: dict[str, Any] = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
 QUIET = {"distributed.worker.profile.enabled": False, "distributed.admin.system-monitor.gil.enabled": False}
 
 
@@ -74,9 +72,15 @@ class Pool:
         return future
 
 
+def card_variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in CARD_VARIABLES if name in os.environ}
+
+
 @contextlib.contextmanager
 def open_pool(job: Job) -> Iterator[Pool]:
-    variables = {name: os.environ[name] for name in CARD_VARIABLES if name in os.environ}
+    variables = card_variables()
+    if job.space.is_listed:
+        pickled(job.space, "a value of the space")  # before any time is spent
     functions = pickled((job.function, job.open_device), "the function, or something that it uses,")
     with contextlib.ExitStack() as stack:
         if job.cluster is None:
@@ -92,15 +96,6 @@ def open_pool(job: Job) -> Iterator[Pool]:
         setup = Setup(uuid.uuid4().hex, functions, path, os.getcwd(), variables, job.timeout)
         stack.callback(_end_search, client, setup.search)
         yield Pool(client, setup)
-
-
-def pickled(value: object, what: str) -> bytes:
-    try:
-        return bytes(cloudpickle.dumps(value))
-    except (TypeError, pickle.PicklingError) as error:
-        raise UsageError(
-            f"{what} cannot be sent to another process: {error}. Make TT-NN's objects inside the function."
-        ) from error
 
 
 def _local_workers(asked: int | None, cores: int) -> int:

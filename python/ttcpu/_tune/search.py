@@ -16,7 +16,7 @@ from ttcpu._tune.journal import Journal, open_journal
 from ttcpu._tune.judge import Judge
 from ttcpu._tune.messages import Run
 from ttcpu._tune.outcome import Candidate, Result
-from ttcpu._tune.pool import Pool, open_pool
+from ttcpu._tune.pool import Pool, card_variables, open_pool
 from ttcpu._tune.proposals import Proposal, Proposals
 from ttcpu._tune.space import as_code
 
@@ -25,9 +25,10 @@ ANY_GRID = (8, 8)  # to tell spaces apart before the card is known
 
 def search(job: Job) -> Result:
     judge = Judge(job)
+    name = _name_of(job, judge)
     with contextlib.ExitStack() as stack:
         stack.enter_context(_quiet_optuna())
-        journal = stack.enter_context(open_journal(job.journal, _name_of(job)))
+        journal = stack.enter_context(open_journal(job.journal, name))
         with step("opening the device"):
             pool = stack.enter_context(open_pool(job))
         notice(f"tuning on {pool.card}; times are {'measured' if pool.card.is_real else 'estimates'}")
@@ -75,7 +76,7 @@ class _Search:
             return
         card = self._pool.card
         outputs = [output.tobytes() for output in first.outputs]
-        entries = journal.resume(_digest(_name_of(self._job), card, card.is_real or first.nanoseconds, *outputs))
+        entries = journal.resume(_digest(journal.search_name, card, card.is_real or first.nanoseconds, *outputs))
         run_again = {proposal.indices for proposal, _ in self._ended}
         for indices, candidate in entries:
             if indices not in run_again and (proposal := self._proposals.at(indices)):
@@ -104,16 +105,17 @@ class _Search:
         self._show([each for _, each in self._ended], self._job.space.label(proposal.point))
 
 
-def _name_of(job: Job) -> str:
+def _name_of(job: Job, judge: Judge) -> str:
     """The same for a search that is started again, in any process."""
     try:
         source = inspect.getsource(job.function)
     except (OSError, TypeError):
-        source = getattr(job.function, "__qualname__", "")
+        source = ""
+    name = getattr(job.function, "__qualname__", "")
     sizes = None if job.space.is_listed else vars(job.space)
-    space = {name: [as_code({"": x}) for x in values] for name, values in job.space.choices(ANY_GRID).items()}
-    expected = [array.tobytes() for array in Judge(job).expected or []]
-    return _digest(__version__, source, sizes, space, job.max_error, *expected)
+    space = [as_code({choice: x}) for choice, values in job.space.choices(ANY_GRID).items() for x in values]
+    expected = [array.tobytes() for array in judge.expected or []]
+    return _digest(__version__, card_variables(), name, source, sizes, space, job.max_error, *expected)
 
 
 def _digest(*parts: object) -> str:

@@ -2,6 +2,7 @@
 
 import abc
 import enum
+import sys
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
@@ -58,6 +59,17 @@ class ListedSpace(Space):
         return point
 
 
+def space_of(given: Mapping[str, Iterable[Any]] | Space) -> Space:
+    return given if isinstance(given, Space) else ListedSpace(given)
+
+
+def name_in_ttnn(value: object) -> str | None:
+    """Of one of its constants or operations, such as DRAM_MEMORY_CONFIG."""
+    if not str(type(value).__module__).startswith("ttnn"):
+        return None
+    return next((name for name, member in vars(sys.modules["ttnn"]).items() if member is value), None)
+
+
 def as_code(arguments: dict[str, Any]) -> dict[str, str]:
     return {name: _source(value) for name, value in arguments.items()}
 
@@ -80,6 +92,8 @@ def _evaluate(code: Code) -> Any:
 def _source(value: Any) -> str:
     if isinstance(value, Code):
         return value.text
+    if name := name_in_ttnn(value):
+        return f"ttnn.{name}"
     if isinstance(value, enum.Enum):
         module = "ttnn." if type(value).__module__.startswith("ttnn") else ""
         return f"{module}{type(value).__name__}.{value.name}"
@@ -91,7 +105,7 @@ def _source(value: Any) -> str:
 def _listed(name: object, values: Any) -> list[Any]:
     if not isinstance(name, str) or not name.isidentifier():
         raise UsageError(f"a space's keys name the function's arguments, which {name!r} cannot")
-    if isinstance(values, str | bytes | set | frozenset) or not isinstance(values, Iterable):
+    if isinstance(values, str | bytes | set | frozenset | Mapping) or not isinstance(values, Iterable):
         raise UsageError(f"{name} needs a list of values, the usual one first, not {values!r}")
     listed = list(islice(values.tolist() if hasattr(values, "tolist") else values, MAX_VALUES + 1))
     if not 1 <= len(listed) <= MAX_VALUES:

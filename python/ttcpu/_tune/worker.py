@@ -20,8 +20,8 @@ STOP_SECONDS = 30
 LONGEST_POLL_SECONDS = 2_000_000  # poll(2) counts milliseconds in an int
 LOG_TAIL_BYTES = 1 << 16
 REPORT_LINES = 6
-# They are for the program that started the search.
-NOT_INHERITED = ("TTCPU_PROFIL", "TTCPU_RECORD", "TTCPU_REPORT=", "TTCPU_CHECK_NUMERICS=")
+# How the names start of the variables that are only for the program that started the search.
+NOT_INHERITED = ("TTCPU_PROFILE", "TTCPU_RECORD", "TTCPU_REPORT=", "TTCPU_CHECK", "TTCPU_TIMEOUT", "TTCPU_GDB")
 
 
 class Runner:
