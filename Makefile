@@ -80,6 +80,10 @@ conformance: setup ## a sample of Tenstorrent's LLK suite; CARD=n150 SEED=1 PER_
 bench: setup ## time the card, beside TTCPU_PEER if that is set; ONLY="matmul open" picks parts
 	.venv/bin/python bench/bench.py $(ONLY)
 
+.PHONY: calibrate
+calibrate: setup ## the timing model against published times; ONLY="--kind noc wormhole" picks rows
+	.venv/bin/python bench/calibrate/calibrate.py $(ONLY)
+
 coverage: .venv/.product ## rewrite docs/coverage.md from the card's tables
 	$(CONFIGURE_TESTS) -B build/tests
 	cmake --build build/tests --target ttcpu_coverage
@@ -118,5 +122,5 @@ build/uv/bin/uv:
 
 .venv/.dev: .venv/.product
 	@echo "Installing torch, transformers and the test tools"
-	@$(INSTALL) --requirements pyproject.toml --no-build-isolation --group dev
+	@$(INSTALL) --requirements pyproject.toml --no-build-isolation --extra tune --group dev
 	@touch $@

@@ -1,7 +1,9 @@
 """A virtual Tenstorrent card. Call `ttcpu.use()` before `import ttnn`."""
 
+from ttcpu import spaces
 from ttcpu._plain_path import kernel_path
+from ttcpu._tune import tune
 from ttcpu._use import use
 
-__all__ = ["__version__", "kernel_path", "use"]
+__all__ = ["__version__", "kernel_path", "spaces", "tune", "use"]
 __version__ = "0.1.0"

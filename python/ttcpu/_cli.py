@@ -14,6 +14,7 @@ from ttcpu._cards import CARDS, DEFAULT_CARD, find_card
 from ttcpu._check_settings import Checks, choose_checks
 from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._settings import MAX_THREADS, Settings, choose_settings, record_file
+from ttcpu._tune import DEFAULT_TIMEOUT, DEFAULT_TRIALS
 
 DEFAULT_PROMPT = "Once upon a time, a small computer"
 
@@ -63,6 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("prompt", nargs="?", default=DEFAULT_PROMPT, metavar="PROMPT", help="the text to continue")
     for recorded in (run, demo):
         recorded.add_argument("--record", metavar="FILE", help="store each operation's shapes and digest, for `diff`")
+    _add_tune_options(_with_card_options(subcommand("tune", _tune, "search for a program's fastest configuration")))
     diff = subcommand("diff", _diff, "name the first operation at which two records differ")
     diff.add_argument("records", nargs=2, type=Path, metavar="RECORD", help="made by `ttcpu run --record`")
     init = subcommand("init", _init, "write a small uv project with a custom kernel")
@@ -113,6 +115,21 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     add("--suppress", metavar="FILE", action="append", help="leave out the findings that FILE names; may be repeated")
     add("--report", metavar="FILE", help="write the findings to FILE too, as JSON")
     add("--unoptimised", "--unoptimized", action="store_true", help="build kernels for debugging, where they still fit")
+
+
+def _add_tune_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        f"{parser.prog} [OPTIONS] FILE.py:FUNCTION [NAME=A,B,... ...|sub_core_grids]\n"
+        f"       {parser.prog} [OPTIONS] matmul MxKxN [DTYPE] [dram]"
+    )
+    parser.add_argument("words", nargs="+", metavar="WORD", help="what to tune, and each argument's values")
+    add = parser.add_argument_group("the search").add_argument
+    add("--trials", type=int, default=DEFAULT_TRIALS, metavar="N", help="the most candidates (default: %(default)s)")
+    add("--max-error", type=float, metavar="E", help="the largest relative error of a candidate's output")
+    add("--timeout", default=DEFAULT_TIMEOUT, metavar="S", help="seconds for each candidate (default: %(default)g)")
+    add("--workers", type=int, metavar="N", help="candidates at once on this machine (default: one for two cores)")
+    add("--cluster", metavar="ADDRESS", help="a Dask scheduler, such as tcp://HOST:8786, whose workers run them")
+    add("--journal", metavar="FILE", help="keep the outcomes in FILE, and go on from those that it has")
 
 
 def _checks(options: argparse.Namespace) -> Checks:
@@ -198,6 +215,16 @@ def _demo(options: argparse.Namespace) -> int:
     from ttcpu._demo.command import demo  # its packages are installed only on Linux
 
     demo(settings, options.prompt)
+    return 0
+
+
+def _tune(options: argparse.Namespace) -> int:
+    from ttcpu._tune.command import script_of, tune_command
+
+    settings = _settings(options)
+    _move_to_container(options, settings, script_of(options.words))
+    names = ("trials", "max_error", "timeout", "workers", "cluster", "journal")
+    tune_command(settings, options.words, **{name: getattr(options, name) for name in names})
     return 0
 
 
