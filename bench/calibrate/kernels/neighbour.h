@@ -15,13 +15,13 @@ struct Neighbour {
     FORCE_INLINE uint32_t next() { return get_arg_val<uint32_t>(argument++); }
     FORCE_INLINE uint64_t address(uint32_t local) const { return safe_get_noc_addr(x, y, local, 0); }
 
+    // The kind of fabric decides the type of the header.
+    void route(volatile HybridMeshPacketHeader* header) const { fabric_set_unicast_route(header, chip, mesh); }
+    static void route(volatile LowLatencyPacketHeader* header) { header->to_chip_unicast(1); }
+
     FORCE_INLINE volatile PACKET_HEADER_TYPE* routed_header() const {
         auto* header = PacketHeaderPool::allocate_header();
-#ifdef FABRIC_2D
-        fabric_set_unicast_route(header, chip, mesh);
-#else
-        fabric_set_unicast_route<false>(header, 1);
-#endif
+        route(header);
         return header;
     }
 

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from ttcpu._progress import notice
 from ttcpu._tune.outcome import Candidate, Result
 
-MAX_REASON = 600
+REASON_WIDTH, REASON_LINES = 300, 7
 
 
 @contextlib.contextmanager
@@ -23,13 +23,15 @@ def progress(total: int) -> Iterator[Callable[[list[Candidate], str], None]]:
 
         def show(candidates: list[Candidate], choices: str) -> None:
             last = candidates[-1]
-            best = min((x.nanoseconds for x in candidates if x.nanoseconds and not x.dropped), default=None)
+            best = min((x for x in candidates if not x.dropped), key=lambda x: x.nanoseconds or 0, default=None)
             time = "dropped" if last.dropped or not last.nanoseconds else _duration(last.nanoseconds)
-            mark = "*" if not last.dropped and last.nanoseconds == best else " "
+            mark = "*" if last is best else " "
             lines = [f"{len(candidates):>4}/{total} {time:>10} {mark} {choices}"]
-            lines += [f"{'':>10}{line}" for line in (last.dropped or "")[:MAX_REASON].splitlines()]
+            for line in (last.dropped or "").splitlines()[:REASON_LINES]:
+                lines.append(" " * 10 + line[:REASON_WIDTH] + "..." * (len(line) > REASON_WIDTH))
             console.print("\n".join(map(_printable, lines)), markup=False, highlight=False, emoji=False)
-            bar.update(task, completed=len(candidates), description=f"best {_duration(best)}" if best else "tuning")
+            status = f"best {_duration(best.nanoseconds or 0)}" if best else "tuning"
+            bar.update(task, completed=len(candidates), description=status)
 
         yield show
 

@@ -1,8 +1,10 @@
 """What passes between the search, Dask's workers and their runners."""
 
 import io
+import marshal
 import pickle
 import sys
+from types import CodeType
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -41,8 +43,9 @@ class Run(NamedTuple):
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
-        """Few of TT-NN's objects can be pickled, but those that it names can be found again."""
-        name = name_in_ttnn(value)
+        if isinstance(value, CodeType):  # cloudpickle would drop the file's name, which a reason quotes
+            return marshal.loads, (marshal.dumps(value),)
+        name = name_in_ttnn(value)  # few of TT-NN's objects can be pickled, but those that it names can be found again
         return (getattr, (sys.modules["ttnn"], name)) if name else super().reducer_override(value)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import dask.config
-from distributed import Client, Future, KilledWorker, LocalCluster, wait
+from distributed import Client, Future, KilledWorker, LocalCluster, as_completed
 
 from ttcpu import _switch
 from ttcpu._errors import TtcpuError, UsageError
@@ -32,6 +32,7 @@ class Pool:
     def __init__(self, client: Client, setup: Setup) -> None:
         self._client, self._setup = client, setup
         self._running: dict[Future[Any], tuple[str, Proposal]] = {}
+        self._ended = as_completed(loop=client.loop)
         self.card: Card = self._submit(self._workers()[0], worker.describe_card).result()
 
     def has_room(self) -> bool:
@@ -43,11 +44,12 @@ class Pool:
     def start(self, proposal: Proposal) -> None:
         address = self._idle()[0]
         arguments = pickled(proposal.arguments, "a value of the space")
-        self._running[self._submit(address, worker.run_candidate, self.card, arguments)] = address, proposal
+        future = self._submit(address, worker.run_candidate, self.card, arguments)
+        self._running[future] = address, proposal
+        self._ended.add(future)
 
     def next_run(self) -> tuple[Proposal, Run]:
-        ended = wait(list(self._running), return_when="FIRST_COMPLETED").done
-        future = next(future for future in self._running if future in ended)
+        future = next(self._ended)
         proposal = self._running.pop(future)[1]
         try:
             return proposal, future.result()

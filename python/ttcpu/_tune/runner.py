@@ -78,7 +78,8 @@ def _take_outputs(result: Any) -> list[Any]:
 def _reason(error: Exception) -> str:
     """TT-Metal's messages have the cause between a place in its source and a backtrace."""
     text = str(error).partition("backtrace:")[0]
-    text = " ".join((text.partition("\ninfo:\n")[2] or text).split())
+    compilers = [line for line in text.splitlines() if ": error: " in line]
+    text = " ".join((compilers[0] if compilers else text.rpartition("\ninfo:\n")[2]).split())
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not {"ttnn", "ttcpu"} & set(frame.filename.split(os.sep)[-3:-1])]
     place = f" at {os.path.basename(theirs[-1].filename)}:{theirs[-1].lineno}" if theirs else ""
