@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -28,7 +29,7 @@ class Runner:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.card: Card | None = None
-        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._connection, theirs = Pipe()
         inherited = {name: value for name, value in os.environ.items() if not f"{name}=".startswith(NOT_INHERITED)}
         with theirs:
@@ -52,7 +53,8 @@ class Runner:
         return self.card
 
     def run(self, arguments: bytes) -> Run:
-        self._log.truncate(0)
+        self._log.seek(0)  # the runner shares this position
+        self._log.truncate()
         answer = self._ask(arguments, self.setup.timeout)
         return answer if isinstance(answer, Run) else Run(dropped=str(answer))
 
@@ -90,14 +92,13 @@ class Runner:
 
     def _last_words(self) -> str:
         self._log.seek(max(self._log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES, 0))
-        lines = self._log.read().decode(errors="replace").strip().splitlines()
-        for n, line in enumerate(lines):
-            if line.startswith("tt-cpu: error["):
-                kind = "hung" if "[deadlock]" in line else "faulted"
-                return f"{kind}: " + "\n".join(lines[n : n + REPORT_LINES]).removeprefix("tt-cpu: ")
+        text = self._log.read().decode(errors="replace").strip()
+        if report := re.search(r"tt-cpu: (error\[([\w-]+)\].*?)(\n\n|\Z)", text, re.DOTALL):
+            kind = "hung" if report[2] == "deadlock" else "faulted"
+            return f"{kind}: " + "\n".join(report[1].splitlines()[:REPORT_LINES])
         status = self._process.returncode
         ending = f"died of {signal.Signals(-status).name}" if status < 0 else f"exited with {status}"
-        return "\n".join([f"crashed: its process {ending}", *lines[-REPORT_LINES:]])
+        return "\n".join([f"crashed: its process {ending}", *text.splitlines()[-REPORT_LINES:]])
 
 
 # By the worker's address, since local workers share a process.

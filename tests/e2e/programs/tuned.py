@@ -4,7 +4,6 @@ import os
 import time
 
 import numpy as np
-import ttnn
 
 WORDS = 16
 # Each pass costs time. Every candidate shares one build of it.
@@ -20,10 +19,12 @@ void kernel_main() {
 """
 
 
-def fill(device, passes, memory=ttnn.L1_MEMORY_CONFIG):
+def fill(device, passes, memory=None):
     """`passes` is a count, or the name of a mistake."""
-    if folder := os.environ.get("NOTES_OF_WORKER"):
-        with open(folder, "a") as notes:
+    import ttnn
+
+    if path := os.environ.get("NOTES_OF_WORKER"):
+        with open(path, "a") as notes:
             print(passes, file=notes)
     if passes == "raise":
         raise KeyError("no such thing")
@@ -33,7 +34,8 @@ def fill(device, passes, memory=ttnn.L1_MEMORY_CONFIG):
         time.sleep(10_000)
     core = ttnn.CoreRangeSet([ttnn.CoreRange(ttnn.CoreCoord(0, 0), ttnn.CoreCoord(0, 0))])
     shard = ttnn.ShardSpec(core, (1, WORDS), ttnn.ShardOrientation.ROW_MAJOR)
-    config = ttnn.MemoryConfig(ttnn.TensorMemoryLayout.HEIGHT_SHARDED, memory.buffer_type, shard)
+    buffer_type = (memory or ttnn.L1_MEMORY_CONFIG).buffer_type
+    config = ttnn.MemoryConfig(ttnn.TensorMemoryLayout.HEIGHT_SHARDED, buffer_type, shard)
     out = ttnn.allocate_tensor_on_device(ttnn.Shape([1, WORDS]), ttnn.uint32, ttnn.ROW_MAJOR_LAYOUT, device, config)
     arguments = ttnn.RuntimeArgs()
     count = passes if isinstance(passes, int) else 1
@@ -49,6 +51,8 @@ def fill(device, passes, memory=ttnn.L1_MEMORY_CONFIG):
 
 
 def negate(device, sub_core_grids):
+    import ttnn
+
     values = np.random.default_rng(0).standard_normal((256, 256), np.float32)
     x = ttnn.to_device(ttnn.Tensor(values, ttnn.float32).to(ttnn.TILE_LAYOUT), device)
     return lambda: ttnn.neg(x, sub_core_grids=sub_core_grids)
