@@ -32,7 +32,7 @@ if(TTCPU_SANITIZE)
 endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "abi/exports.cpp$")
+list(FILTER core_sources EXCLUDE REGEX "abi/exports.cpp$|/src/driver/[^/]*$")
 add_library(ttcpu_core OBJECT ${core_sources})
 target_link_libraries(ttcpu_core PUBLIC ttcpu_options)
 
@@ -60,6 +60,10 @@ target_link_options(ttcpu PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DI
 # UMD unloads the library and loads it again, but TT-Metal goes on calling the hooks in it.
 target_link_options(ttcpu PRIVATE -Wl,-z,nodelete)
 install(TARGETS ttcpu LIBRARY DESTINATION ttcpu/lib)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  include(cmake/driver.cmake)
+endif()
 
 if(TTCPU_TESTS)
   enable_testing()

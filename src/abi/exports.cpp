@@ -206,6 +206,9 @@ void libttsim_clock(u32 /*cycles*/) {
     library.time_inside += std::chrono::steady_clock::now() - start;
 }
 
+/// For the driver's stand-in, which keeps a free clock of its own.
+bool ttcpu_tick() { return tick_freely(); }
+
 const char* ttcpu_simd_path() {
     return reporting([] { return name_of(settings_from_environment().simd).data(); });
 }

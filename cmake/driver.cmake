@@ -1,0 +1,11 @@
+# The kernel driver's stand-in. Every process under it loads it, so it is small, and loads the card only when needed.
+file(GLOB driver_sources CONFIGURE_DEPENDS src/driver/*.cpp)
+add_library(ttcpu_driver SHARED ${driver_sources} src/abi/free_clock.cpp src/base/threads.cpp src/chips/chip_spec.cpp)
+target_link_libraries(ttcpu_driver PRIVATE ttcpu_options)
+target_link_options(ttcpu_driver PRIVATE
+  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/driver/exports.map -Wl,-z,defs -Wl,-z,nodelete -Wl,--hash-style=gnu)
+set_target_properties(ttcpu_driver PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+install(TARGETS ttcpu_driver LIBRARY DESTINATION ttcpu/lib)
+if(NOT TTCPU_TESTS)
+  add_dependencies(ttcpu ttcpu_driver)  # it is looked for beside the card's library
+endif()

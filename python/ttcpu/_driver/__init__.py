@@ -1,0 +1,43 @@
+"""Puts programs on the stand-in for Tenstorrent's kernel driver, which is src/driver."""
+
+import os
+from pathlib import Path
+
+from ttcpu._cards import Card
+from ttcpu._errors import TtcpuError
+
+ROOT = "TTCPU_DRIVER_ROOT"
+STAND_IN = "libttcpu_driver.so"
+
+
+def root_folder() -> Path | None:
+    """Of the driver's files, in a process that is under the stand-in."""
+    return Path(os.environ[ROOT]) if os.environ.get(ROOT) else None
+
+
+def way_in(driver: bool) -> str:
+    """The variable that leads a program to the virtual card."""
+    return ROOT if driver else "TT_METAL_SIMULATOR"
+
+
+def variables(card: Card, library: Path) -> dict[str, str]:
+    """For the programs that this one starts."""
+    from ttcpu._driver import files
+    from ttcpu._plain_path import plain_path
+
+    stand_in = library.with_name(STAND_IN)
+    if not stand_in.is_file():
+        raise TtcpuError(f"the driver's stand-in, {stand_in}, is missing; reinstall ttcpu, or run `make build`")
+    root = plain_path(files.root_folder(card, library, stand_in))
+    if ":" in str(root):
+        raise TtcpuError(f"LD_PRELOAD cannot name a file in {root}; set TTCPU_CACHE to a folder with no ':' in its path")
+    preloaded = os.environ.get("LD_PRELOAD", "").replace(":", " ").split()
+    others = [name for name in preloaded if Path(name).name != STAND_IN]
+    return {ROOT: str(root), "LD_PRELOAD": ":".join([*others, str(root / STAND_IN)])}
+
+
+def take_over() -> None:
+    """For this process, which may have started without the stand-in. The variables must be set."""
+    import ctypes
+
+    ctypes.PyDLL(os.path.join(os.environ[ROOT], STAND_IN)).ttcpu_take_over_libc()
