@@ -52,10 +52,12 @@ def _parser() -> argparse.ArgumentParser:
 
     run = _with_card_options(subcommand("run", _run, "run a script or a command on a real or the virtual card"))
     run.add_argument("--gdb", metavar="PORT", help="wait for GDB on this port of loopback; 0 is any free one")
+    run.add_argument("--save-mlir", metavar="DIR", help="save each stage of each program that JAX compiles, in DIR")
     debug = _with_card_options(subcommand("debug", _debug, "run a script or a command, with GDB on its kernels"))
     debug.add_argument("--ex", metavar="COMMAND", action="append", help="a command for GDB to run; may be repeated")
     debug.add_argument("--batch", action="store_true", help="quit GDB after those commands")
     for runs in (run, debug):
+        runs.add_argument("--driver", action="store_true", help="stand in for the kernel driver, and hide real cards")
         _add_check_options(runs)
         runs.usage = f"{runs.prog} [OPTIONS] SCRIPT.py|COMMAND [ARGS...]"
         runs.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT.py|COMMAND", help="with its arguments")
@@ -133,7 +135,14 @@ def _settings(options: argparse.Namespace) -> Settings:
     link_down = options.link_down and ",".join(options.link_down)
     checks = _checks(options) if options.action in (_run, _debug) else None
     settings = choose_settings(
-        options.card, options.harvest, options.threads, options.slow_dispatch, link_down, checks=checks
+        options.card,
+        options.harvest,
+        options.threads,
+        options.slow_dispatch,
+        link_down,
+        checks=checks,
+        driver=getattr(options, "driver", False),
+        save_mlir=getattr(options, "save_mlir", None),
     )
     given = (name for name in ("card", "harvest", "threads", "link_down") if getattr(options, name) is not None)
     record = record_file(getattr(options, "record", None)) or settings.record

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ttcpu import _host
+from ttcpu import _driver, _host
 from ttcpu._cache import cache_folder, folder_of_links
 from ttcpu._cards import Card
 from ttcpu._debug.toolchain import unoptimising
@@ -32,7 +32,11 @@ def card_environment(settings: Settings) -> dict[str, str]:
         **(_unoptimised_cache() if unoptimised else _kernel_cache()),
         "TT_METAL_RUNTIME_ROOT": str(_runtime_root(ttnn, unoptimising(sfpi) if unoptimised else sfpi)),
         "TTCPU_METAL_LAYOUT": metal_layout(ttnn, sfpi, settings.card.chip.name),
-        "TT_METAL_SIMULATOR": str(_simulator(library, ttnn, settings.card)),
+        **(
+            _driver.variables(settings.card, library)
+            if settings.driver
+            else {"TT_METAL_SIMULATOR": str(_simulator(library, ttnn, settings.card))}
+        ),
         "PYTHONPATH": first_in_search_path("PYTHONPATH", STARTUP_FOLDER),
     }
 
@@ -57,7 +61,7 @@ def first_in_search_path(variable: str, folder: Path) -> str:
 
 
 def _within_reach_of_ttnn(settings: Settings) -> Settings:
-    if (version := _host.ttnn_version()) not in WITHOUT_DISCOVERY:
+    if (version := _host.ttnn_version()) not in WITHOUT_DISCOVERY or settings.driver:
         return settings
     if settings.card.name not in ("p150", "n150") or settings.harvest not in (None, "none"):
         raise UsageError(

@@ -6,6 +6,7 @@ import platform
 import sys
 from pathlib import Path
 
+from ttcpu import _driver
 from ttcpu._errors import TtcpuError
 from ttcpu._toolchains import NEWEST_TTNN, TOOLCHAINS
 
@@ -74,4 +75,4 @@ def find_library(*, build: bool = True) -> Path:
 
 
 def real_cards() -> list[Path]:
-    return sorted(DRIVER_DEVICES.glob("[0-9]*"))
+    return [] if _driver.root_folder() else sorted(DRIVER_DEVICES.glob("[0-9]*"))

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from ttcpu import _driver
 from ttcpu._cards import DEFAULT_CARD, Card, find_card
 from ttcpu._check_settings import Checks, choose_checks
 from ttcpu._cluster import Port, wiring
@@ -27,12 +28,15 @@ class Settings(NamedTuple):
     links_down: tuple[Port, ...] = ()  # one end of each
     checks: Checks = Checks()
     clock: str | None = None  # "host" or "free"; None is "host"
+    driver: bool = False  # the card is reached through a stand-in for the kernel driver
+    save_mlir: Path | None = None
 
     def needs_virtual(self) -> list[str]:
         """The settings in force that no real card can honour, as the user spells them. Add each such one here."""
         in_force = {
             **dict.fromkeys(self.card_flags, True),
             "TTCPU_LINK_DOWN": bool(self.links_down),
+            "--driver": self.driver,
             **self.checks.needs_virtual(),
             "TT_METAL_SIMULATOR": bool(os.environ.get("TT_METAL_SIMULATOR")),  # as under `ttcpu run` or `ttcpu env`
         }
@@ -40,7 +44,8 @@ class Settings(NamedTuple):
 
     def variables_for_any_card(self) -> dict[str, str]:
         """The settings that hold on a real card too."""
-        return _as_text({"TT_METAL_SLOW_DISPATCH_MODE": 1 if self.slow_dispatch else None})
+        slow_dispatch = 1 if self.slow_dispatch else None
+        return _as_text({"TT_METAL_SLOW_DISPATCH_MODE": slow_dispatch, "TTCPU_SAVE_MLIR": self.save_mlir})
 
     def variables(self) -> dict[str, str]:
         """The settings as the library and TT-Metal read them."""
@@ -63,6 +68,8 @@ def choose_settings(
     slow_dispatch: bool = False,
     link_down: str | None = None,
     checks: Checks | None = None,
+    driver: bool = False,
+    save_mlir: str | os.PathLike[str] | None = None,
 ) -> Settings:
     """An argument wins over its environment variable."""
     card = _argument_or_variable(card, "TTCPU_CARD")
@@ -80,6 +87,8 @@ def choose_settings(
         clock=_one_of(_argument_or_variable(None, "TTCPU_CLOCK"), ("host", "free"), "TTCPU_CLOCK"),
         record=record_file(os.environ.get("TTCPU_RECORD") or None),
         links_down=() if link_down is None else parse_link_down(link_down, chosen_card),
+        driver=driver or _driver.root_folder() is not None,
+        save_mlir=record_file(_argument_or_variable(save_mlir, "TTCPU_SAVE_MLIR")),
     )
 
 

@@ -35,6 +35,8 @@ def enter(settings: Settings) -> bool:
     os.environ.update(real_card_environment(settings) if real else card_environment(settings))
     if not real:
         settings.checks.start()
+    if settings.driver:
+        os.environ.pop("TT_METAL_SIMULATOR", None)
     start_record(settings)
     announce(settings)
     os.environ[ANNOUNCED] = _choice(settings)

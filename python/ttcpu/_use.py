@@ -11,6 +11,8 @@ def use(
     threads: int | None = None,
     slow_dispatch: bool = False,
     link_down: str | None = None,
+    driver: bool = False,
+    save_mlir: str | os.PathLike[str] | None = None,
 ) -> None:
     """Put this program, and the processes that it starts, on the virtual card. Call it before `import ttnn`.
 
@@ -23,12 +25,13 @@ def use(
         RuntimeError: ttnn is already imported, or set-up failed.
     """
     # Imported here so that `import ttcpu` costs nothing.
-    from ttcpu import _switch
+    from ttcpu import _driver, _switch
+    from ttcpu._driver.imports import watch_imports
     from ttcpu._errors import TtcpuError
     from ttcpu._operations import start_features
     from ttcpu._settings import choose_settings
 
-    settings = choose_settings(card, harvest, threads, slow_dispatch, link_down)
+    settings = choose_settings(card, harvest, threads, slow_dispatch, link_down, driver=driver, save_mlir=save_mlir)
     if _switch.needs_container(settings):
         from ttcpu._container.carry import carry_this_program
 
@@ -40,12 +43,15 @@ def use(
 
             guard_interrupts()
             allow_remote_chips()
+            if settings.driver:
+                _driver.take_over()
     elif _switch.is_real(settings):
         _switch.announce(settings)
-    elif "TT_METAL_SIMULATOR" not in os.environ or not settings.variables().items() <= os.environ.items():
+    elif _driver.way_in(settings.driver) not in os.environ or not settings.variables().items() <= os.environ.items():
         raise TtcpuError(  # and not for a second call, or one under `ttcpu run`, that changes nothing
             "ttcpu.use() was called too late: ttnn is already imported. Call it before `import ttnn` "
             "(in a notebook, restart the kernel first), or start the program with `ttcpu run`."
         )
+    watch_imports()
     _switch.start_record(settings)
     start_features()

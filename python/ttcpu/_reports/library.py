@@ -7,6 +7,8 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from ttcpu import _driver
+
 
 def request(text: str) -> bytes | None:
     return _entry()(text.encode(errors="replace"))
@@ -25,7 +27,8 @@ def takes_requests() -> bool:
 @functools.cache
 def _entry() -> Callable[[bytes], bytes | None]:
     try:  # PyDLL keeps the GIL, so no other thread's request spoils the answer before it is copied
-        entry = ctypes.PyDLL(os.environ["TT_METAL_SIMULATOR"]).ttcpu_tool_request
+        root = _driver.root_folder()
+        entry = ctypes.PyDLL(str(root / "libttcpu.so") if root else os.environ["TT_METAL_SIMULATOR"]).ttcpu_tool_request
     except (KeyError, OSError, AttributeError):
         return _ignore
     entry.argtypes, entry.restype = [ctypes.c_char_p], ctypes.c_char_p

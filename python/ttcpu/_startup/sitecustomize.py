@@ -6,10 +6,11 @@ import os
 import sys
 
 HERE = os.path.dirname(__file__)
+NEED_DRIVER = ("jax_plugins.libtt", "tt_smi", "tt_check")  # as in _driver/imports.py
 
 
 class PrepareForTtnn:
-    """An import finder that finds nothing: it only notices ttnn."""
+    """An import finder that finds nothing: it only notices ttnn, and the packages that need the driver."""
 
     def __init__(self) -> None:
         self.waiting = True
@@ -18,10 +19,13 @@ class PrepareForTtnn:
         if name == "ttnn" and self.waiting:
             self.waiting = False
             import_ttcpu()
-            if os.environ.get("TT_METAL_SIMULATOR"):
+            if os.environ.get("TT_METAL_SIMULATOR") or os.environ.get("TTCPU_DRIVER_ROOT"):
                 importlib.import_module("ttcpu._interrupt").guard_interrupts()
                 importlib.import_module("ttcpu._host_channels").allow_remote_chips()
             importlib.import_module("ttcpu._operations").start_features()
+        elif name in NEED_DRIVER:
+            import_ttcpu()
+            importlib.import_module("ttcpu._driver.imports").prepare_for(name)
 
 
 def import_ttcpu() -> None:
