@@ -25,18 +25,18 @@ def card_environment(settings: Settings) -> dict[str, str]:
     settings = _within_reach_of_ttnn(settings)
     ttnn, library = _host.find_ttnn(), _host.find_library()
     sfpi, unoptimised = ensure_sfpi(ttnn).folder, settings.checks.unoptimised
+    if settings.driver:
+        way_in = _driver.variables(settings.card, library)
+    else:
+        way_in = {"TT_METAL_SIMULATOR": str(_simulator(library, ttnn, settings.card))}
     return {
         **{name: os.environ.get(name, value) for name, value in _defaults(settings).items()},
+        **way_in,
         **settings.variables(),
         **reporter_variables(),
         **(_unoptimised_cache() if unoptimised else _kernel_cache()),
         "TT_METAL_RUNTIME_ROOT": str(_runtime_root(ttnn, unoptimising(sfpi) if unoptimised else sfpi)),
         "TTCPU_METAL_LAYOUT": metal_layout(ttnn, sfpi, settings.card.chip.name),
-        **(
-            _driver.variables(settings.card, library)
-            if settings.driver
-            else {"TT_METAL_SIMULATOR": str(_simulator(library, ttnn, settings.card))}
-        ),
         "PYTHONPATH": first_in_search_path("PYTHONPATH", STARTUP_FOLDER),
     }
 

@@ -35,6 +35,10 @@ def enter(settings: Settings) -> bool:
     os.environ.update(real_card_environment(settings) if real else card_environment(settings))
     if not real:
         settings.checks.start()
+    if settings.save_mlir:
+        from ttcpu._driver.mlir import check_folder
+
+        check_folder(settings.save_mlir)
     if settings.driver:
         os.environ.pop("TT_METAL_SIMULATOR", None)
     start_record(settings)

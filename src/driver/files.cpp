@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -43,11 +44,32 @@ std::string redirected(const char* path) {
 // Every function that takes a path has at most five arguments, and all are passed in integer registers.
 using PathFunction = u64(u64, u64, u64, u64, u64);
 
-u64 call_redirected(PathFunction* function, std::array<u64, 5> arguments, size_t path) {
-    const std::string other = redirected(std::bit_cast<const char*>(arguments[path]));
-    if (!other.empty()) arguments[path] = std::bit_cast<u64>(other.c_str());
-    return std::apply(function, arguments);
+using Arguments = std::array<u64, 5>;
+
+/// A node is a plain file, but programs expect a device: Python, for one, maps no more of a file than its size.
+template <class Mode>
+void show_as_device(Mode& mode) {
+    mode = (mode & ~S_IFMT) | S_IFCHR;
 }
+
+/// `kStatus` is the argument, if any, that receives a stat or a statx.
+template <size_t kPath, size_t kStatus = 0>
+u64 call_redirected(PathFunction* function, Arguments arguments) {
+    const std::string other = redirected(std::bit_cast<const char*>(arguments[kPath]));
+    if (other.empty()) return std::apply(function, arguments);
+    arguments[kPath] = std::bit_cast<u64>(other.c_str());
+    const u64 result = std::apply(function, arguments);
+    if (kStatus == 0 || int(result) != 0 || !std::string_view(other).substr(0, other.find_last_not_of("0123456789") + 1).ends_with("/dev/tenstorrent/") || other.ends_with('/'))
+        return result;
+    if (kStatus == 4) {
+        show_as_device(std::bit_cast<struct statx*>(arguments[kStatus])->stx_mode);
+    } else {
+        show_as_device(std::bit_cast<struct stat*>(arguments[kStatus])->st_mode);
+    }
+    return result;
+}
+
+bool status_of(int descriptor, struct stat* status) { return syscall(SYS_fstat, descriptor, status) == 0; }
 
 /// Each process has a card of its own, so it must not wait for others' locks on theirs, nor hold a real card's.
 int open_private_memory(const std::string& name, int flags) {
@@ -84,28 +106,36 @@ const char* root_folder() {
 std::optional<Node> node_of(int descriptor) {
     struct stat status {};
     Node node{};
-    const bool is_node = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == sizeof node &&
+    const bool is_node = status_of(descriptor, &status) && S_ISREG(status.st_mode) && status.st_size == sizeof node &&
                          pread(descriptor, &node, sizeof node, 0) == sizeof node &&
                          std::ranges::equal(node.format, kNodeFormat);
     return is_node ? std::optional(node) : std::nullopt;
 }
 
-#define TTCPU_REDIRECT(name, path)                                                          \
-    PathFunction redirect_##name TTCPU_IN_PLACE_OF(name);                                   \
-    u64 redirect_##name(u64 a, u64 b, u64 c, u64 d, u64 e) {                                \
-        return call_redirected(TTCPU_ORIGINAL_AS(PathFunction, name), {a, b, c, d, e}, path); \
+int describe(int descriptor, struct stat* status) TTCPU_IN_PLACE_OF(fstat);
+int describe(int descriptor, struct stat* status) {
+    if (!status_of(descriptor, status)) return -1;
+    if (status->st_size == sizeof(Node) && node_of(descriptor)) show_as_device(status->st_mode);
+    return 0;
+}
+decltype(describe) describe64 TTCPU_IN_PLACE_OF(fstat64) __attribute__((alias("fstat")));
+
+#define TTCPU_REDIRECT(name, ...) \
+    PathFunction redirect_##name TTCPU_IN_PLACE_OF(name); \
+    u64 redirect_##name(u64 a, u64 b, u64 c, u64 d, u64 e) { \
+        return call_redirected<__VA_ARGS__>(TTCPU_ORIGINAL_AS(PathFunction, name), {a, b, c, d, e}); \
     }
-#define TTCPU_REDIRECT_WITH_64(name, path) TTCPU_REDIRECT(name, path) TTCPU_REDIRECT(name##64, path)
+#define TTCPU_REDIRECT_WITH_64(name, ...) TTCPU_REDIRECT(name, __VA_ARGS__) TTCPU_REDIRECT(name##64, __VA_ARGS__)
 
 TTCPU_REDIRECT_WITH_64(open, 0)
 TTCPU_REDIRECT_WITH_64(openat, 1)
 TTCPU_REDIRECT_WITH_64(fopen, 0)
-TTCPU_REDIRECT_WITH_64(stat, 0)
-TTCPU_REDIRECT_WITH_64(lstat, 0)
-TTCPU_REDIRECT_WITH_64(fstatat, 1)
-TTCPU_REDIRECT_WITH_64(__xstat, 1)
-TTCPU_REDIRECT_WITH_64(__lxstat, 1)
-TTCPU_REDIRECT_WITH_64(__fxstatat, 2)
+TTCPU_REDIRECT_WITH_64(stat, 0, 1)
+TTCPU_REDIRECT_WITH_64(lstat, 0, 1)
+TTCPU_REDIRECT_WITH_64(fstatat, 1, 2)
+TTCPU_REDIRECT_WITH_64(__xstat, 1, 2)
+TTCPU_REDIRECT_WITH_64(__lxstat, 1, 2)
+TTCPU_REDIRECT_WITH_64(__fxstatat, 2, 3)
 TTCPU_REDIRECT_WITH_64(glob, 0)
 TTCPU_REDIRECT_WITH_64(scandir, 0)
 TTCPU_REDIRECT(__open_2, 0)
@@ -113,7 +143,7 @@ TTCPU_REDIRECT(__open64_2, 0)
 TTCPU_REDIRECT(__openat_2, 1)
 TTCPU_REDIRECT(__openat64_2, 1)
 TTCPU_REDIRECT(opendir, 0)
-TTCPU_REDIRECT(statx, 1)
+TTCPU_REDIRECT(statx, 1, 4)
 TTCPU_REDIRECT(access, 0)
 TTCPU_REDIRECT(eaccess, 0)
 TTCPU_REDIRECT(euidaccess, 0)

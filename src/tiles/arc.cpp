@@ -18,7 +18,7 @@ constexpr u32 kBootStatus = 0x408, kQueuePointer = 0x42C;
 
 // In its memory.
 constexpr u32 kLegacyBundleVersion = 0xC4, kTags = 0x100, kValues = 0x200, kQueueDirectory = 0x300, kFirstQueue = 0x400;
-constexpr u32 kQueueCount = 4, kQueueEntries = 8, kEntryBytes = 32;
+constexpr u32 kQueueCount = 4, kQueueEntries = 8, kEntryBytes = 32, kClockTag = 14;
 
 }  // namespace
 
@@ -56,9 +56,10 @@ void Arc::publish_telemetry() {
         {2, u32(die.board_id)},                   // and low
         {3, 1 + floorplan_.chip()},               // chip id
         {4, u32(die.disabled_lines != 0)},        // harvested
+        {6, 800},                                 // core voltage, in mV
         {11, 40 << 16},                           // chip temperature
         {13, 35 << 16},                           // board temperature
-        {14, spec.clock_mhz},                     // AI clock
+        {kClockTag, spec.clock_mhz},              // AI clock
         {15, 900},                                // AXI clock
         {16, 540},                                // ARC clock
         {21, ethernet},                           // live Ethernet tiles
@@ -82,12 +83,21 @@ void Arc::publish_telemetry() {
     }
 }
 
-u32 Arc::answer(u32 code) const {
-    // Power states, clocks, watchdogs and the like: nothing of them is modelled, so there is nothing to change.
-    constexpr u8 kAcknowledged[] = {0x11, 0x21, 0x51, 0x52, 0x53, 0x54, 0x90, 0xA0, 0xA3, 0xB7, 0xBA, 0xBC, 0xC1};
+// UMD waits until it reads back the clock that it has asked for. The card runs no slower for it.
+u32& Arc::reported_clock() {
+    u32 n = 0;
+    while (u16(memory_word(kTags + 8 + 4 * n)) != kClockTag) ++n;
+    return memory_word(kValues + 4 * n);
+}
+
+u32 Arc::answer(u32 code) {
+    // Power states, watchdogs and the like: nothing of them is modelled, so there is nothing to change.
+    constexpr u8 kAcknowledged[] = {0x11, 0x21, 0x51, 0x53, 0x90, 0xA0, 0xA3, 0xB7, 0xBA, 0xBC, 0xC1};
     switch (code) {
         case 0x2C: return 0;  // where the legacy telemetry is
-        case 0x34: return floorplan_.spec().clock_mhz;
+        case 0x34: return reported_clock();
+        case 0x52: reported_clock() = floorplan_.spec().clock_mhz; return 0;
+        case 0x54: reported_clock() = floorplan_.spec().management.message_queues ? 800 : 500; return 0;  // idle
         case 0x57: return disabled_lines();
         case 0x58: return 1;  // DRAM is trained
         default:

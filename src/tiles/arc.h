@@ -26,7 +26,8 @@ private:
     u32& reset_register(u64 address, u32 bytes);
     void publish_telemetry();
     [[nodiscard]] u32 disabled_lines() const;
-    [[nodiscard]] u32 answer(u32 code) const;
+    u32& reported_clock();
+    u32 answer(u32 code);
     void serve_messages();
 
     const Floorplan& floorplan_;

@@ -106,6 +106,27 @@ def test_slow_dispatch(run_cases, name):
     assert_right(results, name)
 
 
+@pytest.mark.parametrize("name", FEW)
+def test_case_through_the_driver(run_cases, digests_apply, name):
+    assert_as_recorded(run_cases(FEW, "--driver", as_recorded=True), name, digests_apply)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("card", ["p150", "n150"])
+def test_every_case_through_the_driver(run_cases, digests_apply, card):
+    results = run_cases((), "--driver", f"--card={card}", as_recorded=True)
+    for name in recorded(card, "cases.py"):
+        assert_as_recorded(results, name, digests_apply, card)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("options", ["--slow-dispatch", "--card=p100", "--card=n150 --slow-dispatch"])
+def test_other_modes_through_the_driver(run_cases, options):
+    results = run_cases(FEW, "--driver", *options.split(), as_recorded=True)
+    for name in FEW:
+        assert_right(results, name)
+
+
 @pytest.mark.parametrize(
     ("options", "grid"),
     [

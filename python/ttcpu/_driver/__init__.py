@@ -33,7 +33,17 @@ def variables(card: Card, library: Path) -> dict[str, str]:
         raise TtcpuError(f"LD_PRELOAD cannot name a file in {root}; set TTCPU_CACHE to a folder with no ':' in its path")
     preloaded = os.environ.get("LD_PRELOAD", "").replace(":", " ").split()
     others = [name for name in preloaded if Path(name).name != STAND_IN]
-    return {ROOT: str(root), "LD_PRELOAD": ":".join([*others, str(root / STAND_IN)])}
+    defaults = {name: os.environ.get(name) or value for name, value in _defaults().items()}
+    return {**defaults, ROOT: str(root), "LD_PRELOAD": ":".join([*others, str(root / STAND_IN)])}
+
+
+def _defaults() -> dict[str, str]:
+    from ttcpu._settings import MAX_THREADS
+
+    return {
+        "TTCPU_THREADS": str(min(max(len(os.sched_getaffinity(0)) - 1, 1), MAX_THREADS)),  # TT-Metal spins on the other
+        "TT_METAL_DISABLE_MULTI_AERISC": "1",  # as on a simulator: the base firmware's hart runs no other code here
+    }
 
 
 def take_over() -> None:
