@@ -47,6 +47,12 @@ def enter(settings: Settings) -> bool:
         from ttcpu._profile.folder import start_run
 
         start_run(settings.profile)
+    if settings.save_mlir:
+        from ttcpu._driver.mlir import check_folder
+
+        check_folder(settings.save_mlir)
+    if settings.driver:
+        os.environ.pop("TT_METAL_SIMULATOR", None)
     start_record(settings)
     announce(settings)
     os.environ[ANNOUNCED] = _choice(settings)
