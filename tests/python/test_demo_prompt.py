@@ -1,18 +1,23 @@
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from ttcpu._demo import command
+from ttcpu._demo import writing
+from ttcpu._demo.hub import Checkpoint
 from ttcpu._errors import UsageError
 
 
-def test_the_longest_prompt_fits_and_one_more_token_is_refused():
+def test_the_longest_prompt_fits_and_one_more_token_is_refused(tmp_path):
     tokenizer = Tokenizer(models.WordLevel({"word": 0}))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    assert command.window_for(len(command.encode(tokenizer, "word " * 236))) == 256
+    tokenizer.enable_truncation(8)  # as some models' files ask
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    (tmp_path / "config.json").write_text('{"n_embd": 64, "n_head": 1, "n_positions": 1024}')
+    checkpoint = Checkpoint.named(str(tmp_path))
+    assert writing.window_for(len(writing.Continuation(checkpoint, ["word " * 236]).ids)) == 256
     with pytest.raises(UsageError, match="has 237 tokens, and the demo takes at most 236"):
-        command.encode(tokenizer, "word " * 237)
+        writing.Continuation(checkpoint, ["word " * 237])
 
 
 @pytest.mark.parametrize(("prompt_tokens", "window"), [(1, 32), (12, 32), (13, 64)])
 def test_the_window_is_the_fewest_tiles_that_hold_the_text(prompt_tokens, window):
-    assert command.window_for(prompt_tokens) == window
+    assert writing.window_for(prompt_tokens) == window

@@ -1,1 +1,1 @@
-"""`ttcpu demo`: distilgpt2 on the virtual card."""
+"""`ttcpu demo`: distilgpt2, or another model of the zoo, in TT-NN."""
