@@ -15,8 +15,6 @@ from ttcpu._check_settings import Checks, choose_checks
 from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._settings import MAX_THREADS, Settings, choose_settings, record_file
 
-DEFAULT_PROMPT = "Once upon a time, a small computer"
-
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
@@ -59,8 +57,11 @@ def _parser() -> argparse.ArgumentParser:
         _add_check_options(runs)
         runs.usage = f"{runs.prog} [OPTIONS] SCRIPT.py|COMMAND [ARGS...]"
         runs.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT.py|COMMAND", help="with its arguments")
-    demo = _with_card_options(subcommand("demo", _demo, "stream text from distilgpt2 on the virtual card"))
-    demo.add_argument("prompt", nargs="?", default=DEFAULT_PROMPT, metavar="PROMPT", help="the text to continue")
+    demo = _with_card_options(subcommand("demo", _demo, "run distilgpt2, or another model, on the virtual card"))
+    demo.add_argument(
+        "--model", metavar="NAME|FOLDER", help="gpt2, llama, bert, resnet, vit, OWNER/NAME on Hugging Face, or a folder"
+    )
+    demo.add_argument("inputs", nargs="*", metavar="PROMPT", help="the text; for bert, sentences; else image files")
     for recorded in (run, demo):
         recorded.add_argument("--record", metavar="FILE", help="store each operation's shapes and digest, for `diff`")
     diff = subcommand("diff", _diff, "name the first operation at which two records differ")
@@ -197,7 +198,7 @@ def _demo(options: argparse.Namespace) -> int:
     _move_to_container(options, settings)
     from ttcpu._demo.command import demo  # its packages are installed only on Linux
 
-    demo(settings, options.prompt)
+    demo(settings, options.inputs, options.model)
     return 0
 
 
