@@ -14,8 +14,7 @@ from ttcpu._cards import CARDS, DEFAULT_CARD, find_card
 from ttcpu._check_settings import Checks, choose_checks
 from ttcpu._errors import TtcpuError, UsageError
 from ttcpu._settings import MAX_THREADS, Settings, choose_settings, record_file
-
-DEFAULT_PROMPT = "Once upon a time, a small computer"
+from ttcpu._tune import DEFAULT_TIMEOUT, DEFAULT_TRIALS
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -52,17 +51,24 @@ def _parser() -> argparse.ArgumentParser:
 
     run = _with_card_options(subcommand("run", _run, "run a script or a command on a real or the virtual card"))
     run.add_argument("--gdb", metavar="PORT", help="wait for GDB on this port of loopback; 0 is any free one")
+    run.add_argument("--save-mlir", metavar="DIR", help="save each stage of each program that JAX compiles, in DIR")
     debug = _with_card_options(subcommand("debug", _debug, "run a script or a command, with GDB on its kernels"))
     debug.add_argument("--ex", metavar="COMMAND", action="append", help="a command for GDB to run; may be repeated")
     debug.add_argument("--batch", action="store_true", help="quit GDB after those commands")
     for runs in (run, debug):
+        runs.add_argument("--profile", metavar="DIR", help="estimate the time on a card, and write a report in DIR")
+        runs.add_argument("--driver", action="store_true", help="stand in for the kernel driver, and hide real cards")
         _add_check_options(runs)
         runs.usage = f"{runs.prog} [OPTIONS] SCRIPT.py|COMMAND [ARGS...]"
         runs.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT.py|COMMAND", help="with its arguments")
-    demo = _with_card_options(subcommand("demo", _demo, "stream text from distilgpt2 on the virtual card"))
-    demo.add_argument("prompt", nargs="?", default=DEFAULT_PROMPT, metavar="PROMPT", help="the text to continue")
+    demo = _with_card_options(subcommand("demo", _demo, "run distilgpt2, or another model, on the virtual card"))
+    demo.add_argument(
+        "--model", metavar="NAME|FOLDER", help="gpt2, llama, bert, resnet, vit, OWNER/NAME on Hugging Face, or a folder"
+    )
+    demo.add_argument("inputs", nargs="*", metavar="PROMPT", help="the text; for bert, sentences; else image files")
     for recorded in (run, demo):
         recorded.add_argument("--record", metavar="FILE", help="store each operation's shapes and digest, for `diff`")
+    _add_tune_options(_with_card_options(subcommand("tune", _tune, "search for a program's fastest configuration")))
     diff = subcommand("diff", _diff, "name the first operation at which two records differ")
     diff.add_argument("records", nargs=2, type=Path, metavar="RECORD", help="made by `ttcpu run --record`")
     init = subcommand("init", _init, "write a small uv project with a custom kernel")
@@ -115,6 +121,21 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     add("--unoptimised", "--unoptimized", action="store_true", help="build kernels for debugging, where they still fit")
 
 
+def _add_tune_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        f"{parser.prog} [OPTIONS] FILE.py:FUNCTION [NAME=A,B,... ...|sub_core_grids]\n"
+        f"       {parser.prog} [OPTIONS] matmul MxKxN [DTYPE] [dram]"
+    )
+    parser.add_argument("words", nargs="+", metavar="WORD", help="what to tune, and each argument's values")
+    add = parser.add_argument_group("the search").add_argument
+    add("--trials", type=int, default=DEFAULT_TRIALS, metavar="N", help="the most candidates (default: %(default)s)")
+    add("--max-error", type=float, metavar="E", help="the largest relative error of a candidate's output")
+    add("--timeout", default=DEFAULT_TIMEOUT, metavar="S", help="seconds for each candidate (default: %(default)g)")
+    add("--workers", type=int, metavar="N", help="candidates at once on this machine (default: one for two cores)")
+    add("--cluster", metavar="ADDRESS", help="a Dask scheduler, such as tcp://HOST:8786, whose workers run them")
+    add("--journal", metavar="FILE", help="keep the outcomes in FILE, and go on from those that it has")
+
+
 def _checks(options: argparse.Namespace) -> Checks:
     return choose_checks(
         check=options.check,
@@ -133,7 +154,15 @@ def _settings(options: argparse.Namespace) -> Settings:
     link_down = options.link_down and ",".join(options.link_down)
     checks = _checks(options) if options.action in (_run, _debug) else None
     settings = choose_settings(
-        options.card, options.harvest, options.threads, options.slow_dispatch, link_down, checks=checks
+        options.card,
+        options.harvest,
+        options.threads,
+        options.slow_dispatch,
+        link_down,
+        checks=checks,
+        profile=getattr(options, "profile", None),
+        driver=getattr(options, "driver", False),
+        save_mlir=getattr(options, "save_mlir", None),
     )
     given = (name for name in ("card", "harvest", "threads", "link_down") if getattr(options, name) is not None)
     record = record_file(getattr(options, "record", None)) or settings.record
@@ -144,11 +173,13 @@ def _move_to_container(
     options: argparse.Namespace, settings: Settings | None = None, start: Path | None = None
 ) -> None:
     """Where one is needed, the same command runs in there, and this does not return."""
-    from ttcpu._switch import needs_container
+    from ttcpu._switch import make_folders_for_container, needs_container
 
     if needs_container(settings) if settings else _container.is_needed():
         from ttcpu._container.carry import carry_subcommand
 
+        if settings:
+            make_folders_for_container(settings)
         carry_subcommand(_with_home_spelt_out(options), start)
 
 
@@ -197,7 +228,17 @@ def _demo(options: argparse.Namespace) -> int:
     _move_to_container(options, settings)
     from ttcpu._demo.command import demo  # its packages are installed only on Linux
 
-    demo(settings, options.prompt)
+    demo(settings, options.inputs, options.model)
+    return 0
+
+
+def _tune(options: argparse.Namespace) -> int:
+    from ttcpu._tune.command import script_of, tune_command
+
+    settings = _settings(options)
+    _move_to_container(options, settings, script_of(options.words))
+    names = ("trials", "max_error", "timeout", "workers", "cluster", "journal")
+    tune_command(settings, options.words, **{name: getattr(options, name) for name in names})
     return 0
 
 

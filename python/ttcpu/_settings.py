@@ -4,12 +4,14 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from ttcpu import _driver
 from ttcpu._cards import DEFAULT_CARD, Card, find_card
 from ttcpu._check_settings import Checks, choose_checks
 from ttcpu._cluster import Port, wiring
 from ttcpu._errors import UsageError
 from ttcpu._harvest import parse_harvest
 from ttcpu._link_down import parse_link_down
+from ttcpu._profile.option import choose_profile
 
 MAX_THREADS = 256
 SIMD_PATHS = ("scalar", "sse", "avx2", "avx512")
@@ -27,20 +29,26 @@ class Settings(NamedTuple):
     links_down: tuple[Port, ...] = ()  # one end of each
     checks: Checks = Checks()
     clock: str | None = None  # "host" or "free"; None is "host"
+    profile: Path | None = None  # the folder
+    driver: bool = False  # the card is reached through a stand-in for the kernel driver
+    save_mlir: Path | None = None
 
     def needs_virtual(self) -> list[str]:
         """The settings in force that no real card can honour, as the user spells them. Add each such one here."""
         in_force = {
             **dict.fromkeys(self.card_flags, True),
             "TTCPU_LINK_DOWN": bool(self.links_down),
+            "--driver": self.driver,
             **self.checks.needs_virtual(),
+            "--profile": self.profile is not None,
             "TT_METAL_SIMULATOR": bool(os.environ.get("TT_METAL_SIMULATOR")),  # as under `ttcpu run` or `ttcpu env`
         }
         return [name for name, is_on in in_force.items() if is_on]
 
     def variables_for_any_card(self) -> dict[str, str]:
         """The settings that hold on a real card too."""
-        return _as_text({"TT_METAL_SLOW_DISPATCH_MODE": 1 if self.slow_dispatch else None})
+        slow_dispatch = 1 if self.slow_dispatch else None
+        return _as_text({"TT_METAL_SLOW_DISPATCH_MODE": slow_dispatch, "TTCPU_SAVE_MLIR": self.save_mlir})
 
     def variables(self) -> dict[str, str]:
         """The settings as the library and TT-Metal read them."""
@@ -52,6 +60,7 @@ class Settings(NamedTuple):
             "TTCPU_THREADS": self.threads,
             "TTCPU_SIMD": self.simd,
             "TTCPU_CLOCK": self.clock,
+            "TTCPU_PROFILE": self.profile,
         }
         return _as_text(values | self.checks.variables()) | self.variables_for_any_card()
 
@@ -63,12 +72,16 @@ def choose_settings(
     slow_dispatch: bool = False,
     link_down: str | None = None,
     checks: Checks | None = None,
+    profile: str | None = None,
+    driver: bool = False,
+    save_mlir: str | os.PathLike[str] | None = None,
 ) -> Settings:
     """An argument wins over its environment variable."""
     card = _argument_or_variable(card, "TTCPU_CARD")
     chosen_card = DEFAULT_CARD if card is None else find_card(card)
     harvest = _argument_or_variable(harvest, "TTCPU_HARVEST")
     link_down = _argument_or_variable(link_down, "TTCPU_LINK_DOWN")
+    checks = checks or choose_checks()
     return Settings(
         card=chosen_card,
         harvest=None if harvest is None else parse_harvest(harvest, chosen_card),
@@ -76,10 +89,13 @@ def choose_settings(
         simd=_one_of(_argument_or_variable(None, "TTCPU_SIMD"), SIMD_PATHS, "TTCPU_SIMD"),
         slow_dispatch=slow_dispatch or "TT_METAL_SLOW_DISPATCH_MODE" in os.environ,
         device=_one_of(_argument_or_variable(None, "TTCPU_DEVICE"), ("real", "virtual"), "TTCPU_DEVICE"),
-        checks=checks or choose_checks(),
+        checks=checks,
+        profile=choose_profile(profile, checks),
         clock=_one_of(_argument_or_variable(None, "TTCPU_CLOCK"), ("host", "free"), "TTCPU_CLOCK"),
         record=record_file(os.environ.get("TTCPU_RECORD") or None),
         links_down=() if link_down is None else parse_link_down(link_down, chosen_card),
+        driver=driver or _driver.root_folder() is not None,
+        save_mlir=record_file(_argument_or_variable(save_mlir, "TTCPU_SAVE_MLIR")),
     )
 
 

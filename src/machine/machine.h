@@ -42,6 +42,7 @@ public:
     /// Null turns observation off.
     void observe(Observer* observer) { cluster_.observe(observer); }
     void pace(Pacer* pacer) { cluster_.pace(pacer); }
+    void keep_time(Timekeeper* timekeeper) { scheduler_.keep_time(timekeeper); }
 
     /// Both before anything reaches an L2CPU tile. A seed gives their harts turns of random lengths.
     void watch_l2cpus(l2cpu::Watcher* watcher, std::optional<u64> seed = {}) { cluster_.watch_l2cpus(watcher, seed); }
