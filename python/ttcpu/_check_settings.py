@@ -27,6 +27,7 @@ class Checks(NamedTuple):
     report: Path | None = None
     gdb: int | None = None  # the port
     unoptimised: bool = False
+    gdb_x280: bool = False
 
     def needs_virtual(self) -> dict[str, bool]:
         return {
@@ -49,19 +50,20 @@ class Checks(NamedTuple):
             "TTCPU_SUPPRESS": os.pathsep.join(map(str, self.suppress)) or None,
             "TTCPU_REPORT": self.report,
             "TTCPU_GDB": self.gdb,
+            "TTCPU_GDB_X280": 1 if self.gdb_x280 else None,
             "TTCPU_UNOPTIMISED": 1 if self.unoptimised else None,
         }
 
     def start(self) -> None:
         """As the program starts on the virtual card."""
-        for name in (*SWITCHES, "TTCPU_SHUFFLE", "TTCPU_PATIENCE"):
+        for name in (*SWITCHES, "TTCPU_SHUFFLE", "TTCPU_PATIENCE", "TTCPU_GDB_X280"):
             if self.variables()[name] is None:  # such as TTCPU_CHECK=no
                 os.environ.pop(name, None)
         if self.timeout is not None:  # a program that another has started gets no more time than that has
             deadline = min(time.time() + self.timeout, float(os.environ.get("TTCPU_DEADLINE", math.inf)))
             os.environ["TTCPU_DEADLINE"] = f"{deadline:.3f}"
         if self.gdb is not None:
-            os.environ.update(gdb_variables())
+            os.environ.update(gdb_variables(self.gdb_x280))
             os.environ.pop("TT_METAL_OPERATION_TIMEOUT_SECONDS", None)  # the card may be held for any time
         if self.report:
             from ttcpu._reports.report_file import start_file
@@ -80,6 +82,7 @@ def choose_checks(
     report: str | None = None,
     gdb: str | None = None,
     unoptimised: bool = False,
+    x280: bool = False,
 ) -> Checks:
     """An argument wins over its environment variable, but suppression files add up."""
     shuffle, timeout = _given(shuffle, "TTCPU_SHUFFLE"), _given(timeout, "TTCPU_TIMEOUT")
@@ -87,6 +90,8 @@ def choose_checks(
     gdb = _given(gdb, "TTCPU_GDB")
     if gdb is not None and timeout is not None:
         raise UsageError("--timeout (TTCPU_TIMEOUT) would end the program while GDB holds it; leave it out")
+    if x280 and gdb is None:
+        raise UsageError("--x280 says which processors GDB follows, so it needs --gdb or `ttcpu debug`")
     inherited = filter(None, os.environ.get("TTCPU_SUPPRESS", "").split(os.pathsep))
     return Checks(
         kernels=check or _is_on("TTCPU_CHECK"),
@@ -98,6 +103,7 @@ def choose_checks(
         report=None if report is None else _absolute(report),
         gdb=None if gdb is None else _port(gdb),
         unoptimised=unoptimised or _is_on("TTCPU_UNOPTIMISED"),
+        gdb_x280=x280 or _is_on("TTCPU_GDB_X280"),
     )
 
 

@@ -119,6 +119,7 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     add("--suppress", metavar="FILE", action="append", help="leave out the findings that FILE names; may be repeated")
     add("--report", metavar="FILE", help="write the findings to FILE too, as JSON")
     add("--unoptimised", "--unoptimized", action="store_true", help="build kernels for debugging, where they still fit")
+    add("--x280", action="store_true", help="have GDB follow the X280 harts, and not the kernels")
 
 
 def _add_tune_options(parser: argparse.ArgumentParser) -> None:
@@ -147,6 +148,7 @@ def _checks(options: argparse.Namespace) -> Checks:
         report=options.report,
         gdb=options.gdb,
         unoptimised=options.unoptimised,
+        x280=options.x280,
     )
 
 
@@ -216,7 +218,7 @@ def _debug(options: argparse.Namespace) -> int:
     _move_to_container(options, settings, script_of(command))
     gdb = [find_gdb(), *(f"--eval-command={each}" for each in options.ex or ()), *["--batch"] * options.batch]
     executable, arguments = prepare(settings, command)
-    return debug(gdb, port, [executable, *arguments[1:]])
+    return debug(gdb, port, [executable, *arguments[1:]], settings.checks.gdb_x280)
 
 
 def _command(options: argparse.Namespace) -> list[str]:
