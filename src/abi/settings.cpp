@@ -58,6 +58,7 @@ ToolSettings tool_settings_from_environment() {
                                                            : number<double>("TTCPU_PATIENCE"),
             .deadline = number<double>("TTCPU_DEADLINE"),
             .gdb_port = number<u16>("TTCPU_GDB"),
+            .gdb_follows_x280 = number<u32>("TTCPU_GDB_X280").value_or(0) != 0,
             .gdb_command = gdb_command != nullptr ? gdb_command : ""};
 }
 

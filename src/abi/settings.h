@@ -18,11 +18,12 @@ struct ToolSettings {
     std::optional<double> patience;  // seconds
     std::optional<double> deadline;  // since the epoch
     std::optional<u16> gdb_port;
+    bool gdb_follows_x280 = false;
     std::string gdb_command;  // to show the user
 };
 
 /// Reads TTCPU_METAL_LAYOUT, TTCPU_CHECK, TTCPU_CHECK_NUMERICS, TTCPU_PROFILE, TTCPU_SHUFFLE, TTCPU_PATIENCE,
-/// TTCPU_DEADLINE, TTCPU_GDB and TTCPU_GDB_COMMAND.
+/// TTCPU_DEADLINE, TTCPU_GDB, TTCPU_GDB_X280 and TTCPU_GDB_COMMAND.
 ToolSettings tool_settings_from_environment();
 
 }  // namespace ttcpu

@@ -3,6 +3,8 @@
 #include <cstdio>
 
 #include "abi/python_host.h"
+#include "debug/debugger.h"
+#include "debug/x280_debugger.h"
 #include "metal/host_hooks.h"
 
 namespace ttcpu {
@@ -19,6 +21,12 @@ constexpr auto kLongestBetweenProbes = 1500ms;  // of one Ctrl-C: see _watchdog.
 [[noreturn]] void exit_at_once(int status) {
     std::fflush(nullptr);
     std::_Exit(status);
+}
+
+std::unique_ptr<debug::Session> start_session(u16 port, const ToolSettings& settings) {
+    const int socket = debug::await_gdb(port, settings.gdb_command);
+    if (settings.gdb_follows_x280) return std::make_unique<debug::X280Debugger>(socket);
+    return std::make_unique<debug::Debugger>(socket);
 }
 
 }  // namespace
@@ -41,10 +49,14 @@ void Supervisor::attach(Machine& machine, const ToolSettings& settings) {
     if (settings.checks || settings.checks_numerics)
         machine.observe(&tools_->checker.emplace(tools_->scene, findings_,
                                                  check::Options{settings.checks, settings.checks_numerics}));
+    machine.l2cpu_tools().seed = settings.shuffle_seed;
+    machine.l2cpu_tools().on_bad_release = [this](l2cpu::Tile& tile, l2cpu::BadRelease how) {
+        add(finding_of(tile, how));
+    };
     if (settings.shuffle_seed) machine.pace(&tools_->shuffle.emplace(tools_->scene, *settings.shuffle_seed));
     switch_timing();
     if (!settings.gdb_port) return;
-    if (!debugger_) debugger_.emplace(debug::await_gdb(*settings.gdb_port, settings.gdb_command));
+    if (!debugger_) debugger_ = start_session(*settings.gdb_port, settings);
     debugger_->attach(tools_->scene, tools_->checker ? &*tools_->checker : nullptr,
                       [this] { stop_debugger_at_news(); });
 }
@@ -144,7 +156,7 @@ bool Supervisor::abandons_kernels(std::optional<TileId> faulted) {
 
 void Supervisor::stop_interrupted_kernels() {
     const Standstill standstill(tools_->scene);
-    if (standstill.is_empty()) return;
+    if (!standstill.has_kernels()) return;
     Finding finding = standstill.as_standing("interrupted", Severity::kWarning,
                                              "These kernels have been given up, so their outputs hold anything.");
     if (abandons_kernels()) add(std::move(finding));
@@ -231,10 +243,12 @@ void Supervisor::switch_timing() {
 std::string Supervisor::answer_profiler(std::string_view request) {
     if (request == "take") return launches_.take_json();
     if (request == "start") {
-        if (machine_ != nullptr && !tools_) return "it needs the installed ttnn's TT-Metal, in a version that tt-cpu knows";
+        if (machine_ != nullptr && !tools_)
+            return "it needs the installed ttnn's TT-Metal, in a version that tt-cpu knows";
         const ToolSettings chosen = machine_ != nullptr ? settings_ : tool_settings_from_environment();
         if (chosen.checks || chosen.checks_numerics || chosen.shuffle_seed || chosen.gdb_port)
-            return "the timing model sets the schedule, so it cannot run with --check, --check-numerics, --shuffle or --gdb";
+            return "the timing model sets the schedule, so it cannot run with --check, --check-numerics, --shuffle or "
+                   "--gdb";
         ++open_profiles_;
     } else if (open_profiles_ != 0) {
         --open_profiles_;

@@ -10,7 +10,7 @@
 #include "abi/reporter.h"
 #include "abi/settings.h"
 #include "check/checker.h"
-#include "debug/debugger.h"
+#include "debug/session.h"
 #include "observers/rescue.h"
 #include "observers/shuffle.h"
 #include "observers/standstill.h"
@@ -78,7 +78,7 @@ private:
     Machine* machine_ = nullptr;
     std::optional<Layout> layout_;  // outlives the machine, for the last report
     std::unique_ptr<Tools> tools_;  // null if the host is not a TT-Metal that is understood
-    std::optional<debug::Debugger> debugger_;
+    std::unique_ptr<debug::Session> debugger_;
     std::optional<bool> hears_host_;
     std::optional<int> survival_signal_;
     std::optional<Clock::time_point> oldest_news_, last_probe_;

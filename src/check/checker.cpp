@@ -1,5 +1,7 @@
 #include "check/checker.h"
 
+#include "check/l2cpu_checker.h"
+
 namespace ttcpu::check {
 namespace {
 
@@ -12,7 +14,13 @@ Checker::Checker(const Scene& scene, Findings& findings, Options options)
       findings_(findings),
       options_(options),
       tiles_(scene.machine.layout().tile_ids()),
-      dram_(scene.machine.layout().chips()) {}
+      dram_(scene.machine.layout().chips()) {
+    if (options.checks_mistakes)
+        l2cpus_ = std::make_unique<L2cpuChecker>(scene, findings, [this](TileId id) { return worker(id); });
+    scene.machine.l2cpu_tools().watcher = l2cpus_.get();
+}
+
+Checker::~Checker() { scene_.machine.l2cpu_tools().watcher = nullptr; }
 
 Checker::Tile& Checker::tile(TileId id) {
     if (!tiles_[id]) [[unlikely]] {
@@ -32,7 +40,7 @@ Checker::Router* Checker::router(TileId id) {
 }
 
 void Checker::add_calls(Place& place, std::optional<u32> context) {
-    const TileChecker* const checker = worker(place.tile);
+    const TileChecker* const checker = place.x280 ? nullptr : worker(place.tile);
     if (checker == nullptr || !checker->tracer(place.hart).is_kernel_code(place.pcs[0])) return;
     const u32 own_context = scene_.machine.tile(place.tile).harts().core(place.hart).context;
     const std::vector<u32> calls = checker->tracer(place.hart).calls(context.value_or(own_context));
@@ -50,8 +58,20 @@ void Checker::after_harts(TileId tile) {
     if (TileChecker* const checker = worker(tile)) checker->after_harts();
 }
 
+void Checker::pass_on_requests(TileId id) {
+    for (const auto& [header, clock] : tile(id).requests)
+        l2cpus_->on_request(header, clock ? &*clock : nullptr, [&, origin = header.origin]() -> std::optional<Place> {
+            Place place = scene_.place(scene_.machine.tile(id), origin.hart, origin.pc);
+            if (place.kernel && place.kernel->is_dispatch()) return std::nullopt;  // it reads for the host
+            add_calls(place, u32{origin.context});
+            return place;
+        });
+    tile(id).requests.clear();
+}
+
 void Checker::after_round(std::span<const TileId> tiles) {
     for (const TileId id : tiles) {
+        pass_on_requests(id);
         TileChecker* const checker = worker(id);
         if (checker == nullptr) continue;
         for (const DramAccess& access : checker->dram_accesses)
@@ -76,6 +96,8 @@ u16 Checker::on_noc_request(const noc::Request& request) {
     } else {
         message = worker(id)->on_request(request);
     }
+    if (l2cpus_ && scene_.machine.l2cpus(header.chip) != nullptr && !header.is_broadcast)
+        tile(id).requests.emplace_back(header, message ? std::optional(message->clock) : std::nullopt);
     const bool is_heard = message && (header.is_broadcast || header.to.has_harts());
     return is_heard ? tile(id).messages.add(std::move(*message), scene_.machine.rounds()) : 0;
 }

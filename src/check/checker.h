@@ -6,9 +6,12 @@
 
 namespace ttcpu::check {
 
+class L2cpuChecker;
+
 class Checker final : public Observer {
 public:
     Checker(const Scene& scene, Findings& findings, Options options);
+    ~Checker() override;
 
     /// Completes the place of a fault with the calls that led to it.
     void add_calls(Place& place, std::optional<u32> context);
@@ -38,11 +41,13 @@ private:
         std::unique_ptr<TileChecker> worker;
         std::optional<Router> router;
         Messages messages;
+        std::vector<std::pair<noc::Packet, std::optional<Clock>>> requests;  // of this round, for l2cpus_
     };
 
     Tile& tile(TileId id);
     TileChecker* worker(TileId id) { return tile(id).worker.get(); }
     Router* router(TileId id);
+    void pass_on_requests(TileId id);
 
     const Scene& scene_;
     Findings& findings_;
@@ -50,6 +55,7 @@ private:
     std::vector<std::unique_ptr<Tile>> tiles_;
     std::vector<DramRaces> dram_;  // of each chip
     std::vector<Finding> non_finite_;
+    std::unique_ptr<L2cpuChecker> l2cpus_;  // null unless mistakes are looked for
 };
 
 }  // namespace ttcpu::check

@@ -63,6 +63,9 @@ public:
     void on_arrival(const noc::Packet& packet, const Message& message);
     void on_kernel_end(u32 hart);
 
+    /// For one that reads this L1 from outside the grid, and so may learn all that the tile's processors know.
+    void lend_clocks(Clock& to);
+
     // For Checker, which empties them between rounds.
     std::vector<DramAccess> dram_accesses;
     std::vector<Finding> non_finite;

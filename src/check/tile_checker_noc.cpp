@@ -75,7 +75,9 @@ bool TileChecker::check_target(const noc::Request& request, const Reach& remote,
         });
         return false;
     }
-    if (header.to.kind == NodeKind::kEthernet || header.to.kind == NodeKind::kPcie || header.is_signal()) return true;
+    if (header.to.kind == NodeKind::kEthernet || header.to.kind == NodeKind::kPcie ||
+        header.to.kind == NodeKind::kL2cpu || header.is_signal())
+        return true;
     if (!bounds_.stays_in_origin(remote, pointer)) return false;
     if (!remote.at.is_in_dram || bounds_.owner(remote.at, remote.bytes) != Owner::kNobody) return true;
     bounds_.complain_of_stray(remote);
@@ -90,7 +92,10 @@ void TileChecker::check_alignment(const noc::Request& request, const PlacePtr& p
     const u32 modulus = is_read && !is_l1 ? spec.noc.flit_bytes : kLineBytes;
     if ((header.address ^ request.local_address) % modulus == 0) return;
     complaints_.add("misaligned-noc", is_read ? "read" : "write", place, [&] {
-        const std::string_view memory = is_l1 ? "L1" : header.to.kind == NodeKind::kDram ? "DRAM" : "the host's memory";
+        const std::string_view memory = is_l1                                ? "L1"
+                                        : header.to.kind == NodeKind::kDram  ? "DRAM"
+                                        : header.to.kind == NodeKind::kL2cpu ? "an L2CPU tile"
+                                                                             : "the host's memory";
         return Complaints::Words{
             formatted("This {} {} {} {} at {:#x} {} L1 at {:#x}. {} needs the two addresses to be equal modulo {}, and "
                       "they are {} and {}.",
@@ -180,6 +185,10 @@ void TileChecker::on_arrival(const noc::Packet& packet, const Message& message) 
     } else {
         last_write_from_[packet.origin.tile] = std::move(change);
     }
+}
+
+void TileChecker::lend_clocks(Clock& to) {
+    for (u32 agent = 0; agent < kAgents; ++agent) to.join(release(agent));
 }
 
 void TileChecker::pass_barrier(u32 agent, noc::Niu::CounterPlace counter) {

@@ -63,6 +63,14 @@ std::string as_hex(std::span<const u8> bytes) {
 
 std::string as_hex(std::string_view text) { return as_hex({reinterpret_cast<const u8*>(text.data()), text.size()}); }
 
+std::string as_xml(std::string_view text) {
+    std::string result;
+    for (const char letter : text)
+        result += std::string_view("<>&\"'").find(letter) != std::string_view::npos ? formatted("&#{};", int(letter))
+                                                                                    : std::string(1, letter);
+    return result;
+}
+
 bool Fields::skip(std::string_view text) {
     if (!rest_.starts_with(text)) return false;
     rest_.remove_prefix(text.size());
@@ -74,7 +82,13 @@ void Fields::expect(std::string_view text) {
 }
 
 u32 Fields::number() {
-    u32 value = 0;
+    const u64 value = wide_number();
+    if (value > UINT32_MAX) throw BadPacket();
+    return u32(value);
+}
+
+u64 Fields::wide_number() {
+    u64 value = 0;
     const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), value, 16);
     if (error != std::errc{}) throw BadPacket();
     rest_ = {end, rest_.end()};

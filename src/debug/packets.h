@@ -11,7 +11,9 @@
 
 namespace ttcpu::debug {
 
-constexpr u32 kLongestPacket = 0x4000;
+constexpr u32 kLongestPacket = 0x4000, kLongestReply = kLongestPacket / 2 - 16, kMostPoints = 1 << 16;
+constexpr u32 kWriteWatchpoint = 2, kAccessWatchpoint = 4;
+constexpr const char *kDone = "OK", *kRefused = "E01", *kUnknown = "";
 
 /// Takes any bytes, and never holds more than one packet's worth.
 class PacketParser {
@@ -35,6 +37,7 @@ std::string framed(std::string_view text);
 
 std::string as_hex(std::span<const u8> bytes);
 std::string as_hex(std::string_view text);
+std::string as_xml(std::string_view text);
 
 /// What `Fields` throws.
 struct BadPacket : std::exception {};
@@ -53,6 +56,7 @@ public:
 
     /// In hexadecimal.
     u32 number();
+    u64 wide_number();
     /// All that is left, from pairs of digits.
     std::vector<u8> bytes();
 

@@ -5,13 +5,6 @@
 #include "debug/views.h"
 
 namespace ttcpu::debug {
-namespace {
-
-constexpr const char *kDone = "OK", *kRefused = "E01", *kUnknown = "";
-constexpr u32 kLongestReply = kLongestPacket / 2 - 16, kMostPoints = 1 << 16;
-constexpr u32 kWriteWatchpoint = 2, kAccessWatchpoint = 4;
-
-}  // namespace
 
 void Server::aim_at(Target* target) {
     target_ = target;

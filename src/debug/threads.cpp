@@ -1,18 +1,12 @@
 #include "debug/threads.h"
 
+#include "debug/packets.h"
+
 namespace ttcpu::debug {
 namespace {
 
 constexpr u32 kFirstThread = kIdleThread + 1, kReturnAddress = 1, kOtherLink = 5;
 constexpr std::string_view kPlaceRegisters[] = {"chip", "core_x", "core_y", "logical_x", "logical_y"};
-
-std::string escaped(std::string_view text) {
-    std::string result;
-    for (const char letter : text)
-        result += std::string_view("<>&\"'").find(letter) != std::string_view::npos ? formatted("&#{};", int(letter))
-                                                                                    : std::string(1, letter);
-    return result;
-}
 
 }  // namespace
 
@@ -64,7 +58,7 @@ std::string describe_threads(const Target* target, std::optional<Processor> stop
     std::string text = stopped ? "" : formatted(R"(<thread id="{:x}" name="no kernel"/>)", kIdleThread);
     for (const Processor processor : processors)
         text += formatted(R"(<thread id="{:x}" name="{}"/>)", thread_of(processor),
-                          escaped(thread_name(*target, processor)));
+                          as_xml(thread_name(*target, processor)));
     return "<threads>" + text + "</threads>";
 }
 
@@ -72,7 +66,7 @@ std::string describe_images(const Images& images) {
     std::string text;
     for (const auto& [window, image] : images.by_window())
         text += formatted(R"(<library name="{}"><segment address="{:#x}"/><segment address="{:#x}"/></library>)",
-                          escaped(image.elf), window, image.data_address);
+                          as_xml(image.elf), window, image.data_address);
     return "<library-list>" + text + "</library-list>";
 }
 

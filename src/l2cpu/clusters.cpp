@@ -3,17 +3,20 @@
 
 #include <algorithm>
 
-#include "l2cpu/watcher.h"
-
 namespace ttcpu::l2cpu {
 namespace {
 
 constexpr u64 kPll = 0x8002'0500, kPllBytes = 28, kResetRegister = 0x8003'0014;
 constexpr u32 kFirstResetBit = 4, kFastestReleaseMhz = 200;
-constexpr u64 kPicosecondsPerMicrosecond = 1'000'000;
-constexpr u64 kLongestNap = 12'000 * kPicosecondsPerMicrosecond;  // as a Tensix tile's, so that deadlines agree
+constexpr u64 kLongestNap =
+    12'000 * Clusters::kPicosecondsPerMicrosecond;  // as a Tensix tile's, so that deadlines agree
 
 }  // namespace
+
+Clusters::Clusters(const Floorplan& plan, Noc& surroundings, const Tools& attached)
+    : floorplan(plan), noc(surroundings), tools(attached) {
+    if (tools.seed) state_.random = 2 * *tools.seed + 1;
+}
 
 Tile& Clusters::tile(u32 number) {
     if (!tiles_[number]) tiles_[number] = std::make_unique<Tile>(*this, number);
@@ -45,12 +48,12 @@ void Clusters::write_arc(u64 address, const void* data, u32 bytes) {
 // The erratum: harts leave reset once, and nothing but a reset of the chip puts them back.
 void Clusters::release(u32 number) {
     if (flag(state_.released, number)) {
-        if (watcher != nullptr) watcher->on_second_release(tile(number));
+        if (tools.on_bad_release) tools.on_bad_release(tile(number), BadRelease::kSecond);
         return;
     }
     state_.released |= 1U << number;
     tile(number).leave_reset();
-    if (watcher != nullptr && mhz() > kFastestReleaseMhz) watcher->on_fast_release(tile(number), mhz());
+    if (tools.on_bad_release && mhz() > kFastestReleaseMhz) tools.on_bad_release(tile(number), BadRelease::kTooFast);
 }
 
 // Each tile has a post divider of its own, but they run here on one clock, the fastest.
@@ -58,11 +61,6 @@ u32 Clusters::mhz() const {
     constexpr u32 kReferenceMhz = 25;
     const u32 divider = std::ranges::min(read_as<std::array<u8, kTiles>>(&state_.pll[5]));
     return std::max(kReferenceMhz * (state_.pll[1] >> 16) / (divider + 1), 1U);
-}
-
-u64 Clusters::read_clock(u64 cycles_into_turn) {
-    state_.latest = std::max(state_.latest, state_.turns_start + cycles_into_turn * kPicosecondsPerMicrosecond / mhz());
-    return state_.latest;
 }
 
 u64 Clusters::cycles_at(u64 time) const {
@@ -75,19 +73,44 @@ bool Clusters::wants_turn() const {
 
 Turns Clusters::take_turns() {
     Turns turns;
-    for_each_tile([&](Tile& one) { turns.add(one.take_turns()); });
-    if (turns.longest != 0) {
-        state_.turns_start = read_clock(turns.longest);
+    for_each_tile([&](Tile& one) { turns.add(one.take_turns(std::nullopt)); });
+    if (turns.busy_until != 0) {
+        state_.turns_start = read_clock(turns.busy_until);
         state_.nap = kFirstNap;
     }
     return turns;
 }
 
-bool Clusters::end_naps(bool however_long) {
+Turns Clusters::take_timed_turns(u64 passed, u64 ahead) {
+    state_.turns_start += passed;
+    Turns turns;
+    for_each_tile([&](Tile& one) { turns.add(one.take_turns(state_.turns_start + ahead)); });
+    state_.last_work = std::max(state_.last_work, turns.busy_until);
+    if (turns.busy_until != 0) state_.nap = kFirstNap;
+    return turns;
+}
+
+// A loop that reads the clock does not tell its deadline, so it is woken at steps that grow with its wait.
+std::optional<u64> Clusters::leeway() const {
+    constexpr u64 kWaitPerStep = 16;
+    if (state_.last_work > state_.turns_start) return 0;
+    const auto ticks = longest_nap();
+    if (!ticks) return std::nullopt;
+    const u64 waited = (state_.turns_start - state_.last_work) / kPicosecondsPerTick;
+    return std::min(1 + waited / kWaitPerStep, *ticks) * kPicosecondsPerTick;
+}
+
+std::optional<u64> Clusters::longest_nap() const {
     std::optional<u64> ticks;
     for_each_tile([&](const Tile& one) {
-        if (const auto own = one.longest_nap()) ticks = std::min(*own, ticks.value_or(*own));
+        for (u32 hart = 0; hart < kHarts; ++hart)
+            if (const auto own = one.longest_nap(hart)) ticks = std::min(*own, ticks.value_or(*own));
     });
+    return ticks;
+}
+
+bool Clusters::end_naps(bool however_long) {
+    const auto ticks = longest_nap();
     if (!ticks || (state_.nap == kLongestNap && !however_long)) return false;
     pass_time(std::min(state_.nap / kPicosecondsPerTick, *ticks) * kPicosecondsPerTick);
     state_.nap = std::min(2 * state_.nap, kLongestNap);

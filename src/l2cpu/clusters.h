@@ -4,15 +4,16 @@
 #include <memory>
 
 #include "l2cpu/tile.h"
+#include "l2cpu/tools.h"
 
 namespace ttcpu::l2cpu {
 
 class Clusters {
 public:
     static constexpr u32 kTiles = 4;
-    static constexpr u64 kPicosecondsPerTick = 20'000;  // of mtime
+    static constexpr u64 kPicosecondsPerMicrosecond = 1'000'000, kPicosecondsPerTick = 20'000;  // of mtime
 
-    Clusters(const Floorplan& plan, Noc& surroundings) : floorplan(plan), noc(surroundings) {}
+    Clusters(const Floorplan& plan, Noc& surroundings, const Tools& attached);
 
     /// A tile is built when it is first reached.
     Tile& tile(u32 number);
@@ -28,7 +29,15 @@ public:
     void write_arc(u64 address, const void* data, u32 bytes);
 
     [[nodiscard]] bool wants_turn() const;
+
+    /// The harts run for a while, and the clock goes on by the longest of their turns.
     Turns take_turns();
+
+    /// In step with a timing model, whose time has gone on by `passed`: the harts run as far as `ahead` of that.
+    Turns take_timed_turns(u64 passed, u64 ahead);
+
+    /// For how long such a model may leave the harts alone: 0 if one works, and nothing if none even waits for time.
+    [[nodiscard]] std::optional<u64> leeway() const;
 
     /// Time that went by while other tiles ran.
     void pass_time(u64 picoseconds) { state_.turns_start = now() + picoseconds; }
@@ -39,12 +48,11 @@ public:
 
     /// In picoseconds. No hart has seen a later time.
     [[nodiscard]] u64 now() const { return std::max(state_.turns_start, state_.latest); }
-    u64 read_clock(u64 cycles_into_turn);
+    u64 read_clock(u64 at_least) { return state_.latest = std::max(now(), at_least); }
+    [[nodiscard]] u64 turns_start() const { return state_.turns_start; }
+    [[nodiscard]] u64 picoseconds_of(u64 cycles) const { return cycles * kPicosecondsPerMicrosecond / mhz(); }
     [[nodiscard]] u64 cycles_at(u64 time) const;
     [[nodiscard]] u32 mhz() const;
-
-    /// With a seed, turns get random lengths and orders.
-    void shuffle(u64 seed) { state_.random = 2 * seed + 1; }
 
     /// `most`, or if shuffled any number from 1 to that.
     u32 shuffled(u32 most);
@@ -57,7 +65,7 @@ public:
 
     const Floorplan& floorplan;
     Noc& noc;
-    Watcher* watcher = nullptr;
+    const Tools& tools;
     std::vector<TileId> touched;  // tiles with harts that have been written to, until the scheduler wakes them
 
 private:
@@ -66,13 +74,14 @@ private:
     struct State {
         std::array<u32, 7> pll{0, 64 << 16 | 2, 0, 0, 0, 0x0101'0101, 0};  // 800 MHz
         u32 reset = 0, released = 0;
-        u64 turns_start = 0, latest = 0, nap = kFirstNap;
+        u64 turns_start = 0, latest = 0, nap = kFirstNap, last_work = 0;
         u64 tuned_at = 0, cycles_when_tuned = 0;
         u64 random = 0;
     };
 
     u32& arc_register(u64 address, u32 bytes);
     void release(u32 number);
+    [[nodiscard]] std::optional<u64> longest_nap() const;  // in ticks
 
     State state_;
     std::array<std::unique_ptr<Tile>, kTiles> tiles_;

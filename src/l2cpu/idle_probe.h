@@ -15,6 +15,8 @@ public:
     /// Call after each instruction.
     bool has_come_round(const x280::Registers& now);
 
+    [[nodiscard]] bool starts_lap() const { return steps_ == lap_start_; }
+
     /// The cycles that the hart's clock is to show. It moves so seldom that every other lap sees it stand.
     [[nodiscard]] u64 clock() const { return clock_; }
 

@@ -6,7 +6,6 @@
 namespace ttcpu::l2cpu {
 
 class Clusters;
-class Watcher;
 
 /// A place in the memory of some tile.
 struct Spot {

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "l2cpu/clusters.h"
-#include "l2cpu/watcher.h"
 
 namespace ttcpu::l2cpu {
 namespace {
@@ -13,7 +12,8 @@ namespace {
 using x280::Activity;
 
 constexpr u32 kShortestTurn = 512, kLongestTurn = 16 * 1024, kLongestProbe = 16 * 1024, kLongestProbeGap = 64;
-constexpr u64 kWorkPerInstruction = 4;  // they are interpreted, and a Tensix tile's are compiled
+constexpr u32 kLongestTimedProbe = 2048;  // what a probe does at its end comes that much too early
+constexpr u64 kWorkPerInstruction = 4;    // they are interpreted, and a Tensix tile's are compiled
 
 const x280::Shortcuts& no_shortcuts() {
     static const x280::Shortcuts none;
@@ -28,7 +28,7 @@ Tile::Tile(Clusters& clusters, u32 number)
 TileId Tile::id() const { return clusters_.floorplan.id(clusters_.floorplan.l2cpu(number_)); }
 
 void Tile::leave_reset() {
-    for (x280::Core& core : cores_) core.leave_reset(reset_vector(core.id));
+    for (x280::Core& core : cores_) core.leave_reset(vector_at(8 * core.id));
 }
 
 void Tile::transfer(Archive& archive) {
@@ -41,10 +41,19 @@ void Tile::transfer(Archive& archive) {
     depth_ = 0;
 }
 
+u64 Tile::time_of(const x280::Core& core) const {
+    return turn_start_ + clusters_.picoseconds_of(core.cycles_used() - first_cycle_);
+}
+
+void Tile::stall(u32 nanoseconds) {
+    if (actor_ != nullptr) actor_->hart.stalled += nanoseconds * clusters_.mhz() / 1000;
+}
+
 u64 Tile::now() {
     reads_time_ = true;
     if (actor_ == nullptr) return clusters_.read_clock(0);
-    return clusters_.read_clock(is_probing_ ? probe_.clock() : actor_->hart.retired - turn_start_);
+    return clusters_.read_clock(is_probing_ ? turn_start_ + clusters_.picoseconds_of(probe_.clock())
+                                            : time_of(*actor_));
 }
 
 u64 Tile::ticks() { return now() / Clusters::kPicosecondsPerTick; }
@@ -78,33 +87,29 @@ bool Tile::wants_turn(u32 hart) const {
 
 bool Tile::wants_turn() { return wants_turn(0) || wants_turn(1) || wants_turn(2) || wants_turn(3); }
 
-std::optional<u64> Tile::longest_nap() const {
-    std::optional<u64> longest;
+std::optional<u64> Tile::longest_nap(u32 hart) const {
+    const x280::Hart& state = cores_[hart].hart;
     const u64 time = clusters_.now() / Clusters::kPicosecondsPerTick + state_.clint.time_offset;
-    for (const x280::Core& core : cores_) {
-        const u64 deadline = state_.clint.compare[core.id];
-        if (core.hart.activity == Activity::kCeased) continue;
-        if ((core.hart.mie & x280::kTimerInterrupt) != 0 && deadline > time && deadline != UINT64_MAX)
-            longest = std::min(longest.value_or(UINT64_MAX), deadline - time);
-        if (core.hart.activity == Activity::kRunning && state_.habits[core.id].reads_time)
-            longest = longest.value_or(UINT64_MAX);
-    }
-    return longest;
+    const u64 deadline = state_.clint.compare[hart];
+    if (state.activity == Activity::kCeased) return std::nullopt;
+    if ((state.mie & x280::kTimerInterrupt) != 0 && deadline > time && deadline != UINT64_MAX) return deadline - time;
+    return state.activity == Activity::kRunning && state_.habits[hart].reads_time ? std::optional(UINT64_MAX)
+                                                                                  : std::nullopt;
 }
 
-Turns Tile::take_turns() {
+Turns Tile::take_turns(std::optional<u64> until) {
     Turns turns;
     const u32 first = clusters_.shuffled(kHarts) % kHarts;
     for (u32 n = 0; n < kHarts; ++n) {
         const u32 hart = (first + n) % kHarts;
-        if (!wants_turn(hart)) continue;
+        if (!wants_turn(hart) || (until && state_.habits[hart].busy_until >= *until)) continue;
         actor_ = &cores_[hart];
         try {
-            turns.add(take_turn(cores_[hart], state_.habits[hart]));
+            turns.add(take_turn(cores_[hart], state_.habits[hart], until));
         } catch (Fault& fault) {
             fault.chip = clusters_.floorplan.chip();
             fault.core = clusters_.floorplan.l2cpu(number_).place;
-            fault.what_happened = formatted("X280 hart {} at {:#x}: {}", hart, actor_->hart.pc, fault.what_happened);
+            fault.hart = hart;
             actor_ = nullptr;
             throw;
         }
@@ -113,40 +118,49 @@ Turns Tile::take_turns() {
     return turns;
 }
 
-Turns Tile::take_turn(x280::Core& core, Habits& habits) {
-    turn_start_ = core.hart.retired;
+Turns Tile::take_turn(x280::Core& core, Habits& habits, std::optional<u64> until) {
+    const u64 retired = core.hart.retired;
+    first_cycle_ = core.cycles_used();
+    turn_start_ = std::max(clusters_.turns_start(), habits.busy_until);
     core.hart.reservation = 0;  // others have run since
     has_acted_ = has_flushed_ = reads_afar_ = reads_time_ = false;
-    Watcher* const watcher = clusters_.watcher;
+    Watcher* const watcher = clusters_.tools.watcher;
     const bool probes = habits.turns_to_probe == 0;
-    habits.polls = probes && proves_idle(core);
+    const u32 longest_probe = until ? kLongestTimedProbe : kLongestProbe;
+    habits.polls = probes && proves_idle(core, longest_probe);
     if (!habits.polls) {
-        const bool was_in_vain = probes && core.hart.retired - turn_start_ >= kLongestProbe;
+        const bool was_in_vain = probes && core.hart.retired - retired >= longest_probe;
         if (was_in_vain)
             habits.turns_to_probe = habits.probe_gap = std::min(2 * habits.probe_gap + 1, kLongestProbeGap);
         if (!probes) --habits.turns_to_probe;
         habits.turn = std::clamp(2 * habits.turn, kShortestTurn, kLongestTurn);
-        core.shortcuts = watcher != nullptr && watcher->follows_lines() ? &no_shortcuts() : &shortcuts_;
-        run(core, clusters_.shuffled(habits.turn));
+        core.shortcuts = watcher != nullptr ? &no_shortcuts() : &shortcuts_;
+        until ? run_until(core, *until) : run(core, clusters_.shuffled(habits.turn));
+        habits.busy_until = time_of(core);
     }
-    const u64 length = core.hart.retired - turn_start_;
-    const Turns turns{.work = kWorkPerInstruction * length,
-                      .longest = habits.polls ? 0 : length,
+    const Turns turns{.work = kWorkPerInstruction * (core.hart.retired - retired),
+                      .busy_until = habits.polls ? 0 : habits.busy_until,
                       .has_news = !habits.polls || probe_.has_left_changes()};
     if (turns.has_news) stir();
     if (!habits.polls && core.hart.activity == Activity::kRunning) return turns;
-    habits = {
-        .polls = habits.polls, .reads_afar = reads_afar_, .reads_time = reads_time_, .polled_at = clusters_.now()};
+    // A watcher must see the load that finds a line stale, though it reads nothing new.
+    habits = {.polls = habits.polls,
+              .reads_afar = reads_afar_ || watcher != nullptr,
+              .reads_time = reads_time_,
+              .polled_at = clusters_.now(),
+              .busy_until = habits.busy_until,
+              .polled = loads_};
     if (watcher != nullptr) watcher->on_sleep(*this, habits.polls && has_flushed_);
     return turns;
 }
 
-bool Tile::proves_idle(x280::Core& core) {
+bool Tile::proves_idle(x280::Core& core, u32 most_steps) {
     core.shortcuts = &no_shortcuts();
     probe_.begin(core.hart);
     is_probing_ = true;
     bool is_idle = false;
-    for (u32 step = 0; step < kLongestProbe && !is_idle; ++step) {
+    for (u32 step = 0; step < most_steps && !is_idle; ++step) {
+        if (probe_.starts_lap()) loads_ = {};
         is_in_atomic_ = false;
         run(core, 1);
         if (has_acted_ || core.hart.activity != Activity::kRunning) break;
@@ -157,14 +171,24 @@ bool Tile::proves_idle(x280::Core& core) {
 }
 
 void Tile::run(x280::Core& core, u64 count) {
-    const bool steps = clusters_.watcher != nullptr && clusters_.watcher->steps_harts();
     for (const u64 end = core.hart.retired + count; core.hart.retired < end;) {
         if (has_rnmi(core.id) && core.takes_rnmi()) core.take_rnmi(rnmi_handler(core.id));
         if (core.hart.mie != 0) core.take_interrupt(pending(core.id));
         if (core.hart.activity != Activity::kRunning) return;
-        if (steps) clusters_.watcher->before_step(*this);
-        core.run(steps ? 1 : end - core.hart.retired);
+        if (Stepper* const stepper = clusters_.tools.stepper) {
+            stepper->before_step(*this);
+            core.run(1);
+            stepper->after_step(*this);
+        } else {
+            core.run(end - core.hart.retired);
+        }
     }
+}
+
+// Only a few instructions at once, as any of them may stall for long.
+void Tile::run_until(x280::Core& core, u64 time) {
+    constexpr u64 kAtOnce = 8;
+    while (core.hart.activity == Activity::kRunning && time_of(core) < time) run(core, kAtOnce);
 }
 
 }  // namespace ttcpu::l2cpu

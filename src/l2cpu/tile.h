@@ -11,25 +11,36 @@ namespace ttcpu::l2cpu {
 /// What some harts did with their turns.
 struct Turns {
     u64 work = 0;
-    u64 longest = 0;        // in cycles, of those that did more than wait
+    u64 busy_until = 0;     // in picoseconds; 0 if they only waited
     bool has_news = false;  // memory may have changed, so those who wait must look again
 
     void add(const Turns& other) {
         work += other.work;
-        longest = std::max(longest, other.longest);
+        busy_until = std::max(busy_until, other.busy_until);
         has_news |= other.has_news;
     }
 };
 
+/// Whether an address from the NoC is among the external peripherals.
+bool is_peripheral(u64 address);
+
 class Tile final : private x280::Bus {
 public:
+    struct Load {
+        u64 address;
+        u32 bytes;  // 0 for none
+        bool operator==(const Load&) const = default;
+    };
+    using Loads = std::array<Load, 4>;
+
     /// How a hart is scheduled. One that polls has been proved to do nothing else.
     struct Habits {
         bool polls;
         bool reads_afar, reads_time;  // as it polls; what is not afar lies in this tile
         bool is_stirred;
         u32 turn, turns_to_probe, probe_gap;
-        u64 polled_at;
+        u64 polled_at, busy_until;
+        Loads polled;  // the first few, but for the stack and the clock
     };
 
     Tile(Clusters& clusters, u32 number);
@@ -40,10 +51,15 @@ public:
 
     void leave_reset();
     [[nodiscard]] bool wants_turn();
-    Turns take_turns();
 
-    /// For how many ticks of mtime all the harts may be left alone. Nothing if none of them waits for time.
-    [[nodiscard]] std::optional<u64> longest_nap() const;
+    /// A turn for each hart that wants one: until that time, or else as long as suits the hart.
+    Turns take_turns(std::optional<u64> until);
+
+    /// Has the harts that poll look again.
+    void stir();
+
+    /// For how many ticks of mtime the hart may be left alone. Nothing unless it waits for time.
+    [[nodiscard]] std::optional<u64> longest_nap(u32 hart) const;
 
     void forget_shortcuts() { shortcuts_.entries.fill({}); }
     void transfer(Archive& archive);
@@ -55,10 +71,9 @@ public:
     [[nodiscard]] x280::Core& core(u32 hart) { return cores_[hart]; }
     [[nodiscard]] const Habits& habits(u32 hart) const { return state_.habits[hart]; }
     [[nodiscard]] const Cache& cache() const { return cache_; }
-    [[nodiscard]] u64 reset_vector(u32 hart) const { return vector_at(8 * hart); }
 
     /// The hart whose instruction is under way. Null for an access from the NoC.
-    [[nodiscard]] const x280::Core* actor() const { return actor_; }
+    [[nodiscard]] x280::Core* actor() const { return actor_; }
 
     /// The memory behind an address of the local bank or a window, cached or not.
     [[nodiscard]] std::optional<Spot> home_of(u64 address) const;
@@ -92,8 +107,9 @@ private:
     Atomics begin_atomic(u64 address) override;
     [[nodiscard]] std::optional<Route> route(u64 address) const;
     [[nodiscard]] Node target(const Route& route) const;
-    void read_afar(const Route& route, void* data, u32 bytes);
-    void write_afar(const Route& route, const void* data, u32 bytes);
+    void read_afar(const Route& route, void* data, u32 bytes, bool is_for_cache);
+    void write_afar(const Route& route, const void* data, u32 bytes, bool is_for_cache);
+    bool load_any(u64 address, void* data, u32 bytes);
     std::optional<u32> slot_for(u64 line);
     void evict(u32 slot);
     void flush(u64 address);
@@ -123,10 +139,12 @@ private:
     u64 now();
     [[nodiscard]] u64 pending(u32 hart) const;
     [[nodiscard]] bool wants_turn(u32 hart) const;
-    Turns take_turn(x280::Core& core, Habits& habits);
-    bool proves_idle(x280::Core& core);
+    Turns take_turn(x280::Core& core, Habits& habits, std::optional<u64> until);
+    bool proves_idle(x280::Core& core, u32 most_steps);
     void run(x280::Core& core, u64 count);
-    void stir();
+    void run_until(x280::Core& core, u64 time);
+    [[nodiscard]] u64 time_of(const x280::Core& core) const;
+    void stall(u32 nanoseconds);
 
     Clusters& clusters_;
     const u32 number_;
@@ -138,7 +156,8 @@ private:
     // Of the turn that is under way.
     x280::Core* actor_ = nullptr;
     IdleProbe probe_;
-    u64 turn_start_ = 0;
+    Loads loads_{};
+    u64 first_cycle_ = 0, turn_start_ = 0;
     bool is_probing_ = false, has_acted_ = false, has_flushed_ = false, is_in_atomic_ = false;
     bool reads_afar_ = false, reads_time_ = false;
     u32 depth_ = 0;  // of accesses that have come back in through windows

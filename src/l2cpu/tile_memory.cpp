@@ -1,9 +1,9 @@
 // The memory map, the windows and the way through the cache. Manual: L2CPUTile/MemoryMap.md and TLBWindows.md.
+#include <algorithm>
 #include <utility>
 
 #include "l2cpu/clusters.h"
 #include "l2cpu/tile.h"
-#include "l2cpu/watcher.h"
 
 namespace ttcpu::l2cpu {
 namespace {
@@ -17,6 +17,10 @@ constexpr u64 kPortBytes = u64{1} << 44, kSmallWindows = u64{4} << 32, kLargeWin
 constexpr u32 kSmallBits = 21, kLargeBits = 37, kSmallCount = 224, kLargeCount = 32, kLargeSettings = 0xE00;
 
 constexpr u32 kMulticastBit = 24, kNocBit = 31;
+constexpr u64 kClock = 0x0200'BFF8, kFrameBytes = 4096;
+
+// In nanoseconds, for each access that leaves the tile. docs/x280.md says where they come from.
+constexpr u32 kBankRead = 50, kWindowRead = 330, kWrite = 28;
 
 bool is_zero_device(u64 address) { return address - kZeroDevice < kZeroBytes; }
 bool is_cached(u64 address) { return (address >= kCachedPort && address < kAddressEnd) || is_zero_device(address); }
@@ -32,6 +36,10 @@ bool by_lines(u64 address, u32 bytes, Visit visit) {
 }
 
 }  // namespace
+
+bool is_peripheral(u64 address) {
+    return address - kPeripheralsFromNoc < kPeripheralBytes || address - kPeripherals < kPeripheralBytes;
+}
 
 std::optional<Tile::Route> Tile::route(u64 address) const {
     if (address < kPort || address >= kAddressEnd) return std::nullopt;
@@ -66,19 +74,18 @@ std::optional<Spot> Tile::home_of(u64 address) const {
     return exists ? std::optional(Spot{target(*way), way->address}) : std::nullopt;
 }
 
-void Tile::read_afar(const Route& route, void* data, u32 bytes) {
+void Tile::read_afar(const Route& route, void* data, u32 bytes, bool is_for_cache) {
     if (flag(route.properties, kMulticastBit))
         fail_at(FaultKind::kBadNocRequest, route.address, "The X280 reads through a window that multicasts.");
     reads_afar_ = true;
     const Spot spot{target(route), route.address};
-    if (Watcher* const watcher = clusters_.watcher) {
-        watcher->on_read(clusters_.floorplan.chip(), spot, bytes, this);
-        if (spot.node.has_harts()) watcher->on_l1_read(*this, spot, bytes);
-    }
+    stall(route.is_local_bank ? kBankRead : kWindowRead);
+    if (Watcher* const watcher = clusters_.tools.watcher) watcher->before_read(*this, spot, bytes, is_for_cache);
     clusters_.noc.read(route.properties >> kNocBit, spot.node, spot.address, data, bytes);
 }
 
-void Tile::write_afar(const Route& route, const void* data, u32 bytes) {
+void Tile::write_afar(const Route& route, const void* data, u32 bytes, bool is_for_cache) {
+    stall(kWrite);
     if (Line old; is_probing_ && route.is_local_bank) {
         clusters_.noc.read(0, target(route), route.address, old.data(), bytes);
         reads_afar_ = true;  // if another changes it, the hart will write it again
@@ -86,10 +93,9 @@ void Tile::write_afar(const Route& route, const void* data, u32 bytes) {
     }
     has_acted_ = true;
     const auto write_to = [&](Node node) {
-        if (node.has_harts()) {
-            if (clusters_.watcher != nullptr) clusters_.watcher->on_l1_write(*this, {node, route.address}, data, bytes);
-            clusters_.touch(node);
-        }
+        if (Watcher* const watcher = clusters_.tools.watcher)
+            watcher->before_write(*this, {node, route.address}, bytes, is_for_cache);
+        if (node.has_harts()) clusters_.touch(node);
         clusters_.noc.write(node, route.address, data, bytes);
     };
     if (!flag(route.properties, kMulticastBit)) return write_to(target(route));
@@ -101,18 +107,17 @@ void Tile::write_afar(const Route& route, const void* data, u32 bytes) {
 }
 
 void Tile::evict(u32 slot) {
-    if (clusters_.watcher != nullptr) clusters_.watcher->before_drop(*this, slot);
+    if (clusters_.tools.watcher != nullptr) clusters_.tools.watcher->before_drop(*this, slot);
     const u64 line = cache_.line(slot);
     const bool is_dirty = cache_.is_dirty(slot);
     const auto bytes = read_as<Line>(cache_.data(slot));
     cache_.drop(slot);
     shortcuts_.entries[x280::Shortcuts::index(line)] = {};
-    if (const auto way = route(line); way && is_dirty) write_afar(*way, bytes.data(), kLineBytes);
+    if (const auto way = route(line); way && is_dirty) write_afar(*way, bytes.data(), kLineBytes, true);
 }
 
 void Tile::flush(u64 address) {
     has_flushed_ = true;
-    if (clusters_.watcher != nullptr) clusters_.watcher->on_flush(*this);
     if (const auto slot = cache_.find(line_of(address))) evict(*slot);
 }
 
@@ -121,12 +126,13 @@ std::optional<u32> Tile::slot_for(u64 line) {
     Line bytes{};
     const auto way = route(line);
     if (!way && !is_zero_device(line)) return std::nullopt;
-    if (way) read_afar(*way, bytes.data(), kLineBytes);
+    if (way) read_afar(*way, bytes.data(), kLineBytes, true);
     const auto slot = cache_.victim(line, actor_ != nullptr ? Cache::kFirstHartMaster + actor_->id : Cache::kNocMaster);
     require_defined(slot.has_value(), "A line is to be cached, and the way mask allows no way of L3.");
     while (cache_.is_used(*slot)) evict(*slot);  // writing one back may come round to this tile and fill it again
     cache_.fill(*slot, line, bytes);
-    if (way && clusters_.watcher != nullptr) clusters_.watcher->on_fill(*this, *slot, {target(*way), way->address});
+    if (way && clusters_.tools.watcher != nullptr)
+        clusters_.tools.watcher->on_fill(*this, *slot, {target(*way), way->address});
     return slot;
 }
 
@@ -142,11 +148,20 @@ void Tile::change(u8* place, const void* data, u32 bytes, bool may_be_undone) {
 }
 
 bool Tile::load(u64 address, void* data, u32 bytes) {
+    if (is_probing_ && address - actor_->hart.x[2] >= kFrameBytes && address - kClock >= 8) {
+        const Load now{address, bytes};
+        Load* const place = std::ranges::find_if(loads_, [&](Load one) { return one.bytes == 0 || one == now; });
+        if (place != loads_.end()) *place = now;
+    }
+    return load_any(address, data, bytes);
+}
+
+bool Tile::load_any(u64 address, void* data, u32 bytes) {
     if (is_cached(address)) {
         const auto slot = slot_for(line_of(address));
         if (!slot) return false;
-        if (clusters_.watcher != nullptr)
-            clusters_.watcher->on_cached_access(*this, *slot, Access::kLoad, address % kLineBytes, bytes);
+        if (clusters_.tools.watcher != nullptr)
+            clusters_.tools.watcher->before_cached_access(*this, *slot, Access::kLoad, address % kLineBytes, bytes);
         u8* const place = cache_.data(*slot) + address % kLineBytes;
         add_shortcut(address, place, cache_.is_dirty(*slot));
         std::memcpy(data, place, bytes);
@@ -154,7 +169,7 @@ bool Tile::load(u64 address, void* data, u32 bytes) {
         add_shortcut(address, cache_.lim(address - kLim), true);
         std::memcpy(data, cache_.lim(address - kLim), bytes);
     } else if (const auto way = route(address)) {
-        read_afar(*way, data, bytes);
+        read_afar(*way, data, bytes, false);
     } else {
         return load_device(address, data, bytes);
     }
@@ -162,19 +177,18 @@ bool Tile::load(u64 address, void* data, u32 bytes) {
 }
 
 bool Tile::store(u64 address, const void* data, u32 bytes) {
-    constexpr u64 kFrameBytes = 4096;
     u8* place = nullptr;
     if (is_cached(address)) {
         const auto slot = slot_for(line_of(address));
         if (!slot) return false;
-        if (clusters_.watcher != nullptr)
-            clusters_.watcher->on_cached_access(*this, *slot, Access::kStore, address % kLineBytes, bytes);
+        if (clusters_.tools.watcher != nullptr)
+            clusters_.tools.watcher->before_cached_access(*this, *slot, Access::kStore, address % kLineBytes, bytes);
         cache_.soil(*slot);
         place = cache_.data(*slot) + address % kLineBytes;
     } else if (address - kLim < cache_.lim_bytes()) {
         place = cache_.lim(address - kLim);
     } else if (const auto way = route(address)) {
-        write_afar(*way, data, bytes);
+        write_afar(*way, data, bytes, false);
         return true;
     } else {
         return store_device(address, data, bytes);
@@ -186,7 +200,7 @@ bool Tile::store(u64 address, const void* data, u32 bytes) {
 
 bool Tile::fetch(u64 line, u8* data) {
     const bool is_executable = line >= kPeripherals || line - kLim < cache_.lim_bytes() || is_zero_device(line);
-    return is_executable && load(line, data, kLineBytes);
+    return is_executable && load_any(line, data, kLineBytes);
 }
 
 // L1D carries out atomics. The manual says that the peripherals take them too; the NoC and DRAM have no means to.
@@ -226,7 +240,7 @@ void Tile::serve_noc(u64 address, u32 bytes, Visit visit) {
 
 void Tile::read(u64 address, void* data, u32 bytes) {
     serve_noc(address, bytes,
-              [&](u64 at, u32 done, u32 part) { return load(at, static_cast<u8*>(data) + done, part); });
+              [&](u64 at, u32 done, u32 part) { return load_any(at, static_cast<u8*>(data) + done, part); });
 }
 
 void Tile::write(u64 address, const void* data, u32 bytes) {

@@ -21,7 +21,8 @@ std::optional<u32> niu_offset(const ChipSpec& spec, Node node, u64 address) {
 
 }  // namespace
 
-Chip::Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code)
+Chip::Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code,
+           const l2cpu::Tools& tools)
     : layout(card),
       floorplan(card.floorplan(number)),
       kernels(simd),
@@ -30,16 +31,13 @@ Chip::Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd
       arc(floorplan),
       pcie(floorplan, host),
       tile_memory(floorplan.hart_tiles().size() * kTileBytes, Mapping::Use::kDense),
-      tiles(floorplan.hart_tiles().size()) {}
+      tiles(floorplan.hart_tiles().size()),
+      l2cpu_tools(tools) {}
 
 Chip::~Chip() = default;
 
 l2cpu::Clusters& Chip::clusters() {
-    if (!l2cpus) {
-        l2cpus = std::make_unique<l2cpu::Clusters>(floorplan, *this);
-        l2cpus->watcher = l2cpu_watcher;
-        if (l2cpu_seed) l2cpus->shuffle(*l2cpu_seed);
-    }
+    if (!l2cpus) l2cpus = std::make_unique<l2cpu::Clusters>(floorplan, *this, l2cpu_tools);
     return *l2cpus;
 }
 
@@ -80,6 +78,8 @@ void Chip::write(Node node, u64 address, const void* data, u32 bytes) {
     if (node.kind == NodeKind::kPcie) return pcie.write(address, data, bytes);
     if (node.kind == NodeKind::kArc) return arc.write(address, data, bytes);
     dram.write(node.index, address, data, bytes);
+    if (l2cpus && l2cpu_tools.watcher != nullptr)
+        l2cpu_tools.watcher->on_dram_write(floorplan.chip(), {node, address}, bytes);
 }
 
 void Chip::transfer(Archive& archive) {

@@ -1,7 +1,7 @@
 // The tiles of one chip, and access to any of them between rounds.
 #pragma once
 
-#include "l2cpu/noc.h"
+#include "l2cpu/tools.h"
 #include "numerics/kernels.h"
 #include "tiles/arc.h"
 #include "tiles/hart_tile.h"
@@ -10,7 +10,8 @@
 namespace ttcpu {
 
 struct Chip final : l2cpu::Noc {
-    Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code);
+    Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code,
+         const l2cpu::Tools& tools);
     ~Chip();
 
     /// A tile is built when it is first needed, since a host that only looks for cards touches none.
@@ -36,8 +37,7 @@ struct Chip final : l2cpu::Noc {
     Mapping tile_memory;  // huge pages, as a round visits every tile
     std::vector<std::unique_ptr<HartTile, DestroyInPlace>> tiles;
     std::unique_ptr<l2cpu::Clusters> l2cpus;  // null until they are first reached
-    l2cpu::Watcher* l2cpu_watcher = nullptr;
-    std::optional<u64> l2cpu_seed;
+    const l2cpu::Tools& l2cpu_tools;
 
 private:
     l2cpu::Clusters& clusters();

@@ -9,7 +9,7 @@ namespace ttcpu {
 Cluster::Cluster(const Card& card, HostMemory& host, const Kernels& simd, bool compiles_riscv)
     : layout(card), code(card.chip->riscv_extensions, compiles_riscv, Worker::shortcuts(card.chip->tensix, simd)) {
     for (u32 number = 0; number < layout.chips(); ++number)
-        chips_.push_back(std::make_unique<Chip>(layout, number, host, simd, code));
+        chips_.push_back(std::make_unique<Chip>(layout, number, host, simd, code, l2cpu_tools));
 }
 
 void Cluster::observe(Observer* tool) {
@@ -20,13 +20,6 @@ void Cluster::observe(Observer* tool) {
 void Cluster::pace(Pacer* pacer) {
     for (const auto& one : chips_) one->pacer = pacer;
     for_each_tile([&](HartTile& tile) { tile.pace(pacer); });
-}
-
-void Cluster::watch_l2cpus(l2cpu::Watcher* watcher, std::optional<u64> seed) {
-    for (const auto& one : chips_) {
-        one->l2cpu_watcher = watcher;
-        one->l2cpu_seed = seed;
-    }
 }
 
 bool Cluster::has_l2cpus() const {

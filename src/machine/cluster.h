@@ -22,13 +22,13 @@ public:
 
     void observe(Observer* tool);
     void pace(Pacer* pacer);
-    void watch_l2cpus(l2cpu::Watcher* watcher, std::optional<u64> seed);
     [[nodiscard]] Observer* observer() const { return chips_[0]->observer; }
     [[nodiscard]] bool is_paced() const { return chips_[0]->pacer != nullptr; }
     [[nodiscard]] bool has_l2cpus() const;  // that anything has reached
     void transfer(Archive& archive);
 
     const Layout layout;
+    l2cpu::Tools l2cpu_tools;
     riscv::CodeCache code;
 
 private:

@@ -1,5 +1,6 @@
 #include "machine/machine.h"
 
+#include "l2cpu/tile.h"
 #include "machine/remote_access.h"
 
 namespace ttcpu {
@@ -13,6 +14,12 @@ constexpr u64 kMailboxesEnd = 64 * 1024;
 // Each PCI device's BARs lie in a range of host addresses of their own.
 constexpr u32 kDeviceBits = 36;
 constexpr u64 within_device(u64 host_address) { return host_address % (u64{1} << kDeviceBits); }
+
+/// Whether it is among the mailboxes and registers that a host reads as it waits.
+bool is_polled(l2cpu::Spot spot) {
+    if (spot.node.kind == NodeKind::kL2cpu) return l2cpu::is_peripheral(spot.address);
+    return spot.address < kMailboxesEnd || spot.address >= riscv::kLocalBase;
+}
 
 template <class Access>
 void on(const Chip& chip, Access access) {
@@ -54,8 +61,13 @@ void Machine::read(u64 host_address, void* data, u32 bytes) {
         if (!target) return chip.pcie.read_registers(within_device(host_address), data, bytes);
         if (target->is_broadcast)
             fail_at(FaultKind::kBadNocRequest, target->address, "The host reads through a window that broadcasts.");
-        if (target->address >= kMailboxesEnd && target->address < riscv::kLocalBase) ++host_accesses_;
-        chip.read(target->noc, chip.floorplan.find(target->noc, target->coordinates), target->address, data, bytes);
+        const l2cpu::Spot spot{chip.floorplan.find(target->noc, target->coordinates), target->address};
+        if (!is_polled(spot)) {
+            ++host_accesses_;
+            if (l2cpu::Watcher* const watcher = chip.l2cpu_tools.watcher; watcher != nullptr && chip.l2cpus)
+                watcher->before_host_read(chip.floorplan.chip(), spot, bytes);
+        }
+        chip.read(target->noc, spot.node, spot.address, data, bytes);
     });
 }
 

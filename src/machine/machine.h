@@ -43,9 +43,7 @@ public:
     void observe(Observer* observer) { cluster_.observe(observer); }
     void pace(Pacer* pacer) { cluster_.pace(pacer); }
     void keep_time(Timekeeper* timekeeper) { scheduler_.keep_time(timekeeper); }
-
-    /// Both before anything reaches an L2CPU tile. A seed gives their harts turns of random lengths.
-    void watch_l2cpus(l2cpu::Watcher* watcher, std::optional<u64> seed = {}) { cluster_.watch_l2cpus(watcher, seed); }
+    [[nodiscard]] l2cpu::Tools& l2cpu_tools() { return cluster_.l2cpu_tools; }
 
     /// Null until something has reached one.
     [[nodiscard]] l2cpu::Clusters* l2cpus(u32 chip) const { return cluster_.chip(chip).l2cpus.get(); }

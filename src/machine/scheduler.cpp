@@ -42,6 +42,7 @@ void Scheduler::land_packets() {
 void Scheduler::keep_time(Timekeeper* timekeeper) {
     land_packets();
     timekeeper_ = timekeeper;
+    if (timekeeper != nullptr) l2cpus_told_ = timekeeper->now();
     cluster_.pace(timekeeper);
     cluster_.observe(nullptr);
     cluster_.for_each_tile([&](const HartTile& tile) { touch(tile.id()); });
@@ -49,8 +50,15 @@ void Scheduler::keep_time(Timekeeper* timekeeper) {
 
 bool Scheduler::run_timed(u64 budget) {
     auto aim = Timekeeper::Aim::kHearHost;
-    for (u64 work = 0; work < budget || inboxes_wait_; work += round(kQuantum))
-        if (!timekeeper_->choose_tiles(state_.ready, std::exchange(aim, Timekeeper::Aim::kGoOn))) return true;
+    bool may_pass_horizon = true;
+    const bool has_l2cpus = cluster_.has_l2cpus();
+    for (u64 work = 0; work < budget || inboxes_wait_; work += round(kQuantum)) {
+        const bool l2cpus_go_on = has_l2cpus && run_timed_l2cpus(work);
+        if (timekeeper_->choose_tiles(state_.ready, std::exchange(aim, Timekeeper::Aim::kGoOn))) continue;
+        if (!has_l2cpus) return true;
+        const bool time_has_passed = timekeeper_->now() != l2cpus_told_;
+        if (!l2cpus_go_on && !time_has_passed && !end_l2cpu_naps(std::exchange(may_pass_horizon, false))) return true;
+    }
     return false;
 }
 

@@ -57,6 +57,8 @@ private:
     void note(const Fault& fault, u32 order);
     bool end_naps(bool however_long);
     bool run_l2cpus(u64& work);  // returns whether they must run again
+    bool run_timed_l2cpus(u64& work);
+    void wake_touched_by(l2cpu::Clusters& clusters);
     bool end_l2cpu_naps(bool however_long);
     TileSet& set_for(Drowsiness::Mood mood);
     bool rouse(TileSet& tiles);
@@ -67,6 +69,7 @@ private:
     ThreadPool pool_;
     std::unique_ptr<Delivery> delivery_;
     Timekeeper* timekeeper_ = nullptr;
+    u64 l2cpus_told_ = 0;  // the timekeeper's time when they last ran
     std::vector<Stores> stores_;
     std::vector<TileId> running_;
     std::vector<u64> work_;  // of each tile's last run

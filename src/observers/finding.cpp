@@ -14,6 +14,19 @@ std::string_view processor_of(const Place& place, const Layout& layout) {
     return processor_name(layout.node(place.tile).kind, place.hart);
 }
 
+std::string as_digits(const std::vector<u8>& bytes) {
+    std::string text;
+    for (const u8 byte : bytes) text += formatted("{:02x}", byte);
+    return text;
+}
+
+std::string x280_as_json(const X280Place& place) {
+    return formatted(R"("elf":{},"text_start":{},"text_bytes":{},"pcs":[{}],"registers":{},"x280_stack":"{}")",
+                     json::quoted(place.elf), place.entry, kLongestX280Image, place.pc,
+                     json::list(place.registers, [](u64 value) { return std::to_string(value); }),
+                     as_digits(place.stack));
+}
+
 std::string site_as_json(const Finding::Site& site, const Layout& layout) {
     const Place& place = site.place;
     const std::string cores = json::list(site.cores, [&](const auto& entry) {
@@ -21,22 +34,24 @@ std::string site_as_json(const Finding::Site& site, const Layout& layout) {
         return formatted(R"({{"chip":{},"x":{},"y":{}{}}})", chip_of(tile), layout.core(tile).x, layout.core(tile).y,
                          logical ? formatted(R"(,"logical_x":{},"logical_y":{})", logical->x, logical->y) : "");
     });
-    std::string text = formatted(
-        R"({{"note":{},"processor":"{}","cores":{},"kernel":{},"elf":{},"text_start":{},"text_bytes":{},"pcs":{})",
-        json::quoted(site.note), processor_of(place, layout), cores,
-        json::quoted(place.kernel ? place.kernel->source : ""),
-        json::quoted(place.kernel ? place.kernel->elf(place.hart) : ""), place.text_start, place.text_bytes,
-        json::numbers(place.pcs));
+    std::string text = formatted(R"({{"note":{},"processor":"{}","cores":{},)", json::quoted(site.note),
+                                 processor_of(place, layout), cores);
+    if (place.x280) return text + x280_as_json(*place.x280) + "}";
+    text += formatted(R"("kernel":{},"elf":{},"text_start":{},"text_bytes":{},"pcs":{})",
+                      json::quoted(place.kernel ? place.kernel->source : ""),
+                      json::quoted(place.kernel ? place.kernel->elf(place.hart) : ""), place.text_start,
+                      place.text_bytes, json::numbers(place.pcs));
     if (place.queued_pc) text += formatted(R"(,"queued_pc":{})", *place.queued_pc);
     if (place.registers.empty()) return text + "}";
-    text += R"(,"registers":)" + json::numbers(place.registers) + R"(,"local_ram":")";
-    for (const u8 byte : place.local_ram) text += formatted("{:02x}", byte);
-    return text + "\"}";
+    return text + formatted(R"(,"registers":{},"local_ram":"{}"}})", json::numbers(place.registers),
+                            as_digits(place.local_ram));
 }
 
 }  // namespace
 
 std::string identity_of(const Place& place) {
+    if (place.x280)
+        return formatted("X280 {} {} {:x} {:x}", place.hart, place.x280->elf, place.x280->pc, place.x280->registers[1]);
     std::string identity = formatted("{} {}", place.hart, place.kernel ? place.kernel->elf(place.hart) : "");
     for (const u32 pc : place.pcs) identity += formatted(" {:x}", pc - place.text_start);
     return place.queued_pc ? formatted("{} {:x}", identity, *place.queued_pc - place.text_start) : identity;
@@ -99,9 +114,10 @@ std::string as_bare_text(const Finding& finding, const Layout* layout) {
     for (const Finding::Site& site : finding.sites) {
         const Place& place = site.place;
         const Coordinate core = layout->core(place.tile);
-        text += formatted(" chip {} ({}), core ({},{}), {}\n  pc {:#x} {} {}\n ", chip_of(place.tile),
-                          layout->spec().name, core.x, core.y, processor_of(place, *layout), place.pcs.front(),
-                          place.kernel ? place.kernel->source : "", site.note);
+        text +=
+            formatted(" chip {} ({}), core ({},{}), {}\n  pc {:#x} {} {}\n ", chip_of(place.tile), layout->spec().name,
+                      core.x, core.y, processor_of(place, *layout), place.x280 ? place.x280->pc : place.pcs.front(),
+                      place.kernel ? place.kernel->source : "", site.note);
     }
     return formatted("{} {}\n", text, finding.text);
 }

@@ -9,12 +9,14 @@
 
 namespace ttcpu {
 
+constexpr u64 kLongestX280Image = 16 << 20;  // of its code
+
 /// What an X280 has in place of a kernel, and of addresses of 32 bits.
 struct X280Place {
     std::string elf;  // empty unless the image has a label
-    u64 pc;
-    std::vector<u64> registers;  // with the stack, if the calls are wanted
-    std::vector<u8> stack;
+    u64 entry, pc;
+    std::vector<u64> registers;  // all, or the first three
+    std::vector<u8> stack;       // from the stack pointer, or nothing
 };
 
 /// A processor at an instruction.

@@ -2,12 +2,15 @@
 
 #include <set>
 
+#include "observers/x280_places.h"
+
 namespace ttcpu {
 namespace {
 
 using Cause = Wait::Cause;
 
 constexpr u32 kStackPointer = 2, kLongestFrame = 1 << 20;
+constexpr const char* kHelpForMemory = "if the host was yet to write that word, raise --patience or turn it off.";
 
 std::string_view help_for(FaultKind kind) {
     switch (kind) {
@@ -25,7 +28,7 @@ std::string_view help_for(FaultKind kind) {
 
 }  // namespace
 
-Standstill::Standstill(const Scene& scene) : scene_(scene) {
+Standstill::Standstill(const Scene& scene) : scene_(scene), x280_waits_(x280_waits(scene.machine)) {
     scene.for_each_worker([&](Worker& worker) {
         if (!scene.runs_program(worker)) return;
         for (u32 hart = 0; hart < metal::kProcessors; ++hart)
@@ -34,7 +37,8 @@ Standstill::Standstill(const Scene& scene) : scene_(scene) {
 }
 
 bool Standstill::any(Cause cause) const {
-    return std::ranges::any_of(waits_, [&](const auto& entry) { return entry.second.cause == cause; });
+    return std::ranges::any_of(waits_, [&](const auto& entry) { return entry.second.cause == cause; }) ||
+           std::ranges::count(x280_waits_, cause, &X280Wait::cause) != 0;
 }
 
 /// A wait that others follow from has 0. One whose giver is not known comes after those that are sure to be causes.
@@ -91,12 +95,18 @@ Finding Standstill::as_standing(std::string_view kind, Severity severity, const 
         if (wait.multicast)
             finding.sites.push_back({"That multicast:", scene_.place(tile, processor.hart, wait.multicast->pc)});
     }
+    for (const X280Wait& wait : x280_waits_) finding.sites.push_back({wait.text, wait.place});
     return finding;
 }
 
 Finding Standstill::as_deadlock() const {
     Finding finding = as_standing("deadlock", Severity::kFatal,
                                   "No processor can go on: this is a deadlock. Each wait is listed after its cause.");
+    const bool is_stale = std::ranges::any_of(x280_waits_, &X280Wait::polls_stale_line);
+    if (is_stale || waits_.empty()) {
+        finding.help = is_stale ? "call x280_invalidate in the loop, or poll the uncached address." : kHelpForMemory;
+        return finding;
+    }
     const Wait& cause = waits_.at(causes_first().front());
     if (cause.cause == Cause::kAcknowledgements) {
         finding.kind = "bad-multicast";
@@ -109,7 +119,7 @@ Finding Standstill::as_deadlock() const {
     } else if (cause.cause == Cause::kPages) {
         finding.help = "a buffer's producer and consumer must push and pop the same number of pages.";
     } else if (cause.cause == Cause::kMemory) {
-        finding.help = "if the host was yet to write that word, raise --patience or turn it off.";
+        finding.help = kHelpForMemory;
     } else if (cause.cause == Cause::kSemaphore) {
         finding.help = "check that some core signals this semaphore, on this core, before it waits itself.";
     }
@@ -128,7 +138,13 @@ Finding finding_of(const Fault& fault, Machine* machine, const Scene* scene) {
         return finding;
     }
     const Floorplan& floorplan = machine->layout().floorplan(fault.chip.value_or(0));
-    HartTile& tile = machine->tile(floorplan.id(floorplan.find(0, packed(*fault.core))));
+    const Node node = floorplan.find(0, packed(*fault.core));
+    if (node.kind == NodeKind::kL2cpu) {
+        finding.sites.push_back({"", x280_standing(l2cpu_tile(*machine, floorplan.id(node)), *fault.hart)});
+        finding.help = fault.address ? "check the coordinates and the address that the window was given." : "";
+        return finding;
+    }
+    HartTile& tile = machine->tile(floorplan.id(node));
     const riscv::Hart& hart = tile.harts().hart(*fault.hart);
     const u32 pc = fault.pc.value_or(hart.pc);
     if (scene == nullptr) {

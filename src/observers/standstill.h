@@ -1,16 +1,17 @@
 // Reports of where the processors stand: for a deadlock, a time-out or an interruption, and for a fault.
 #pragma once
 
-#include "observers/waits.h"
+#include "observers/x280_waits.h"
 
 namespace ttcpu {
 
-/// The unfinished processors of the user's kernels, at one moment.
+/// The unfinished processors of the user's kernels, and the X280 harts that are not at rest, at one moment.
 class Standstill {
 public:
     explicit Standstill(const Scene& scene);
 
-    [[nodiscard]] bool is_empty() const { return waits_.empty(); }
+    [[nodiscard]] bool is_empty() const { return waits_.empty() && x280_waits_.empty(); }
+    [[nodiscard]] bool has_kernels() const { return !waits_.empty(); }
 
     /// Whether some processor runs, or only lets time pass.
     [[nodiscard]] bool can_go_on() const { return any(Wait::Cause::kNone); }
@@ -30,6 +31,7 @@ private:
 
     const Scene& scene_;
     std::map<Processor, Wait> waits_;
+    std::vector<X280Wait> x280_waits_;
 };
 
 /// With no scene, it names no kernel.

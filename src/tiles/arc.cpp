@@ -72,6 +72,7 @@ void Arc::publish_telemetry() {
         entries.insert(entries.end(), {{34, low_mask(u32(spec.harvest_order.size())) & ~disabled_lines()},
                                        {35, ethernet},
                                        {36, low_mask(banks) & ~(1U << die.disabled_dram_bank.value_or(banks))},
+                                       {37, low_mask(u32(spec.l2cpus.size()))},   // live L2CPU tiles
                                        {38, uses_second_pcie_tile(die) ? 4 : 1},  // which faces the host
                                        {61, 0},                                   // chip id, high
                                        {62, 1 + floorplan_.chip()}});

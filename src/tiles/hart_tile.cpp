@@ -13,8 +13,9 @@ constexpr u64 kTensixWeight = 16, kBytesPerInstruction = 16, kMostPostedBytes = 
 
 std::string_view processor_name(NodeKind kind, u32 hart) {
     constexpr std::string_view kWorker[] = {"BRISC", "TRISC0", "TRISC1", "TRISC2", "NCRISC"},
-                               kEthernet[] = {"ERISC0", "ERISC1"};
-    return kind == NodeKind::kWorker ? kWorker[hart] : kEthernet[hart];
+                               kEthernet[] = {"ERISC0", "ERISC1"},
+                               kL2cpu[] = {"X280 hart 0", "X280 hart 1", "X280 hart 2", "X280 hart 3"};
+    return kind == NodeKind::kWorker ? kWorker[hart] : kind == NodeKind::kL2cpu ? kL2cpu[hart] : kEthernet[hart];
 }
 
 HartTile::HartTile(const ChipCommons& commons, Node node, u32 l1_bytes, std::span<const riscv::CoreOptions> harts)

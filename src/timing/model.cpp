@@ -3,8 +3,8 @@
 namespace ttcpu::timing {
 namespace {
 
-// A packet keeps its time if it is found to arrive within a window that has been run. So the window's length limits only
-// how far out of order tiles may contend for a link, or see a flag that they do not wait for.
+// A packet keeps its time if it is found to arrive within a window that has been run. So the window's length limits
+// only how far out of order tiles may contend for a link, or see a flag that they do not wait for.
 constexpr u64 kWindow = 256;
 
 // A host that has its answer stops calling, and what is stirred then would differ from run to run.
@@ -75,15 +75,23 @@ void Model::choose_due(bool of_harts_too) {
         network_.run_until(of_harts_too ? horizon_ : kNever);
         u64 earliest = network_.next_time();
         for (const TileId tile : known_) {
-            if (of_harts_too ? due_[tile] < horizon_ : clocks_[tile]->next_time(false) != kNever) chosen_.push_back(tile);
+            if (of_harts_too ? due_[tile] < horizon_ : clocks_[tile]->next_time(false) != kNever)
+                chosen_.push_back(tile);
             earliest = std::min(earliest, due_[tile]);
         }
+        if (longest_step_ && (earliest != kNever || longest_step_ == 0))
+            earliest = std::min(earliest, horizon_ + *longest_step_);
         if (!chosen_.empty() || earliest == kNever || !of_harts_too) return;
         horizon_ = window_end(earliest);
         for (const TileId tile : known_)
             if (due_[tile] < horizon_) chosen_.push_back(tile);
-        if (!chosen_.empty()) return;
+        if (!chosen_.empty() || longest_step_) return;
     }
+}
+
+void Model::limit_step(std::optional<u64> cycles) {
+    longest_step_ = cycles;
+    if (cycles == 0) last_outside_work_ = horizon_;
 }
 
 void Model::stir_next() {
@@ -99,7 +107,7 @@ bool Model::choose_tiles(TileSet& tiles, Aim aim) {
         chosen_.push_back(tile);
     });
     if (aim == Aim::kHearHost && !chosen_.empty() && std::exchange(quiet_calls_, 0) != 0) {
-        const u64 last_work = std::max(network_.last_arrival(), log_.last_end() + skipped_);
+        const u64 last_work = std::max({network_.last_arrival(), log_.last_end() + skipped_, last_outside_work_});
         skipped_ += horizon_ - std::min(horizon_, last_work);
     }
     if (chosen_.empty()) choose_due(!is_landing_);

@@ -15,6 +15,8 @@ public:
     std::optional<u64> run_harts(HartTile& tile, u64 quantum) override;
     bool holds_back(HartTile& tile, const noc::Request& request) override;
     [[nodiscard]] bool has_requests(TileId tile) const override { return clocks_[tile]->expects_anything(); }
+    [[nodiscard]] u64 now() const override { return horizon_; }
+    void limit_step(std::optional<u64> cycles) override;
 
     /// For a tile whose kernels have been given up, once all packets have landed.
     void abandon(TileId tile);
@@ -32,6 +34,8 @@ private:
     std::vector<TileId> known_, chosen_;
     Network network_;
     u64 horizon_ = 0;
+    std::optional<u64> longest_step_;
+    u64 last_outside_work_ = 0;
     u64 skipped_ = 0;  // cycles in which the card only waited for the host
     u32 quiet_calls_ = 1, next_stirred_ = 0;
     bool is_landing_ = false;

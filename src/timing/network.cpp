@@ -82,6 +82,8 @@ void Network::tell(TileId tile, u64 time, Happening happening) {
 }
 
 void Network::send(TileId from, Departure departure) {
+    if (Node& to = departure.to; to.kind == NodeKind::kL2cpu)  // it is taken to answer as its DRAM bank does
+        to = {NodeKind::kDram, spec_.l2cpus[l2cpu_number(to.index)].dram_bank, to.place};
     if (spare_flights_.empty()) {
         spare_flights_.push_back(u32(flights_.size()));
         flights_.emplace_back();
@@ -244,7 +246,8 @@ void Network::travel(u32 id) {
             }
             if (std::exchange(channel->is_held, true)) {
                 flight.next_waiting = kNone;
-                (channel->first_waiting == kNone ? channel->first_waiting : flights_[channel->last_waiting].next_waiting) = id;
+                (channel->first_waiting == kNone ? channel->first_waiting
+                                                 : flights_[channel->last_waiting].next_waiting) = id;
                 channel->last_waiting = id;
                 return;
             }
@@ -256,7 +259,8 @@ void Network::travel(u32 id) {
         link_free_at = std::max(link_free_at, flight.time) + flight.flits;
         fabric.traffic.links[step.link] += flight.flits;
         step.entered = flight.time;
-        if (++flight.reached < flight.length && flight.time > now + kLongestLookAhead) return agenda_.add(flight.time, id);
+        if (++flight.reached < flight.length && flight.time > now + kLongestLookAhead)
+            return agenda_.add(flight.time, id);
     }
     arrive(flight);
     finish(id);
@@ -294,7 +298,8 @@ void Network::arrive(Flight& flight) {
     const u64 landed = tail + u64{costs_.noc.hop} * distance +
                        (flight.is_response ? costs_.noc.response_latency : costs_.noc.request_latency);
     if (departure.parcel)
-        tell(tile_id(chip, departure.to.index), landed, {.kind = Kind::kArrives, .parcel = std::move(departure.parcel)});
+        tell(tile_id(chip, departure.to.index), landed,
+             {.kind = Kind::kArrives, .parcel = std::move(departure.parcel)});
     if (tally.kind == PacketKind::kRead) tell(flight.sender, landed, {Kind::kAnswered, tally});
     if (flight.is_response || tally.kind == PacketKind::kAtomic) return;
     tell(flight.sender, left, {Kind::kLeft, tally});

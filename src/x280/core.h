@@ -77,7 +77,8 @@ struct Registers {
 };
 
 struct Hart : Registers {
-    u64 retired, instret_offset, cycle_offset;
+    u64 retired, traps, instret_offset, cycle_offset;
+    u64 stalled;      // cycles beyond one for each instruction
     u64 reservation;  // the complement of its address
     Activity activity;
 };
@@ -90,6 +91,8 @@ public:
 
     /// Runs `count` instructions, or fewer if one traps or may have let an interrupt in.
     void run(u64 count);
+
+    [[nodiscard]] u64 cycles_used() const { return hart.retired + hart.stalled; }
 
     /// Makes `run` return after this instruction.
     void yield() { end_ = 0; }

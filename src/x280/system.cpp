@@ -88,6 +88,7 @@ void Core::take_exception(const Trap& trap) {
     }
     ++hart.retired;  // so that a handler that traps still uses up its turn
     --hart.instret_offset;
+    ++hart.traps;
     if (!is_in_rnmi) return enter_handler(u64(trap.cause), trap.value);
     hart.mncause = u64(trap.cause);
     hart.pc = handler;

@@ -9,7 +9,7 @@ namespace {
 using Shape = LaneOperation::Shape;
 
 constexpr u64 kIllegalType = u64{1} << 63;
-constexpr u32 kVectorBits = 8 * kVectorBytes, kMerge = 23, kMoveWhole = 39;
+constexpr u32 kVectorBits = 8 * kVectorBytes, kBitsPerCycle = 256, kMerge = 23, kMoveWhole = 39;
 
 u32 element_width(u64 vtype) { return 8U << field(u32(vtype), 3, 3); }
 
@@ -119,6 +119,7 @@ VectorInstruction::VectorInstruction(Core& on, u32 encoding)
       sew(element_width(hart.vtype)),
       vlmax(most_elements(hart.vtype)) {
     require(vlmax != 0);
+    if (hart.vl != 0) hart.stalled += (hart.vl * sew - 1) / kBitsPerCycle;
 }
 
 Group VectorInstruction::single(u32 index, u32 width) const {

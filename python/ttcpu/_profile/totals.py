@@ -79,7 +79,11 @@ def totals_of(launch: Launch, dispatch: int, fidelity: str) -> Totals:
                 running -= cycles
             processors[name, "running"] += max(running, 0)
             transfers = waits.get("noc read", 0) + waits.get("noc write", 0)
-            for kind, cycles in ("running", running), ("transfers", transfers), ("semaphore", waits.get("semaphore", 0)):
+            for kind, cycles in (
+                ("running", running),
+                ("transfers", transfers),
+                ("semaphore", waits.get("semaphore", 0)),
+            ):
                 if cycles > delays.get((name, kind), 0):
                     delays[name, kind] = cycles
         cores[place, "active"] = max(ends) - min(starts)

@@ -4,7 +4,7 @@ import functools
 import struct
 import subprocess
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ttcpu._reports.symbols import Frame, frames_at, text_address
 
@@ -13,7 +13,22 @@ if TYPE_CHECKING:
 
 RawSite = dict[str, Any]  # as the library sends it
 
-ENTRY_POINT = "kernel_main"
+ENTRY_POINTS = ("kernel_main", "x280_main")
+LOCAL_RAM = 0xFFB00000
+
+
+class Stack(NamedTuple):
+    """The memory that holds a processor's stack."""
+
+    data: bytes
+    start: int
+    word_bytes: int
+    shortest_call: int  # in bytes
+
+    def word_at(self, address: int) -> int | None:
+        offset = address - self.start
+        is_inside = 0 <= offset <= len(self.data) - self.word_bytes
+        return int.from_bytes(self.data[offset : offset + self.word_bytes], "little") if is_inside else None
 
 
 class Stacks:
@@ -44,7 +59,7 @@ class Stacks:
         return self._problems.get(site.get("elf", ""), "")
 
     def _look_up(self, elf: str, sites: list[RawSite]) -> None:
-        self._linked_at[elf] = text_address(elf)
+        self._linked_at[elf] = sites[0]["text_start"] if "x280_stack" in sites[0] else text_address(elf)
         wanted = set()
         for site in sites:
             pcs = site.get("pcs", [])
@@ -54,12 +69,12 @@ class Stacks:
         self._frames[elf] = frames_at(elf, wanted)
 
     def _unwind(self, site: RawSite, pc: int) -> list[int]:
-        registers, ram = site["registers"], bytes.fromhex(site.get("local_ram", ""))
+        registers, stack = site["registers"], _stack_of(site)
         moved_by = site["text_start"] - self._linked_at[site["elf"]]
         if self._in_elf(site, [pc]):
-            return list(self._unwinder(site["elf"]).calls(pc, moved_by, registers, ram))
+            return list(self._unwinder(site["elf"]).calls(pc, moved_by, registers, stack))
         # After a call through a bad pointer, or into firmware, only the return address tells where from.
-        call = registers[1] - 4
+        call = registers[1] - stack.shortest_call
         return [call, *self._unwind(site, call)] if self._in_elf(site, [call]) else []
 
     def _in_elf(self, site: RawSite, pcs: list[int]) -> list[int]:
@@ -70,8 +85,14 @@ class Stacks:
         if (frames := self._frames.get(site.get("elf", ""))) is None:
             return []
         stack = [frame for address in self._in_elf(site, pcs) for frame in frames.get(address, [])]
-        entries = [index for index, frame in enumerate(stack) if frame.function == ENTRY_POINT]
+        entries = [index for index, frame in enumerate(stack) if frame.function in ENTRY_POINTS]
         return stack[: entries[-1] + 1] if entries else stack
+
+
+def _stack_of(site: RawSite) -> Stack:
+    if "x280_stack" in site:
+        return Stack(bytes.fromhex(site["x280_stack"]), site["registers"][2], word_bytes=8, shortest_call=2)
+    return Stack(bytes.fromhex(site.get("local_ram", "")), LOCAL_RAM, word_bytes=4, shortest_call=4)
 
 
 def _unwinder(elf: str) -> "Unwinder":

@@ -7,9 +7,9 @@ from elftools.common.exceptions import DWARFError, ELFError
 from elftools.dwarf.callframe import FDE, RegisterRule
 from elftools.elf.elffile import ELFFile
 
-LOCAL_RAM = 0xFFB00000
+from ttcpu._reports.stacks import Stack
+
 RETURN_ADDRESS, STACK_POINTER = 1, 2
-CALL_BYTES = 4
 MAX_DEPTH = 4096  # more than the RAM has words
 
 
@@ -23,7 +23,7 @@ class Unwinder:
         except (ELFError, DWARFError) as error:
             raise ValueError(error) from error
 
-    def calls(self, pc: int, moved_by: int, registers: list[int], ram: bytes) -> Iterator[int]:
+    def calls(self, pc: int, moved_by: int, registers: list[int], stack: Stack) -> Iterator[int]:
         """Innermost first, as far as they can be told. Addresses are the processor's: the ELF's plus `moved_by`."""
         values = dict(enumerate(registers))
         for _ in range(MAX_DEPTH):
@@ -35,12 +35,13 @@ class Unwinder:
             for register, rule in rules.items():
                 if isinstance(register, int):
                     values.pop(register, None)
-                    if (value := _saved(register, rule, frame, before, ram)) is not None:
+                    if (value := _saved(register, rule, frame, before, stack)) is not None:
                         values[register] = value
             if RETURN_ADDRESS not in values:
                 return
             values[STACK_POINTER] = frame
-            pc = values.pop(RETURN_ADDRESS) - CALL_BYTES  # the call spent the caller's own, so it must have saved that
+            # The call spent the caller's own, so it must have saved that.
+            pc = values.pop(RETURN_ADDRESS) - stack.shortest_call
             yield pc
 
     def _rules(self, address: int) -> Any:
@@ -50,10 +51,9 @@ class Unwinder:
         return None
 
 
-def _saved(register: int, rule: Any, frame: int, values: dict[int, int], ram: bytes) -> int | None:
+def _saved(register: int, rule: Any, frame: int, values: dict[int, int], stack: Stack) -> int | None:
     if rule.type == RegisterRule.OFFSET:
-        offset = frame + rule.arg - LOCAL_RAM
-        return int.from_bytes(ram[offset : offset + 4], "little") if 0 <= offset <= len(ram) - 4 else None
+        return stack.word_at(frame + rule.arg)
     if rule.type == RegisterRule.REGISTER:
         return values.get(rule.arg)
     return values.get(register) if rule.type == RegisterRule.SAME_VALUE else None

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ttcpu.resident._x280_boot import (
     HARTS,
     PATIENCE_SECONDS,
+    RESET_VECTORS,
     REST,
     SCRATCH_BYTES,
     TILES,
@@ -25,11 +26,12 @@ __all__ = ["Cluster", "Image", "X280Error", "cached", "compile_image", "dram_off
 LINE, PAGE = 64, 4096
 LOCAL_BANK, CACHED = 0x3000_0000, 1 << 46
 
-# The control page, which is never cached. x280/start.S knows the first two, and src/observers the label.
-STATUS, ARGUMENTS, SWEEP, SWEEP_RANGE, NONCE, LABEL = 0, 0x100, 0x300, 0x340, 0x380, 0x400
+# The control page, which is never cached. x280/start.S knows the first two, loader.S the next three, and
+# src/observers the label.
+STATUS, ARGUMENTS, SWEEP, SWEEP_RANGE, TELL, NONCE, LABEL = 0, 0x100, 0x300, 0x340, 0x350, 0x380, 0x400
 MOST_ARGUMENTS = 64
 LABEL_MARK = b"X280ELF1"
-RUNNING, RETURNED, TRAPPED = 1, 2, 3
+RUNNING, RETURNED, TRAPPED, STOPPED = 1, 2, 3, 4
 TRAPS = {
     1: "jumps to {:#x}, where there is no code",
     2: "meets the illegal instruction {:#x}",
@@ -59,7 +61,7 @@ def dram_offset(address: int) -> int:
 
 class Status(NamedTuple):
     state: int
-    result: int  # after a trap, the return address
+    result: int  # after a trap or a stop, the return address
     cause: int
     pc: int
     value: int
@@ -99,6 +101,7 @@ class Cluster:
         self._image_end = self._entry
         self._end = self._free_end = cached(self._control + memory)
         boot(self.chip, number)
+        self.write(self._control + SWEEP, loader_code()[SCRATCH_BYTES:])
         self._sweep()
         self.bank, self.dram_tile = self._find_bank(banks)
         _open[self.chip, number] = self
@@ -113,8 +116,7 @@ class Cluster:
         """Stops the harts, empties the caches of this memory, and frees it."""
         if self._tensor is not None:
             del _open[self.chip, self.number]
-            self.stop()
-            self._sweep()
+            self.flush()
             self._tensor.deallocate()
             self._tensor = None
 
@@ -147,8 +149,7 @@ class Cluster:
         end = linked.symbols["__stacks_end"]
         if end > self._free_end:
             raise X280Error(f"the image and its stacks need {end - self._free_end} more bytes; raise memory=")
-        self.stop()
-        self._sweep()
+        self.flush()
         label = LABEL_MARK + os.fsencode(linked.elf)[: PAGE - LABEL - len(LABEL_MARK) - 1]
         self.write(self._control + LABEL, label.ljust(PAGE - LABEL, b"\0") + linked.data)
         self._linked, self._image_end = linked, end
@@ -182,17 +183,17 @@ class Cluster:
                 raise X280Error(self._describe_trap(hart, status))
         return [hart for hart, status in statuses.items() if status.state == RUNNING]
 
-    def wait(self, timeout: float | None = 60) -> list[int]:
+    def wait(self, timeout: float | None = None) -> list[int]:
         """What the started harts return, in their order. After `timeout` seconds they are stopped, and it raises."""
-        if not comes_true(lambda: not self.running(), timeout):
-            late = self.running()
-            self.stop()
-            raise X280Error(f"harts {late} of X280 cluster {self.number} have not returned after {timeout} s")
+        while timeout is None and (running := self.running()):
+            self._await_one_of(running)
+        if not comes_true(lambda: not self.running(), timeout) and (late := self.running()):
+            raise X280Error(f"X280 cluster {self.number} is not done after {timeout} s: {self._stop_and_place(late)}")
         results = [status.result for status in self._statuses().values()]
         self._started.clear()
         return results
 
-    def run(self, image: Image, *args: int, harts: Iterable[int] = HARTS, timeout: float | None = 60) -> list[int]:
+    def run(self, image: Image, *args: int, harts: Iterable[int] = HARTS, timeout: float | None = None) -> list[int]:
         self.load(image)
         self.start(*args, harts=harts)
         return self.wait(timeout)
@@ -201,6 +202,28 @@ class Cluster:
         """Takes all the harts back, even those that poll nothing."""
         self._started.clear()
         send(self._open_tile(), HARTS, REST)
+
+    def flush(self) -> None:
+        """Stops the harts, and writes back and drops every cached line of the cluster's memory."""
+        self.stop()
+        self._sweep()
+
+    def line_at(self, pc: int) -> str:
+        """As `main.c:12, in f`, or the address if the image has no line for it."""
+        return self._image().line_at(pc)
+
+    def _await_one_of(self, harts: list[int]) -> None:
+        """It reads only registers, so a virtual card knows that the host just waits, and can report a deadlock."""
+        while all(self.read32(RESET_VECTORS + 8 * hart) != REST for hart in harts):
+            pass
+
+    def _stop_and_place(self, harts: list[int]) -> str:
+        send(self._tile, harts, self._control + TELL)
+        comes_true(lambda: all(self._statuses()[hart].state == STOPPED for hart in harts), PATIENCE_SECONDS)
+        statuses = self._statuses()
+        self.stop()
+        lines = {hart: self._image().line_at(statuses[hart].pc, statuses[hart].result - 2) for hart in harts}
+        return "; ".join(f"hart {hart} is at {line}" for hart, line in lines.items())
 
     def _open_tile(self) -> Tile:
         if self._tensor is None:
@@ -218,12 +241,11 @@ class Cluster:
 
     def _describe_trap(self, hart: int, status: Status) -> str:
         what = TRAPS.get(status.cause, f"traps with mcause {status.cause:#x}").format(status.value)
-        pc = status.result - 2 if status.cause == 1 else status.pc  # of the call, if that led nowhere
-        return f"hart {hart} of X280 cluster {self.number} {what}, at {self._image().line_at(pc)}"
+        return f"hart {hart} of X280 cluster {self.number} {what}, at {self._image().line_at(status.pc, status.result - 2)}"
 
     def _sweep(self) -> None:
         """A line that stayed dirty would later be written over whatever has this memory by then."""
-        self.write(self._control + SWEEP, loader_code()[SCRATCH_BYTES:] + struct.pack("<2Q", self._entry, self._end))
+        self.write(self._control + SWEEP_RANGE, struct.pack("<2Q", self._entry, self._end))
         send(self._tile, [0], self._control + SWEEP)
         if not comes_true(lambda: self.read(self._control + SWEEP_RANGE, 8) == bytes(8), PATIENCE_SECONDS):
             raise X280Error(f"X280 cluster {self.number} does not run code from its DRAM bank")

@@ -1,5 +1,6 @@
 """An L2CPU tile from the host: its clock, its one release from reset, and the loader that stays."""
 
+import math
 import struct
 import time
 from collections.abc import Callable, Iterable
@@ -19,7 +20,7 @@ SLOW, FAST = (128, 15), (80, 1)  # feedback and post divider: 200 and 1,000 MHz
 WAY_ENABLE = 0x0201_0008
 RESET_VECTORS, SCRATCH, RNMI_TRIGGERS, RNMI_HANDLERS = 0x2001_0000, 0x2001_0100, 0x2001_0414, 0x2001_0418
 SCRATCH_BYTES, REST = 64, SCRATCH + 0x38
-PATIENCE_SECONDS = 10
+PATIENCE_SECONDS, LONGEST_POLL_SECONDS = 10, 1
 
 
 class Tile:
@@ -48,11 +49,13 @@ class Tile:
 
 
 def comes_true(condition: Callable[[], object], seconds: float | None) -> bool:
-    """Polls with no pause: a virtual card runs only while the host asks."""
-    start = time.monotonic()
+    """Polls with no pause, as a virtual card runs only while the host asks. A debugger's stops hardly count."""
+    left, before = math.inf if seconds is None else seconds, time.monotonic()
     while not condition():
-        if seconds is not None and time.monotonic() - start > seconds:
-            return bool(condition())
+        if left <= 0:
+            return False
+        now = time.monotonic()
+        left, before = left - min(now - before, LONGEST_POLL_SECONDS), now
     return True
 
 

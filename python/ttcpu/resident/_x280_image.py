@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import re
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from ttcpu._cache import cached
 from ttcpu._errors import TtcpuError
 from ttcpu._host import find_ttnn
+from ttcpu._reports.sources import short_name
 from ttcpu._sfpi import ensure_sfpi
 
 RUNTIME = Path(__file__).with_name("x280")
@@ -32,10 +34,14 @@ class Linked(NamedTuple):
     data: bytes  # with its zeros, as far as the stacks
     symbols: Mapping[str, int]
 
-    def line_at(self, address: int) -> str:
-        """As `main.c:12, in f`, or the address if no line is known."""
-        function, place = _run("addr2line", "--functions", "-e", self.elf, hex(address)).decode().splitlines()
-        return f"{address:#x}" if "?" in place else f"{place.partition(' (discriminator')[0]}, in {function}"
+    def line_at(self, *addresses: int) -> str:
+        """As `main.c:12, in f`, for the first that has a line outside the runtime's own files. Or else the first."""
+        answer = _run("addr2line", "--functions", "--inlines", "-e", self.elf, *map(hex, addresses))
+        lines = os.fsdecode(answer).splitlines()
+        for function, place in zip(lines[::2], lines[1::2], strict=True):
+            if (found := re.fullmatch(r"(.+):([1-9]\d*)( \(.*\))?", place)) and Path(found[1]).parent != RUNTIME:
+                return f"{short_name(found[1])}:{found[2]}, in {function}"
+        return f"{addresses[0]:#x}"
 
 
 class Image(NamedTuple):

@@ -1,8 +1,9 @@
 /* __base and __stack_bytes are given to the linker. */
 ENTRY(_start)
+PHDRS { image PT_LOAD; }
 SECTIONS {
     . = __base;
-    .text : { KEEP(*(.text.start)) *(.text .text.*) }
+    .text : { KEEP(*(.text.start)) *(.text .text.*) } :image
     .rodata : { *(.rodata .rodata.* .srodata .srodata.*) }
     .data : ALIGN(64) { *(.data .data.* .sdata .sdata.*) }
     .bss : ALIGN(64) { *(.bss .bss.* .sbss .sbss.* COMMON) }

@@ -22,7 +22,7 @@ rest:
     wfi
     j rest
 
-// This part goes in the control page. It flushes the lines between the two addresses that follow it.
+// The rest goes in the control page, from 0x300. This flushes the lines between the two addresses that follow it.
     .org 0x40
 sweep:
     lla t0, range
@@ -40,3 +40,21 @@ sweep:
 
     .org 0x80
 range:
+
+// Puts where the RNMI found the hart in its status line: see start.S.
+    .org 0x90
+tell:
+    auipc t0, 0
+    csrr t1, mhartid
+    slli t1, t1, 6
+    add t0, t0, t1
+    csrr t1, 0x351              // mnepc
+    sd t1, 24 - 0x350(t0)
+    sd ra, 8 - 0x350(t0)
+    li t1, 4                    // stopped
+    fence
+    sd t1, -0x350(t0)
+    li t0, 0x20010138
+    jr t0
+
+    .org 0xC0

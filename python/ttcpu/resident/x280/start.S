@@ -41,8 +41,8 @@ trapped:
 finish:
     csrw mie, zero
     control_page t0
-    csrr t1, mhartid
-    slli t1, t1, 6
+    csrr t2, mhartid
+    slli t1, t2, 6
     add t0, t0, t1
     sd a0, STATUS + 8(t0)
     csrr t1, mcause
@@ -51,8 +51,11 @@ finish:
     sd t1, STATUS + 24(t0)
     csrr t1, mtval
     sd t1, STATUS + 32(t0)
+    li t1, 0x20010000           // a host that waits without a limit watches the reset vectors
+    sh3add t2, t2, t1
+    addi t1, t1, 0x138          // the loader's resting place
+    sd t1, 0(t2)
     fence
     sd a1, STATUS(t0)
     fence
-    li t0, 0x20010138           // the loader's resting place
-    jr t0
+    jr t1
