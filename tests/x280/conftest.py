@@ -31,10 +31,14 @@ def build(tmp_path_factory):
         elf.chmod(0o755)
         symbols = {line.split()[2]: int(line.split()[0], 16) for line in _run("nm", elf).decode().splitlines()}
         assert symbols["_start"] == BASE
-        commands = [*QEMU, elf], [sys.executable, Path(__file__).with_name("on_x280.py"), image, str(symbols["on_x280"])]
+        commands = (
+            [*QEMU, elf],
+            [sys.executable, Path(__file__).with_name("on_x280.py"), image, str(symbols["on_x280"])],
+        )
 
-        def run(given):
-            runs = [subprocess.run(command, input=given, capture_output=True, timeout=900) for command in commands]
+        def run(for_qemu, given):
+            inputs = zip(commands, (for_qemu, given), strict=True)
+            runs = [subprocess.run(command, input=data, capture_output=True, timeout=900) for command, data in inputs]
             for done in runs:
                 assert (done.returncode, len(done.stdout)) == (0, len(given)), (done.args, done.stderr.decode())
             return [done.stdout for done in runs]

@@ -64,13 +64,25 @@ class Cases:
             record["fcsr"], record["vcsr"] = self.below(5) << 5, self.below(4) << 1
             record["word"] = getattr(self, family)()
 
-    def as_input(self):
-        slots = np.array([[word, FLIP_X31, RETURN, 0] for word in self.records["word"]], "<u4")
-        header = np.array([self.start + self.records.nbytes, DATA + self.start], "<u8").tobytes()
-        return (header.ljust(HEADER_BYTES, b"\0") + slots.tobytes()).ljust(self.start, b"\0") + self.records.tobytes()
+    def for_qemu(self):
+        """qemu 7.2 aborts at a vector conversion that truncates, so it gets the plain one and that rounding mode."""
+        records = self.records.copy()
+        truncates = records["word"] & np.uint64(0xFC03_707F) == 0x4803_1057
+        records["word"][truncates] -= np.uint64(6 << 15)
+        records["fcsr"][truncates] = 1 << 5
+        return records
 
-    def records_in(self, output):
-        return np.frombuffer(output, RECORD, offset=self.start)
+    def as_input(self, records):
+        slots = np.array([[word, FLIP_X31, RETURN, 0] for word in records["word"]], "<u4")
+        header = np.array([self.start + self.records.nbytes, DATA + self.start], "<u8").tobytes()
+        return (header.ljust(HEADER_BYTES, b"\0") + slots.tobytes()).ljust(self.start, b"\0") + records.tobytes()
+
+    def changes_in(self, output, given):
+        """The records, but with only the bits that have changed of the two fields that `for_qemu` alters."""
+        records = np.frombuffer(output, RECORD, offset=self.start).copy()
+        for name in ("word", "fcsr"):
+            records[name] ^= given[name]
+        return records
 
     def below(self, end):
         return self.random.randrange(end)

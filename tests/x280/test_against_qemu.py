@@ -34,7 +34,8 @@ def describe(given, theirs, ours):
 
 def compare(run_cases, family, seed, count):
     cases = Cases(family, seed, count)
-    theirs, ours = map(cases.records_in, run_cases(cases.as_input()))
+    given = cases.for_qemu(), cases.records
+    theirs, ours = map(cases.changes_in, run_cases(*map(cases.as_input, given)), given)
     differing = np.flatnonzero(theirs != ours)
     assert not len(differing), "\n".join(describe(cases.records[n], theirs[n], ours[n]) for n in differing[:20])
     assert np.mean(ours["trapped"] == 0) > 0.2
@@ -63,6 +64,6 @@ def test_many_random_instructions(run_cases, family, seed):
 def test_compiled_c(build, flags):
     run = build("loops.c", *flags.split())
     given = (16384).to_bytes(8, "little") + np.random.default_rng(0).bytes(16384 - 8)
-    theirs, ours = run(given)
+    theirs, ours = run(given, given)
     assert ours == theirs != given
     assert "-O3" not in flags or run.listing().count("vsetvli") > 10
