@@ -66,7 +66,11 @@ void DstProtocol::complain(std::string_view rule, const PlacePtr& place, std::st
 
 void DstProtocol::on_instruction(const PlacePtr& place, u32 thread, u32 word) {
     const u32 opcode = word >> 24;
+    // The packer may begin its first wait before math has set the semaphore up.
+    const bool was_awaited = state_.is_awaited;
     if (opcode == kSemInit) state_ = {.is_set_up = true};
+    state_.is_awaited =
+        thread == kPackThread && (opcode == kSemWait || opcode == kSemGet) ? opcode == kSemWait : was_awaited;
     if (!state_.is_set_up) return;
     if (thread == kMathThread && writes_dst(word)) on_math_write(place);
     if (thread == kMathThread && opcode == kSemWait) on_acquire(place);
@@ -77,8 +81,7 @@ void DstProtocol::on_instruction(const PlacePtr& place, u32 thread, u32 word) {
         state_.last_commit = place;
         ++state_.commits;
     }
-    if (thread == kPackThread && opcode == kSemWait) state_.is_awaited = true;
-    if (thread == kPackThread && opcode == kSemGet && !std::exchange(state_.is_awaited, false))
+    if (thread == kPackThread && opcode == kSemGet && !was_awaited)
         complain("release-unawaited", place, "Dst is released, but the packer has not waited for it.");
 }
 
