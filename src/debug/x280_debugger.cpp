@@ -46,7 +46,8 @@ void X280Debugger::stop_at(const Finding& finding) {
     if (machine_ == nullptr || site == finding.sites.end() || !server_.connection.is_open()) return;
     server_.connection.send("O" +
                             as_hex(formatted("error[{}]: {}\n", finding.kind, finding.text).substr(0, kLongestReply)));
-    server_.hold(X280Thread{&l2cpu_tile(*machine_, site->place.tile), site->place.hart}, kSigAbrt);
+    const X280Thread thread{&l2cpu_tile(*machine_, site->place.tile), site->place.hart};
+    just_stepped_ == thread ? hold_before_last_step(thread, kSigAbrt) : server_.hold(thread, kSigAbrt);
 }
 
 void X280Debugger::hear_user(bool /*is_quiet*/) {
@@ -78,21 +79,23 @@ void X280Debugger::after_step(l2cpu::Tile& tile) {
     const X280Thread thread{&tile, tile.actor()->id};
     if (!may_stop(thread)) return;
     if (thread.state().traps != traps_before_ && x280::Cause(thread.state().mcause) != x280::Cause::kEnvironmentCall) {
-        stop_at_trap(thread);
+        hold_before_last_step(thread, signal_of(x280::Cause(thread.state().mcause)));
     } else if (const auto address = changed_watchpoint(thread)) {
         server_.hold(thread, kSigTrap, formatted("watch:{:x};", *address));
     } else if (server_.stepper == thread) {
         server_.hold(thread, kSigTrap);
     }
+    just_stepped_ = thread;
     at_rest_();
+    just_stepped_.reset();
 }
 
-// The hart is shown at the instruction, and then goes on to its handler.
-void X280Debugger::stop_at_trap(X280Thread thread) {
+// The hart is shown at the instruction, and then goes on from where that led.
+void X280Debugger::hold_before_last_step(X280Thread thread, u8 signal) {
     x280::Hart& hart = thread.state();
-    const u64 handler = std::exchange(hart.pc, pc_before_);
-    server_.hold(thread, signal_of(x280::Cause(hart.mcause)));
-    if (hart.pc == pc_before_) hart.pc = handler;
+    const u64 next = std::exchange(hart.pc, pc_before_);
+    server_.hold(thread, signal);
+    if (hart.pc == pc_before_) hart.pc = next;
 }
 
 std::optional<u64> X280Debugger::changed_watchpoint(X280Thread thread) {

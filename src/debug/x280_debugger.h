@@ -21,12 +21,13 @@ private:
     void before_step(l2cpu::Tile& tile) override;
     void after_step(l2cpu::Tile& tile) override;
     [[nodiscard]] bool may_stop(X280Thread thread) const;
-    void stop_at_trap(X280Thread thread);
+    void hold_before_last_step(X280Thread thread, u8 signal);
     std::optional<u64> changed_watchpoint(X280Thread thread);
 
     X280Server server_;
     Machine* machine_ = nullptr;
     std::function<void()> at_rest_;
+    std::optional<X280Thread> just_stepped_;
     u64 pc_before_ = 0, traps_before_ = 0;
 };
 

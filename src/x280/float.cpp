@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace ttcpu::x280 {
 namespace {
@@ -19,6 +20,24 @@ u64 integer_root(u128 value) {
     for (i32 bit = (width_of(value) - 1) / 2; bit >= 0; --bit)
         if (const u64 tried = root | u64{1} << bit; u128{tried} * tried <= value) root = tried;
     return root;
+}
+
+// A result that is normal, from operands that are not subnormal, can raise no flag but inexact. Most programs have
+// raised that already, and round to nearest. Gives 0 in any other case.
+template <class Compute>
+u64 on_host(const FloatUnit& unit, Compute compute, u64 a, u64 b, u64 c = 0) {
+    const auto in = [&]<class Float, class Bits>(Float /*format*/, Bits /*width*/) -> u64 {
+        constexpr Format kFormat = Format::of_width(8 * sizeof(Bits));
+        constexpr u64 kLeastNormal = u64{1} << kFormat.mantissa_bits;
+        const auto is_subnormal = [&](u64 x) { return kFormat.magnitude(x) - 1 < kLeastNormal - 1; };
+        const auto value = [](u64 x) { return std::bit_cast<Float>(Bits(x)); };
+        if (is_subnormal(a) || is_subnormal(b) || is_subnormal(c)) return 0;
+        const u64 result = std::bit_cast<Bits>(compute(value(a), value(b), value(c)));
+        return kFormat.magnitude(result) > kLeastNormal && kFormat.magnitude(result) < kFormat.infinity() ? result : 0;
+    };
+    if ((unit.flags & FloatUnit::kInexact) == 0 || unit.rounding != Rounding::kNearestEven || unit.format.width() == 16)
+        return 0;
+    return unit.format.width() == 32 ? in(float{}, u32{}) : in(double{}, u64{});
 }
 
 }  // namespace
@@ -100,6 +119,7 @@ u64 FloatUnit::not_a_number(bool is_invalid) {
 }
 
 u64 FloatUnit::add(u64 a, u64 b) {
+    if (const u64 quick = on_host(*this, [](auto x, auto y, auto) { return x + y; }, a, b)) return quick;
     if (format.is_nan(a) || format.is_nan(b)) return not_a_number(format.is_signalling(a) || format.is_signalling(b));
     if (format.is_infinite(a)) return b == (a ^ format.sign()) ? not_a_number(true) : a;
     return format.is_infinite(b) ? b : sum(exact(format, a), exact(format, b));
@@ -109,6 +129,8 @@ u64 FloatUnit::add(u64 a, u64 b) {
 u64 FloatUnit::multiply(u64 a, u64 b) { return multiply_add(a, b, (a ^ b) & format.sign()); }
 
 u64 FloatUnit::multiply_add(u64 a, u64 b, u64 c) {
+    if (const u64 quick = on_host(*this, [](auto x, auto y, auto z) { return std::fma(x, y, z); }, a, b, c))
+        return quick;
     const bool is_infinite = format.is_infinite(a) || format.is_infinite(b);
     if (is_infinite && (format.is_zero(a) || format.is_zero(b))) return not_a_number(true);
     if (format.is_nan(a) || format.is_nan(b) || format.is_nan(c))
@@ -121,6 +143,7 @@ u64 FloatUnit::multiply_add(u64 a, u64 b, u64 c) {
 }
 
 u64 FloatUnit::divide(u64 a, u64 b) {
+    if (const u64 quick = on_host(*this, [](auto x, auto y, auto) { return x / y; }, a, b)) return quick;
     if (format.is_nan(a) || format.is_nan(b)) return not_a_number(format.is_signalling(a) || format.is_signalling(b));
     const u64 sign = (a ^ b) & format.sign();
     if (format.is_infinite(a)) return format.is_infinite(b) ? not_a_number(true) : sign | format.infinity();
@@ -136,6 +159,7 @@ u64 FloatUnit::divide(u64 a, u64 b) {
 }
 
 u64 FloatUnit::square_root(u64 a) {
+    if (const u64 quick = on_host(*this, [](auto x, auto, auto) { return std::sqrt(x); }, a, 0)) return quick;
     if (format.is_nan(a)) return not_a_number(format.is_signalling(a));
     if (format.is_zero(a) || a == format.infinity()) return a;
     if (format.is_negative(a)) return not_a_number(true);

@@ -239,7 +239,7 @@ TEST_F(L2cpu, RunsOldCodeUntilFenceI) {
     boot();
     settle();
     poke(kTile, start, program.words[0] + (99 << 20));
-    for (const auto [command, sum] : {std::pair{1, 2}, {2, 102}}) {
+    for (const auto& [command, sum] : {std::pair{1, 2}, {2, 102}}) {
         poke(kTile, kFlag, command);
         settle();
         EXPECT_EQ(peek(kTile, kOut), sum);

@@ -61,7 +61,7 @@ class Cases:
             record["code"] = DATA + HEADER_BYTES + n * SLOT_BYTES
             record["x"], record["f"] = self.some(integers, 64, 32), self.some(floats, 64, 32)
             record["memory"] = self.some(integers, 64, MEMORY_BYTES // 8).view("u1")
-            record["fcsr"], record["vcsr"] = self.below(5) << 5, self.below(4) << 1
+            record["fcsr"], record["vcsr"] = self.one_of(1, self.below(5) << 5, self.below(5) << 5), self.below(4) << 1  # 1 is inexact
             record["word"] = getattr(self, family)()
 
     def for_qemu(self):
@@ -69,7 +69,7 @@ class Cases:
         records = self.records.copy()
         truncates = records["word"] & np.uint64(0xFC03_707F) == 0x4803_1057
         records["word"][truncates] -= np.uint64(6 << 15)
-        records["fcsr"][truncates] = 1 << 5
+        records["fcsr"][truncates] = records["fcsr"][truncates] & np.uint64(1) | np.uint64(1 << 5)
         return records
 
     def as_input(self, records):

@@ -1,4 +1,4 @@
-"""Runs an image of the harness on hart 0 of the library's card, with no ttnn, from standard input to standard output."""
+"""Runs an image of the harness on hart 0 of the card, with no ttnn, from standard input to standard output."""
 
 import ctypes
 import struct

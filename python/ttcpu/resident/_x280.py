@@ -241,7 +241,8 @@ class Cluster:
 
     def _describe_trap(self, hart: int, status: Status) -> str:
         what = TRAPS.get(status.cause, f"traps with mcause {status.cause:#x}").format(status.value)
-        return f"hart {hart} of X280 cluster {self.number} {what}, at {self._image().line_at(status.pc, status.result - 2)}"
+        line = self._image().line_at(status.pc, status.result - 2)
+        return f"hart {hart} of X280 cluster {self.number} {what}, at {line}"
 
     def _sweep(self) -> None:
         """A line that stayed dirty would later be written over whatever has this memory by then."""

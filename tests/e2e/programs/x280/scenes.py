@@ -1,4 +1,7 @@
-"""Plays the scenes of scenes.c, and reports what it saw. With `hang`, it then waits for a hart that never returns."""
+"""Plays the scenes of scenes.c, and reports what it saw. With `hang`, it then waits for a hart that never returns.
+
+With `readers`, three others read what a hart has not flushed.
+"""
 
 import json
 import struct
@@ -8,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import ttnn
 
-from ttcpu.resident import Cluster, X280Error, compile_image, dram_offset, uncached, usable_clusters
+from ttcpu.resident import Cluster, X280Error, cached, compile_image, dram_offset, uncached, usable_clusters
 
 ARC, RESET = (8, 0), 0x8003_0014
+LOCAL_BANK = 0x3000_0000
 image = compile_image(Path(__file__).with_name("scenes.c"), flags=["-O3"])
 device = ttnn.open_device(device_id=0)
 seen = {"clusters": usable_clusters(0)}
@@ -89,4 +93,15 @@ with Cluster(device, seen["clusters"][0], memory=1 << 20) as cluster:
         assert cluster.running() == [3]
         put(cluster.dram_tile, dram_offset(flag), 1)
         cluster.wait()
+if "readers" in sys.argv:
+    tensor = ttnn.allocate_tensor_on_device(ttnn.Shape([8, 32, 32]), ttnn.bfloat16, ttnn.TILE_LAYOUT, device)
+    with Cluster(device, 2) as writer, Cluster(device, 3) as neighbour:  # on one bank
+        data = cached(LOCAL_BANK + tensor.buffer_address())
+        neighbour.load(image)
+        for value, read in enumerate([tensor.cpu, lambda: ttnn.clone(tensor), lambda: play(neighbour, "read", data, 1)]):
+            writer.load(image)
+            play(writer, "write", data, 7 + value, 0)
+            read()
+            ttnn.synchronize_device(device)
+            play(writer, "write", data, 0, 1)
 ttnn.close_device(device)
