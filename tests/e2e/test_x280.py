@@ -132,10 +132,11 @@ def test_the_harts_run_under_the_timing_model(ttcpu, tmp_path):
 
 
 @pytest.mark.sweep
-def test_a_p100_lacks_the_clusters_of_its_disabled_bank(ttcpu):
-    seen = seen_in(ttcpu("run", "--card=p100", SCENES))
-    assert_is_right(seen, seen["clusters"])
-    assert seen["clusters"] == [0, 1]
+def test_the_clusters_of_a_disabled_bank_are_not_offered(ttcpu, tmp_path):
+    card = tmp_path / "card.yaml"
+    harvest = {"harvest_mask": 3, "dram_harvesting_mask": 1 << 5}
+    card.write_text(f"arch: {{0: blackhole}}\nchips_with_mmio: [0]\nharvesting: {{0: {harvest}}}\n")
+    assert_is_right(seen_in(ttcpu("run", f"--card={card}", SCENES)), clusters=(1, 2, 3))
 
 
 @pytest.mark.sweep

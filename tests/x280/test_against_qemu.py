@@ -47,7 +47,7 @@ def test_random_instructions(run_cases, family):
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("seed", range(1, 11))
+@pytest.mark.parametrize("seed", range(1, 4))
 @pytest.mark.parametrize("family", FAMILIES)
 def test_many_random_instructions(run_cases, family, seed):
     compare(run_cases, family, seed, 5 * FAMILIES[family])

@@ -20,8 +20,8 @@ MAX_BYTES = 1 << 20
 KINDS = (
     "bad-multicast", "bad-noc-target", "cb-out-of-bounds", "cb-overflow", "cb-underflow", "data-race",
     "dram-out-of-bounds", "dest-protocol", "format-mismatch", "illegal-access", "l1-out-of-bounds", "misaligned-noc",
-    "missing-read-barrier", "missing-write-barrier", "non-finite", "runtime-arg", "uninitialised-read",
-    "use-after-free", "waiting",
+    "missing-flush", "missing-invalidate", "missing-read-barrier", "missing-write-barrier", "non-finite", "runtime-arg",
+    "uninitialised-read", "use-after-free", "waiting", "x280-reset",
 )
 ALWAYS_FATAL = (
     "bad-noc-request", "deadlock", "halted", "illegal-instruction", "stack-overflow", "timeout",
