@@ -53,7 +53,7 @@ test-neon: .venv/.product ## the C++ tests on AArch64, under qemu
 	qemu-aarch64 build/neon/ttcpu_tests --gtest_brief=1
 
 test-sweep: setup ## every workload and the demo, in every mode
-	.venv/bin/pytest -m sweep tests/e2e
+	.venv/bin/pytest -m sweep tests/e2e tests/x280
 
 .PHONY: test-frameworks
 test-frameworks: setup ## JAX, PyTorch, the model zoo, TT-Lang, Metalium and the card's tools, against their references
