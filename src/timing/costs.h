@@ -27,15 +27,15 @@ struct TensixCosts {
     Rate packer;
     u32 pack_setup, pack_latency, accumulate_slowdown;
     bool vector_interlocks;
-    u32 first_unit_conditions[6];  // STALLWAIT's bits for: unpacker 0, unpacker 1, packers, matrix, vector, scalar
+    std::array<u32, 6> unit_conditions;  // STALLWAIT's bits for: unpacker 0, unpacker 1, packers, matrix, vector, scalar
 };
 
 struct NocCosts {
     u32 hop, request_latency, response_latency;
     Rate writing, reading;  // at a tile's interface
     u32 packet_gap;
+    u32 read_interval;  // the least between two answers from one tile's L1
     u32 spare_flits;  // that a router can buffer for one channel, beyond those that its pipeline holds
-    u32 reservation_per_hop;
 };
 
 /// Something at the far end of the NoC, or of a cable.
@@ -51,6 +51,7 @@ struct Costs {
     NocCosts noc;
     PortCosts dram;  // one channel
     u32 channels_per_bank, dram_write_latency;
+    u32 dram_rewrite_interval;  // the least between two writes to one address
     PortCosts pcie, ethernet;
 };
 

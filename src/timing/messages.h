@@ -27,7 +27,8 @@ struct Departure {
     Tally tally;
     Node to;
     u32 rectangle;  // of a broadcast
-    bool is_broadcast, crosses_link, is_upper_half;
+    u64 address;
+    bool is_broadcast, crosses_link;
     u32 control;    // NOC_CTRL
     Parcel parcel;  // none where the data has moved already, and only the time is wanted
 };

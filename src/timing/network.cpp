@@ -28,7 +28,8 @@ Network::Network(const Layout& layout, Tell tell)
       costs_(costs_of(spec_)),
       tell_(std::move(tell)),
       chips_(layout.chips()),
-      keeps_path_(layout.tile_ids()) {
+      keeps_path_(layout.tile_ids()),
+      answers_at_(layout.tile_ids()) {
     const size_t links = size_t{2} * spec_.width * spec_.height * Traffic::kLinksPerPlace;
     for (Fabric& fabric : chips_) {
         fabric.traffic.links.resize(links);
@@ -73,7 +74,7 @@ Traffic::Port& Network::port_of(const Flight& flight) {
     const Departure& departure = flight.departure;
     if (departure.to.kind != NodeKind::kDram) return traffic.pcie;
     const u32 channels = costs_.channels_per_bank;
-    return traffic.dram[departure.to.index * channels + (departure.is_upper_half ? channels - 1 : 0)];
+    return traffic.dram[departure.to.index * channels + departure.address * channels / spec_.dram_bank_bytes % channels];
 }
 
 void Network::tell(TileId tile, u64 time, Happening happening) {
@@ -140,6 +141,11 @@ void Network::request_read(u32 id) {
     Departure& departure = flight.departure;
     flight.time += costs_.noc.request_latency +
                    costs_.noc.hop * hops(departure.tally.noc, place_of(flight.sender), departure.to.place);
+    if (departure.to.has_harts()) {
+        u64& answers_at = answers_at_[tile_id(chip_of(flight.sender), departure.to.index)][departure.tally.noc];
+        flight.time = std::max(flight.time, answers_at);
+        answers_at = flight.time + costs_.noc.read_interval;
+    }
     if (departure.parcel) {
         tell(tile_id(chip_of(flight.sender), departure.to.index), flight.time,
              {.kind = Kind::kArrives, .parcel = std::move(departure.parcel)});
@@ -159,6 +165,16 @@ void Network::read_memory(u32 id) {
     flight.time = std::max(flight.time + costs.latency, read - std::min<u64>(read, flits_of(tally, true)));
     flight.stage = Stage::kReturns;
     agenda_.add(flight.time, id);
+}
+
+/// Returns when the last byte has been taken.
+u64 Network::write_memory(const Flight& flight) {
+    const Departure& departure = flight.departure;
+    Traffic::Port& port = port_of(flight);
+    if (departure.to.kind != NodeKind::kDram) return use(port, costs_.pcie, flight.time, departure.tally.bytes);
+    const bool is_rewrite = std::exchange(port.written, departure.address) == departure.address;
+    port.written_at = std::max({flight.time, port.free_at, is_rewrite ? port.written_at + costs_.dram_rewrite_interval : 0});
+    return use(port, costs_.dram, port.written_at, departure.tally.bytes);
 }
 
 /// It shares the links of its tree with other packets, on channels of its own.
@@ -192,7 +208,7 @@ void Network::broadcast(Flight& flight) {
     u64 start = std::max(flight.time, fabric.link_free_at[tree[0]]);
     if (!std::exchange(keeps_path_[flight.sender][tally.noc], flag(departure.control, kLinkedBit)) &&
         flag(departure.control, kReservesPathBit))
-        start += u64{costs_.noc.reservation_per_hop} * farthest;
+        start += u64{2} * costs_.noc.hop * farthest;  // each router on the way says that it is ready
     u64 sent = start + flits;
     for (const u32 link : tree) {
         u64& free_at = fabric.link_free_at[link];
@@ -279,9 +295,8 @@ void Network::arrive(Flight& flight) {
     const u32 chip = chip_of(flight.sender), distance = flight.length - 2U;
     u64 tail = flight.time + flight.flits, stored = 0;
     if (!flight.is_response && !departure.to.has_harts()) {
-        const bool is_dram = departure.to.kind == NodeKind::kDram;
-        tail = std::max(tail, use(port_of(flight), is_dram ? costs_.dram : costs_.pcie, flight.time, tally.bytes));
-        stored = is_dram ? costs_.dram_write_latency : 0;
+        tail = std::max(tail, write_memory(flight));
+        stored = departure.to.kind == NodeKind::kDram ? costs_.dram_write_latency : 0;
     }
     u64 left = 0;
     for (u32 behind = 0; behind < flight.length; ++behind) {

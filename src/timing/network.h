@@ -15,6 +15,7 @@ namespace ttcpu::timing {
 struct Traffic {
     struct Port {
         u64 bytes = 0, busy = 0, free_at = 0;
+        u64 written = kNever, written_at = 0;  // the last write's address and time
     };
     static constexpr u32 kLinksPerPlace = 4, kAlongX = 0, kAlongY = 1, kIn = 2, kOut = 3;
 
@@ -84,6 +85,7 @@ private:
     void cross_cable(Flight& flight);
     void request_read(u32 id);
     void read_memory(u32 id);
+    u64 write_memory(const Flight& flight);
     void broadcast(Flight& flight);
     void set_out(u32 id, Coordinate from, Coordinate to);
     void travel(u32 id);
@@ -97,6 +99,7 @@ private:
     Tell tell_;
     std::vector<Fabric> chips_;
     std::vector<std::array<bool, 2>> keeps_path_;  // by tile and NoC: its last broadcast was linked to the next
+    std::vector<std::array<u64, 2>> answers_at_;   // by tile and NoC: when it can next answer a read
     std::deque<Flight> flights_;
     std::vector<u32> spare_flights_;
     Agenda<u32> agenda_;

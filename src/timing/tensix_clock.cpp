@@ -97,7 +97,7 @@ void TensixClock::latch(Thread& thread, u32 word) {
     const std::array done{unpackers_[0].done_at, unpackers_[1].done_at, packers_.done_at,
                           matrix_done_,          vector_done_,          scalar_done_};
     for (u32 unit = 0; unit < done.size(); ++unit)
-        if ((word & costs_.first_unit_conditions[unit]) != 0) thread.gate_opens = std::max(thread.gate_opens, done[unit]);
+        if ((word & costs_.unit_conditions[unit]) != 0) thread.gate_opens = std::max(thread.gate_opens, done[unit]);
 }
 
 u64 TensixClock::unpack(Thread& thread, u32 word) {

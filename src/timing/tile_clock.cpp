@@ -208,8 +208,8 @@ Departure& TileClock::depart(const noc::Packet& header) {
                   .tally = {header.kind, header.noc, header.transaction, header.wants_response, header.bytes, 0},
                   .to = header.to,
                   .rectangle = header.rectangle,
-                  .is_broadcast = header.is_broadcast,
-                  .is_upper_half = header.address >= scene_.machine.spec().dram_bank_bytes / 2});
+                  .address = header.address,
+                  .is_broadcast = header.is_broadcast});
 }
 
 Parcel TileClock::take_posted() {
