@@ -19,11 +19,11 @@ public:
     /// Waits for the instruction's code and its operands.
     void issue(const riscv::Instruction& instruction, u32 pc) {
         if (pc % kLineBytes == 0) fetch(pc, costs_.code_run_on_miss);
-        time = std::max({time, ready_[instruction.rs1], ready_[instruction.rs2]});
+        time = std::max({time + shared_, ready_[instruction.rs1], ready_[instruction.rs2]}) - shared_;
     }
 
     void retire(const riscv::Instruction& instruction, u32 latency) {
-        ready_[instruction.rd] = time + latency;
+        ready_[instruction.rd] = time + shared_ + latency;
         ++time;
     }
 
@@ -46,6 +46,15 @@ public:
         const u32 step = next - pc - 4;
         if (std::exchange(expected, step) != step) time += costs_.mispredicted;
         if (step != 0) fetch(next, costs_.code_jump_miss);
+    }
+
+    /// Half of the time since `began` is taken to be another processor's. The clock goes back no further than `floor`.
+    void share(u64 began, u64 floor) {
+        unshared_ += time - began;
+        const u64 cycles = std::min(unshared_ / 2, time - std::min(time, std::max(began, floor)));
+        unshared_ -= 2 * cycles;
+        shared_ += cycles;
+        time -= cycles;
     }
 
     void forget_code() {
@@ -72,8 +81,8 @@ private:
 
     const HartCosts costs_;
     u32 lines_, stored_line_ = 0;
-    u64 stores_done_ = 0;
-    std::array<u64, riscv::kSink + 1> ready_{};
+    u64 stores_done_ = 0, shared_ = 0, unshared_ = 0;
+    std::array<u64, riscv::kSink + 1> ready_{};  // `shared_` later than on the clock
     std::array<u32, 128> cached_{};
     std::array<u32, 64> targets_{};
 };

@@ -16,6 +16,7 @@ struct InstructionCost {
     u8 cycles = 1, latency = 1;
     u8 sources = 0;  // a bit for SrcA and one for SrcB
     u16 flops = 0;
+    bool accumulates = false;
 };
 
 // Manual: the tables in MatrixUnit.md, ScalarUnit.md, ConfigurationUnit.md and VectorUnit.md.
@@ -24,9 +25,9 @@ constexpr auto kInstructionCosts = [] {
     const auto set = [&](std::initializer_list<u8> opcodes, InstructionCost cost) {
         for (const u8 opcode : opcodes) table[opcode] = cost;
     };
-    set({0x26, 0x29}, {1, 5, 3, 4096});                                    // MVMUL, DOTPV
-    set({0x34}, {1, 5, 3, 2048});                                          // GAPOOL
-    set({0x27, 0x33}, {1, 5, 3, 256});                                     // ELWMUL, GMPOOL
+    set({0x26, 0x29}, {1, 5, 3, 4096, true});                                  // MVMUL, DOTPV
+    set({0x34}, {1, 5, 3, 2048, true});                                        // GAPOOL
+    set({0x27, 0x33}, {1, 5, 3, 256, true});                                   // ELWMUL, GMPOOL
     set({0x28, 0x30}, {1, 5, 3, 128});                                     // ELWADD, ELWSUB
     set({0x12}, {1, 4, 1});                                                // MOVA2D
     set({0x0B, 0x13}, {1, 4, 2});                                          // MOVB2A, MOVB2D
@@ -140,6 +141,11 @@ u64 TensixClock::matrix(Thread& thread, u32 word) {
         if (flag(cost.sources, file) || tensix_.src[file].matrix_bank != src_[file].matrix_bank)
             thread.time = std::max(thread.time, src_[file].changed_hands[src_[file].matrix_bank]);
     if (cost.sources != 0) work.matrix += cost.cycles;
+    if (cost.flops != 0) {  // Manual: "Instruction scheduling" in Dst.md.
+        u64& readable_at = dst_readable_at_[(word + thread.dst_row) % tensix::Dst::kRows / kDstBlockRows];
+        if (cost.accumulates && readable_at > thread.time) work.matrix += readable_at - std::exchange(thread.time, readable_at);
+        readable_at = thread.time + cost.latency;
+    }
     if (thread.fidelity == 0) work.flops += cost.flops;
     matrix_done_ = std::max(matrix_done_, thread.time + cost.latency);
     return thread.time + 1;
@@ -171,10 +177,7 @@ void TensixClock::on_instruction(u32 index, u32 word) {
     if ((row.blocked_by & thread.gated_units) != 0) thread.gated_units = 0;
     switch (row.unit) {
         case Unit::kVector: vector(thread, word); break;
-        case Unit::kMatrix:
-            follow_src(matrix(thread, word));
-            thread.fidelity = tensix_.threads[index].fidelity;
-            break;
+        case Unit::kMatrix: follow_src(matrix(thread, word)); break;
         case Unit::kUnpacker: follow_src(unpack(thread, word)); break;
         case Unit::kPacker: pack(thread, index, word); break;
         case Unit::kWaitGate: latch(thread, word); break;
@@ -186,9 +189,12 @@ void TensixClock::on_instruction(u32 index, u32 word) {
             break;
         default: bytes_ = 0;
     }
+    const tensix::Thread& real = tensix_.threads[index];
+    thread.fidelity = real.fidelity;
+    thread.dst_row = real.dst_row.value + real.settings.dst_offset;
     if (const u32 current = current_word(index); std::exchange(thread.taken, current) != current)
         thread.taken_at[current % kPlaces] = thread.time;
-    if (tensix_.threads[index].frontend.mop_passes_left != 0) thread.expanded_at = thread.time;
+    if (real.frontend.mop_passes_left != 0) thread.expanded_at = thread.time;
     thread.time += kInstructionCosts[word >> 24].cycles;
 }
 

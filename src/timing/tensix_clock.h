@@ -40,14 +40,15 @@ public:
     TensixWork work{};
 
 private:
-    static constexpr u32 kPlaces = tensix::Frontend::kPlaces;
+    static constexpr u32 kPlaces = tensix::Frontend::kPlaces, kDstBlockRows = 8;
 
     struct Thread {
         u64 time = 0, expanded_at = 0;
         u64 gate_opens = 0;
         u32 gated_units = 0, src_conditions = 0;
         bool awaits_semaphore = false;
-        u32 pushes = 0, taken = ~0U, fidelity = 0;
+        u32 pushes = 0, taken = ~0U;
+        u32 fidelity = 0, dst_row = 0;  // as the last instruction left them
         u32 slow_lreg = ~0U;  // that a vector instruction of two cycles has just written
         std::array<u64, kPlaces> pushed_at{}, taken_at{};
     };
@@ -78,6 +79,7 @@ private:
     std::array<Src, 2> src_;
     std::array<Mover, 2> unpackers_;
     Mover packers_;
+    std::array<u64, tensix::Dst::kRows / kDstBlockRows> dst_readable_at_{};
     u64 unpack_ports_free_ = 0, unpackers_free_ = 0, matrix_done_ = 0, vector_done_ = 0, scalar_done_ = 0;
     u64 semaphores_changed_at_ = 0;
     u32 bytes_ = 0;

@@ -45,6 +45,7 @@ u64 TileClock::run_until(u64 horizon) {
         look_for_launch();
     }
     notice_wakes(now_);
+    works_for_two_ = worker_ == nullptr && harts_.size() == 2 && !harts_.is_runnable(1);
     for (;;) {
         u32 first = 0;
         u64 earliest = kNever;

@@ -147,7 +147,11 @@ Flow TileClock::reach_out(riscv::Core& core, Hart& hart, const Instruction& inst
 
 /// For the idle probe, which counts what is retired.
 Flow TileClock::step(riscv::Core& core, const Instruction& instruction) {
-    return carry_out(core, clocks_[core.hart->index], instruction);
+    Hart& hart = clocks_[core.hart->index];
+    const u64 before = hart.pipeline.time;
+    const Flow flow = carry_out(core, hart, instruction);
+    if (works_for_two_) hart.pipeline.share(before, now_);
+    return flow;
 }
 
 Verdict TileClock::probe(riscv::Core& core, u32 limit, riscv::WatchList& watched) {
@@ -177,6 +181,7 @@ Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
         const u32 pc = state.pc, word = (pc - hart.text_start) / 4;
         const u64 before = time;
         const Flow flow = carry_out(core, hart, instruction);
+        if (works_for_two_) hart.pipeline.share(before, now_);
         if (word < hart.samples.size()) hart.samples[word].running += time - before;
         if (flow == Flow::kStalled) return Verdict::kStalled;
         if (flow == Flow::kPaused) return Verdict::kPaused;
