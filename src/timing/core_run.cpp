@@ -37,8 +37,7 @@ void ProcessorRun::open_zone(u64 time, u32 pc) {
 
 void ProcessorRun::close_zone(u64 time) {
     if (open_zones.empty()) return;
-    if (zones.size() < kMostZones)
-        zones.push_back({open_zones.back().start, time, open_zones.back().what});
+    if (zones.size() < kMostZones) zones.push_back({open_zones.back().start, time, open_zones.back().what});
     open_zones.pop_back();
 }
 

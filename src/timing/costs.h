@@ -23,11 +23,13 @@ struct HartCosts {
 
 struct TensixCosts {
     Rate one_unpacker, both_unpackers;
+    u32 src_datums_per_cycle;
     u32 unpack_setup, unpack_latency;
     Rate packer;
     u32 pack_setup, pack_latency, accumulate_slowdown;
     bool vector_interlocks;
-    std::array<u32, 6> unit_conditions;  // STALLWAIT's bits for: unpacker 0, unpacker 1, packers, matrix, vector, scalar
+    std::array<u32, 6>
+        unit_conditions;  // STALLWAIT's bits for: unpacker 0, unpacker 1, packers, matrix, vector, scalar
 };
 
 struct NocCosts {
@@ -35,7 +37,7 @@ struct NocCosts {
     Rate writing, reading;  // at a tile's interface
     u32 packet_gap;
     u32 read_interval;  // the least between two answers from one tile's L1
-    u32 spare_flits;  // that a router can buffer for one channel, beyond those that its pipeline holds
+    u32 spare_flits;    // that a router can buffer for one channel, beyond those that its pipeline holds
 };
 
 /// Something at the far end of the NoC, or of a cable.

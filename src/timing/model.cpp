@@ -3,8 +3,8 @@
 namespace ttcpu::timing {
 namespace {
 
-// A packet keeps its time if it is found to arrive within a window that has been run. So the window's length limits only
-// how far out of order tiles may contend for a link, or see a flag that they do not wait for.
+// A packet keeps its time if it is found to arrive within a window that has been run. So the window's length limits
+// only how far out of order tiles may contend for a link, or see a flag that they do not wait for.
 constexpr u64 kWindow = 256;
 
 // A host that has its answer stops calling, and what is stirred then would differ from run to run.
@@ -75,7 +75,8 @@ void Model::choose_due(bool of_harts_too) {
         network_.run_until(of_harts_too ? horizon_ : kNever);
         u64 earliest = network_.next_time();
         for (const TileId tile : known_) {
-            if (of_harts_too ? due_[tile] < horizon_ : clocks_[tile]->next_time(false) != kNever) chosen_.push_back(tile);
+            if (of_harts_too ? due_[tile] < horizon_ : clocks_[tile]->next_time(false) != kNever)
+                chosen_.push_back(tile);
             earliest = std::min(earliest, due_[tile]);
         }
         if (!chosen_.empty() || earliest == kNever || !of_harts_too) return;

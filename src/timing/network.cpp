@@ -74,7 +74,8 @@ Traffic::Port& Network::port_of(const Flight& flight) {
     const Departure& departure = flight.departure;
     if (departure.to.kind != NodeKind::kDram) return traffic.pcie;
     const u32 channels = costs_.channels_per_bank;
-    return traffic.dram[departure.to.index * channels + departure.address * channels / spec_.dram_bank_bytes % channels];
+    return traffic
+        .dram[departure.to.index * channels + departure.address * channels / spec_.dram_bank_bytes % channels];
 }
 
 void Network::tell(TileId tile, u64 time, Happening happening) {
@@ -173,7 +174,8 @@ u64 Network::write_memory(const Flight& flight) {
     Traffic::Port& port = port_of(flight);
     if (departure.to.kind != NodeKind::kDram) return use(port, costs_.pcie, flight.time, departure.tally.bytes);
     const bool is_rewrite = std::exchange(port.written, departure.address) == departure.address;
-    port.written_at = std::max({flight.time, port.free_at, is_rewrite ? port.written_at + costs_.dram_rewrite_interval : 0});
+    port.written_at =
+        std::max({flight.time, port.free_at, is_rewrite ? port.written_at + costs_.dram_rewrite_interval : 0});
     return use(port, costs_.dram, port.written_at, departure.tally.bytes);
 }
 
@@ -260,7 +262,8 @@ void Network::travel(u32 id) {
             }
             if (std::exchange(channel->is_held, true)) {
                 flight.next_waiting = kNone;
-                (channel->first_waiting == kNone ? channel->first_waiting : flights_[channel->last_waiting].next_waiting) = id;
+                (channel->first_waiting == kNone ? channel->first_waiting
+                                                 : flights_[channel->last_waiting].next_waiting) = id;
                 channel->last_waiting = id;
                 return;
             }
@@ -272,7 +275,8 @@ void Network::travel(u32 id) {
         link_free_at = std::max(link_free_at, flight.time) + flight.flits;
         fabric.traffic.links[step.link] += flight.flits;
         step.entered = flight.time;
-        if (++flight.reached < flight.length && flight.time > now + kLongestLookAhead) return agenda_.add(flight.time, id);
+        if (++flight.reached < flight.length && flight.time > now + kLongestLookAhead)
+            return agenda_.add(flight.time, id);
     }
     arrive(flight);
     finish(id);
@@ -309,7 +313,8 @@ void Network::arrive(Flight& flight) {
     const u64 landed = tail + u64{costs_.noc.hop} * distance +
                        (flight.is_response ? costs_.noc.response_latency : costs_.noc.request_latency);
     if (departure.parcel)
-        tell(tile_id(chip, departure.to.index), landed, {.kind = Kind::kArrives, .parcel = std::move(departure.parcel)});
+        tell(tile_id(chip, departure.to.index), landed,
+             {.kind = Kind::kArrives, .parcel = std::move(departure.parcel)});
     if (tally.kind == PacketKind::kRead) tell(flight.sender, landed, {Kind::kAnswered, tally});
     if (flight.is_response || tally.kind == PacketKind::kAtomic) return;
     tell(flight.sender, left, {Kind::kLeft, tally});

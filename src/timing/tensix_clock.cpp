@@ -10,7 +10,7 @@ namespace {
 using tensix::Unit;
 
 constexpr u32 kUnpackOpcode = 0x42, kSemaphoreWaitOpcode = 0xA6, kSwapOpcode = 0x92, kVectorStoreOpcode = 0x72;
-constexpr u32 kUnpackAddressCycles = 2, kSrcDatumsPerCycle = 64, kMatrixUnitBlock = 1 << 6;
+constexpr u32 kUnpackAddressCycles = 2, kMatrixUnitBlock = 1 << 6;
 
 struct InstructionCost {
     u8 cycles = 1, latency = 1;
@@ -25,20 +25,20 @@ constexpr auto kInstructionCosts = [] {
     const auto set = [&](std::initializer_list<u8> opcodes, InstructionCost cost) {
         for (const u8 opcode : opcodes) table[opcode] = cost;
     };
-    set({0x26, 0x29}, {1, 5, 3, 4096, true});                                  // MVMUL, DOTPV
-    set({0x34}, {1, 5, 3, 2048, true});                                        // GAPOOL
-    set({0x27, 0x33}, {1, 5, 3, 256, true});                                   // ELWMUL, GMPOOL
-    set({0x28, 0x30}, {1, 5, 3, 128});                                     // ELWADD, ELWSUB
-    set({0x12}, {1, 4, 1});                                                // MOVA2D
-    set({0x0B, 0x13}, {1, 4, 2});                                          // MOVB2A, MOVB2D
-    set({0x08, 0x0A}, {1, 2});                                             // MOVD2A, MOVD2B
-    set({0x16}, {1, 1, 2});                                                // TRNSPSRCB
-    set({0x18}, {2, 2, 2});                                                // SHIFTXB
-    set({0x46, 0x48, 0xB1}, {2, 2});                                       // FLUSHDMA, REG2FLOP, RDCFG
-    set({0x58, 0x59, 0x5A, 0x5B, 0x5C, 0x5D, 0x63, 0x66, 0x67}, {3, 3});   // arithmetic and stores of the scalar unit
-    set({0x49, 0x61, 0x68}, {3, 11});                                      // its loads
-    set({0x62, 0x64}, {15, 15});                                           // ATINCGETPTR, ATCAS
-    set({0x73, 0x74, 0x75, 0x84, 0x85, 0x86, 0x95, 0x98}, {1, 2});         // the vector unit's multiplier
+    set({0x26, 0x29}, {1, 5, 3, 4096, true});                             // MVMUL, DOTPV
+    set({0x34}, {1, 5, 3, 2048, true});                                   // GAPOOL
+    set({0x27, 0x33}, {1, 5, 3, 256, true});                              // ELWMUL, GMPOOL
+    set({0x28, 0x30}, {1, 5, 3, 128});                                    // ELWADD, ELWSUB
+    set({0x12}, {1, 4, 1});                                               // MOVA2D
+    set({0x0B, 0x13}, {1, 4, 2});                                         // MOVB2A, MOVB2D
+    set({0x08, 0x0A}, {1, 2});                                            // MOVD2A, MOVD2B
+    set({0x16}, {1, 1, 2});                                               // TRNSPSRCB
+    set({0x18}, {2, 2, 2});                                               // SHIFTXB
+    set({0x46, 0x48, 0xB1}, {2, 2});                                      // FLUSHDMA, REG2FLOP, RDCFG
+    set({0x58, 0x59, 0x5A, 0x5B, 0x5C, 0x5D, 0x63, 0x66, 0x67}, {3, 3});  // arithmetic and stores of the scalar unit
+    set({0x49, 0x61, 0x68}, {3, 11});                                     // its loads
+    set({0x62, 0x64}, {15, 15});                                          // ATINCGETPTR, ATCAS
+    set({0x73, 0x74, 0x75, 0x84, 0x85, 0x86, 0x95, 0x98}, {1, 2});        // the vector unit's multiplier
     set({kSwapOpcode}, {2, 2});
     return table;
 }();
@@ -112,10 +112,11 @@ u64 TensixClock::unpack(Thread& thread, u32 word) {
     if (bytes != 0) {
         const u64 datums = u64{bytes} * 8 / (datum_bits(Format(format_)) + u32(is_block_float(Format(format_))));
         unpack_ports_free_ = std::max(unpack_ports_free_, start) + costs_.both_unpackers.cycles(bytes);
-        cycles = costs_.unpack_setup +
-                 std::max({costs_.one_unpacker.cycles(bytes), datums / kSrcDatumsPerCycle, unpack_ports_free_ - start});
+        cycles = costs_.unpack_setup + std::max({costs_.one_unpacker.cycles(bytes),
+                                                 datums / costs_.src_datums_per_cycle, unpack_ports_free_ - start});
     }
-    unpacker = {start, start + cycles, std::max(unpacker.done_at, start + cycles + (bytes != 0 ? costs_.unpack_latency : 0))};
+    unpacker = {start, start + cycles,
+                std::max(unpacker.done_at, start + cycles + (bytes != 0 ? costs_.unpack_latency : 0))};
     work.unpack += std::max(unpacker.free_at, unpackers_free_) - std::max(start, unpackers_free_);
     unpackers_free_ = std::max(unpacker.free_at, unpackers_free_);
     return unpacker.done_at;
@@ -143,7 +144,8 @@ u64 TensixClock::matrix(Thread& thread, u32 word) {
     if (cost.sources != 0) work.matrix += cost.cycles;
     if (cost.flops != 0) {  // Manual: "Instruction scheduling" in Dst.md.
         u64& readable_at = dst_readable_at_[(word + thread.dst_row) % tensix::Dst::kRows / kDstBlockRows];
-        if (cost.accumulates && readable_at > thread.time) work.matrix += readable_at - std::exchange(thread.time, readable_at);
+        if (cost.accumulates && readable_at > thread.time)
+            work.matrix += readable_at - std::exchange(thread.time, readable_at);
         readable_at = thread.time + cost.latency;
     }
     if (thread.fidelity == 0) work.flops += cost.flops;

@@ -49,7 +49,7 @@ private:
         bool awaits_semaphore = false;
         u32 pushes = 0, taken = ~0U;
         u32 fidelity = 0, dst_row = 0;  // as the last instruction left them
-        u32 slow_lreg = ~0U;  // that a vector instruction of two cycles has just written
+        u32 slow_lreg = ~0U;            // that a vector instruction of two cycles has just written
         std::array<u64, kPlaces> pushed_at{}, taken_at{};
     };
 

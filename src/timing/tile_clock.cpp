@@ -45,7 +45,7 @@ u64 TileClock::run_until(u64 horizon) {
         look_for_launch();
     }
     notice_wakes(now_);
-    works_for_two_ = worker_ == nullptr && harts_.size() == 2 && !harts_.is_runnable(1);
+    works_for_two_ = worker_ == nullptr && harts_.size() == 2 && !harts_.is_runnable(0);
     for (;;) {
         u32 first = 0;
         u64 earliest = kNever;
@@ -218,7 +218,8 @@ Parcel TileClock::take_posted() {
     tile_.outbox.pop_back();
     const size_t bytes = sizeof(noc::Packet) + packet->payload_bytes();
     // NOLINTNEXTLINE(modernize-avoid-c-arrays)
-    auto parcel = std::make_shared_for_overwrite<noc::Packet[]>((bytes + sizeof(noc::Packet) - 1) / sizeof(noc::Packet));
+    auto parcel =
+        std::make_shared_for_overwrite<noc::Packet[]>((bytes + sizeof(noc::Packet) - 1) / sizeof(noc::Packet));
     std::memcpy(parcel.get(), packet, bytes);
     return parcel;
 }

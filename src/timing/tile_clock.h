@@ -107,7 +107,7 @@ private:
     u32 known_runnable_ = 0, held_harts_ = 0;
     u32 unsent_ = 0, unanswered_ = 0;
     bool is_touched_ = false, has_acted_ = false, is_asleep_ = false, is_landing_ = false, saw_go_ = false;
-    // On a simulator TT-Metal gives one processor of a Blackhole Ethernet tile the work that a card's two share.
+    // On a simulator TT-Metal gives the second processor of a Blackhole Ethernet tile the work that a card's two share.
     bool works_for_two_ = false;
     u32 go_address_ = ~0U;  // during a launch
     std::shared_ptr<CoreRun> run_;

@@ -191,8 +191,8 @@ Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
             if (instruction.closes_poll) return probe(core, kPollProbe, watched);
             if (state.retired >= hart.next_probe) {
                 const Verdict verdict = probe(core, std::clamp(hart.probe_gap / 8, kPollProbe, kLongestProbe), watched);
-                hart.probe_gap =
-                    std::clamp(verdict == Verdict::kBusy ? 4 * hart.probe_gap : hart.probe_gap, kShortestProbeGap, kLongestProbeGap);
+                hart.probe_gap = std::clamp(verdict == Verdict::kBusy ? 4 * hart.probe_gap : hart.probe_gap,
+                                            kShortestProbeGap, kLongestProbeGap);
                 hart.next_probe = verdict == Verdict::kBusy ? state.retired + hart.probe_gap : 0;
                 return verdict;
             }

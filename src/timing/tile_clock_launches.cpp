@@ -4,9 +4,7 @@
 
 namespace ttcpu::timing {
 
-ProcessorRun* TileClock::recording(u32 n) const {
-    return clocks_[n].samples.empty() ? nullptr : &run_->processors[n];
-}
+ProcessorRun* TileClock::recording(u32 n) const { return clocks_[n].samples.empty() ? nullptr : &run_->processors[n]; }
 
 void TileClock::look_for_launch() {
     if (worker_ == nullptr) return;
