@@ -29,6 +29,7 @@ SECTIONS = (
     "scaling",
     "idle",
     "check",
+    "profile",
     "compile",
     "open",
     "chips",
@@ -99,20 +100,20 @@ class Bench:
         share = 100 * idle["cpu"] / idle["wall"]
         self.goals.append(Goal("a card that runs by itself, idle", share, "at most", 1, "% of a core"))
 
-    def checking(self) -> None:
+    def cost_of(self, option: str, limit: float, **variables: str) -> None:
         request = ("cases", *CASES, f"--repeat={self.repeat}")
-        plain, checked = ours().measure(*request), ours(TTCPU_CHECK="1").measure(*request)
-        costs = {name: checked[name]["wall"] / plain[name]["wall"] for name in CASES}
+        plain, slowed = ours().measure(*request), ours(**variables).measure(*request)
+        costs = {name: slowed[name]["wall"] / plain[name]["wall"] for name in CASES}
         rows = [
-            {"": name, "plain s": f"{plain[name]['wall']:.3f}", "checked s": f"{checked[name]['wall']:.3f}"}
-            | {"ratio": f"{cost:.1f}", "bits": self.judge(name, {"plain": plain[name], "checked": checked[name]})}
+            {"": name, "plain s": f"{plain[name]['wall']:.3f}", f"{option} s": f"{slowed[name]['wall']:.3f}"}
+            | {"ratio": f"{cost:.1f}", "bits": self.judge(name, {"plain": plain[name], option: slowed[name]})}
             for name, cost in costs.items()
         ]
-        show("The cost of --check", rows)
+        show(f"The cost of {option}", rows)
         dearest = max(costs, key=costs.__getitem__)
         self.goals += [
-            Goal("--check: the time, geometric mean", statistics.geometric_mean(costs.values()), "at most", 5),
-            Goal(f"--check: the dearest case, {dearest}", costs[dearest], "at most", 5),
+            Goal(f"{option}: the time, geometric mean", statistics.geometric_mean(costs.values()), "at most", limit),
+            Goal(f"{option}: the dearest case, {dearest}", costs[dearest], "at most", limit),
         ]
 
     def opening(self) -> None:
@@ -235,7 +236,10 @@ def run_sections(bench: Bench, names: Iterable[str]) -> None:
     if "idle" in chosen:
         bench.idling()
     if "check" in chosen:
-        bench.checking()
+        bench.cost_of("--check", 5, TTCPU_CHECK="1")
+    if "profile" in chosen:
+        with tempfile.TemporaryDirectory() as folder:
+            bench.cost_of("--profile", 3, TTCPU_PROFILE=folder)
     if "compile" in chosen:
         first_runs()
     if "open" in chosen:
