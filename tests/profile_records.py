@@ -1,7 +1,10 @@
 """Small made-up records of the timing model, at 1000 MHz so that a cycle is a nanosecond."""
 
+import itertools
+
 from ttcpu._profile.collection import Collection
 from ttcpu._profile.describe import Description, Tensor
+from ttcpu._profile.tables import CAUSES, HARTS, UNITS
 
 CHIP = {
     "name": "Wormhole",
@@ -18,11 +21,24 @@ HOSTILE = "</script><img src=x onerror='window.ran=1'><!-- $script &amp;"
 
 def processor(name="BRISC", start=0, end=1000, waits=None, spans=(), zones=()):
     waits = {"input": end - start} if waits is None else waits
-    return {"name": name, "kernel": 0, "start": start, "end": end, "waits": waits, "spans": spans, "zones": zones}
+    row = [HARTS.index(name), 0, start, end, *(waits.get(cause, 0) for cause in CAUSES)]
+    return row, [(first, last, CAUSES.index(cause)) for first, last, cause in spans], zones
 
 
 def core(*processors, x=0, y=0, **busy):
-    return {"logical": (x, y), "place": (x + 1, y + 1), "is_ethernet": False, "busy": busy, "processors": processors}
+    return [x, y, x + 1, y + 1, *(busy.get(unit, 0) for unit in UNITS)], processors
+
+
+def tables(cores):
+    numbers = {"cores": [], "processors": [], "spans": [], "zones": []}
+    places = itertools.count()
+    for index, (core_row, processors) in enumerate(cores):
+        numbers["cores"] += core_row
+        for (row, spans, zones), place in zip(processors, places, strict=False):
+            numbers["processors"] += [index, *row]
+            numbers["spans"] += [number for span in spans for number in (place, *span)]
+            numbers["zones"] += [number for zone in zones for number in (place, *zone)]
+    return numbers
 
 
 def launch(start=0, cycles=1000, *, cores=None, source="reader.cpp", **fields):
@@ -34,8 +50,8 @@ def launch(start=0, cycles=1000, *, cores=None, source="reader.cpp", **fields):
         "start": max(start - 100, 0),
         "end": start + cycles + 100,
         "flops": 0,
-        "cores": cores or [core(processor(start=start, end=start + cycles))],
-        "kernels": [{"source": source, "elf": "/no/such/build/brisc.elf", "processor": "BRISC", "cycles": [(4, 1, 2)]}],
+        **tables(cores or [core(processor(start=start, end=start + cycles))]),
+        "kernels": [{"source": source, "elf": "/no/such/build/brisc.elf", "processor": "BRISC", "cycles": [4, 1, 2]}],
         "buffers": [],
         "links": [],
         "dram": [],

@@ -9,6 +9,7 @@ from own_kernels import KERNELS, core_set, kernel, noc_place
 from timings import CannotRun, Prediction, Row
 
 from ttcpu._profile.card import records_of
+from ttcpu._profile.tables import tables_of
 
 CORE = (0, 0)
 MOST_BYTES = 4096  # of a packet, as TT-Metal sets the routers up by default
@@ -57,9 +58,7 @@ def _zones_by_chip(row: Row, mesh: Any, source: str, roles: list[list[int]]) -> 
             end - start
             for launch in records["launches"]
             if launch["chip"] == mesh.get_device_id(place)
-            for core in launch["cores"]
-            for processor in core["processors"]
-            for start, end, _ in processor["zones"]
+            for _, start, end, _ in tables_of(launch).zones.tolist()
         ]
         for place in places
     ]

@@ -8,7 +8,8 @@ import torch
 import ttnn
 from timings import CannotRun, Prediction, Row
 
-from ttcpu._profile.card import Launch, kernel_cycles, records_of
+from ttcpu._profile.card import Launch, records_of
+from ttcpu._profile.tables import tables_of
 
 TRACED_CALLS = 2  # the second is dispatched while the first runs, as each later one would be
 
@@ -32,12 +33,13 @@ def traced(row: Row, device: Any) -> Prediction:
 def one_launch(row: Row, device: Any) -> Prediction:
     records, _ = records_of(_multiplication(row, device), device)
     last = records["launches"][-1]
-    return Prediction(row.in_unit(kernel_cycles(last)), _math_cycles(last))
+    return Prediction(row.in_unit(tables_of(last).kernel_cycles()), _math_cycles(last))
 
 
 def _math_cycles(launch: Launch) -> float:
-    processors = (processor for core in launch["cores"] for processor in core["processors"])
-    return statistics.fmean(each["end"] - each["start"] for each in processors if each["name"] == "TRISC1")
+    return statistics.fmean(
+        each.end - each.start for each in tables_of(launch).each_processor() if each.name == "TRISC1"
+    )
 
 
 def _multiplication(row: Row, device: Any) -> Callable[[], Any]:

@@ -6,6 +6,7 @@ from typing import Any
 import ttnn
 
 from ttcpu._profile.card import records_of
+from ttcpu._profile.tables import tables_of
 
 KERNELS = Path(__file__).with_name("kernels")
 SCRATCH_BYTES = 256 << 10
@@ -54,10 +55,4 @@ def kernel(
 def zones_of(program: Any, tensors: list[Any], device: Any) -> list[tuple[int, int]]:
     """The start and the end of each stretch that the program's kernels mark."""
     records, _ = records_of(lambda: ttnn.generic_op(tensors, program), device)
-    return [
-        (start, end)
-        for launch in records["launches"]
-        for core in launch["cores"]
-        for processor in core["processors"]
-        for start, end, _ in processor["zones"]
-    ]
+    return [(start, end) for launch in records["launches"] for _, start, end, _ in tables_of(launch).zones.tolist()]

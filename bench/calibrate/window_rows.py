@@ -7,7 +7,8 @@ import torch
 import ttnn
 from timings import Prediction, Row
 
-from ttcpu._profile.card import kernel_cycles, records_of
+from ttcpu._profile.card import records_of
+from ttcpu._profile.tables import tables_of
 
 SHARDINGS = {
     "l1_height": ttnn.TensorMemoryLayout.HEIGHT_SHARDED,
@@ -98,4 +99,4 @@ def _image(row: Row, device: Any) -> Any:
 def _last_program(row: Row, device: Any, operation: Callable[[], Any]) -> Prediction:
     """Those before it shard the input and gather its halo."""
     records, _ = records_of(operation, device)
-    return Prediction(row.in_unit(kernel_cycles(records["launches"][-1])))
+    return Prediction(row.in_unit(tables_of(records["launches"][-1]).kernel_cycles()))

@@ -8,14 +8,8 @@
 
 namespace ttcpu::timing {
 
+/// In the order of CAUSES in python/ttcpu/_profile/tables.py.
 enum class WaitCause : u8 { kInput, kOutput, kNocRead, kNocWrite, kSemaphore, kTensix, kOther };
-constexpr std::array<std::string_view, 7> kWaitCauseNames{"input",     "output", "noc read", "noc write",
-                                                          "semaphore", "tensix", "other"};
-
-/// The cycles spent at one instruction.
-struct Sample {
-    u64 running = 0, waiting = 0;
-};
 
 struct ProcessorRun {
     struct Span {
@@ -31,9 +25,10 @@ struct ProcessorRun {
     std::shared_ptr<const metal::Kernel> kernel;  // null if the launch has none for this processor
     u32 text_start = 0;
     u64 start = 0, end = 0;
-    std::array<u64, kWaitCauseNames.size()> waits{};
+    std::array<u64, size_t(WaitCause::kOther) + 1> waits{};
     std::vector<Span> spans, zones, open_zones;
-    std::vector<Sample> samples;  // for each word of its text
+    std::vector<u64> running;                  // cycles, for each word of its text
+    std::vector<std::pair<u32, u64>> waiting;  // few words have any
 };
 
 struct BufferStalls {

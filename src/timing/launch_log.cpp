@@ -1,5 +1,7 @@
 #include "timing/launch_log.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -17,6 +19,14 @@ template <class... Values>
 void append(std::string& text, fmt::format_string<Values...> format, Values&&... values) {
     if (!text.empty() && text.back() != '[' && text.back() != '{') text += ',';
     text += format_text(format.get(), fmt::make_format_args(values...));
+}
+
+void append_numbers(std::string& text, std::span<const u64> numbers) {
+    for (const u64 number : numbers) {
+        if (!text.empty() && text.back() != '[') text += ',';
+        const fmt::format_int digits(number);
+        text.append(digits.data(), digits.size());
+    }
 }
 
 std::string ports_json(const std::vector<Traffic::Port>& before, const std::vector<Traffic::Port>& after, bool all) {
@@ -79,28 +89,24 @@ void LaunchLog::abandon(TileId tile) {
 void LaunchLog::add_processor(Launch& launch, u32 hart, ProcessorRun& processor) {
     auto total = std::ranges::find_if(
         launch.kernels, [&](const KernelTotal& each) { return each.kernel == processor.kernel && each.hart == hart; });
-    if (total == launch.kernels.end()) total = launch.kernels.insert(total, {processor.kernel, hart, {}});
-    total->samples.resize(std::max(total->samples.size(), processor.samples.size()));
-    for (size_t n = 0; n < processor.samples.size(); ++n) {
-        total->samples[n].running += processor.samples[n].running;
-        total->samples[n].waiting += processor.samples[n].waiting;
-    }
+    if (total == launch.kernels.end()) total = launch.kernels.insert(total, {processor.kernel, hart});
+    const size_t words = std::max(total->running.size(), processor.running.size());
+    total->running.resize(words);
+    total->waiting.resize(words);
+    for (size_t n = 0; n < processor.running.size(); ++n) total->running[n] += processor.running[n];
+    for (const auto& [word, cycles] : processor.waiting) total->waiting[word] += cycles;
 
-    std::string& text = launch.cores;
-    const u64 origin = launch.skipped;
-    append(text, R"({{"name":"{}","kernel":{},"start":{},"end":{},"waits":{{)", processor_name(NodeKind::kWorker, hart),
-           total - launch.kernels.begin(), processor.start - origin, std::max(processor.start, processor.end) - origin);
-    for (size_t cause = 0; cause < processor.waits.size(); ++cause)
-        if (processor.waits[cause] != 0) append(text, R"("{}":{})", kWaitCauseNames[cause], processor.waits[cause]);
-    text += R"(},"spans":[)";
+    const u64 origin = launch.skipped, row = launch.processor_count++;
+    append_numbers(launch.processors,
+                   std::array<u64, 5>{launch.core_count, hart, u64(total - launch.kernels.begin()),
+                                      processor.start - origin, std::max(processor.start, processor.end) - origin});
+    append_numbers(launch.processors, processor.waits);
     processor.keep_longest_waits();
     for (const ProcessorRun::Span& span : processor.spans)
-        append(text, R"([{},{},"{}"])", span.start - origin, span.end - origin, kWaitCauseNames[span.what]);
-    text += R"(],"zones":[)";
+        append_numbers(launch.spans, std::array<u64, 4>{row, span.start - origin, span.end - origin, span.what});
     for (const ProcessorRun::Span& zone : processor.zones)
-        append(text, "[{},{},{}]", zone.start - origin, zone.end - origin,
-               processor.kernel->symbols(hart).text_address + zone.what);
-    text += "]}";
+        append_numbers(launch.zones, std::array<u64, 4>{row, zone.start - origin, zone.end - origin,
+                                                        processor.kernel->symbols(hart).text_address + zone.what});
 }
 
 void LaunchLog::finish(TileId tile, CoreRun& run, const Traffic& traffic) {
@@ -114,14 +120,11 @@ void LaunchLog::finish(TileId tile, CoreRun& run, const Traffic& traffic) {
         total = {std::max(total.pages, run.buffers[n].pages), total.empty + run.buffers[n].empty,
                  total.full + run.buffers[n].full};
     }
-    append(launch.cores,
-           R"({{"logical":[{},{}],"place":[{},{}],"is_ethernet":false,)"
-           R"("busy":{{"unpack":{},"matrix":{},"vector":{},"pack":{}}},"processors":[)",
-           run.logical.x, run.logical.y, run.place.x, run.place.y, run.work.unpack, run.work.matrix, run.work.vector,
-           run.work.pack);
+    append_numbers(launch.cores, std::array<u64, 8>{run.logical.x, run.logical.y, run.place.x, run.place.y,
+                                                    run.work.unpack, run.work.matrix, run.work.vector, run.work.pack});
     for (u32 hart = 0; hart < metal::kProcessors; ++hart)
         if (run.processors[hart].kernel) add_processor(launch, hart, run.processors[hart]);
-    launch.cores += "]}";
+    ++launch.core_count;
 }
 
 std::string LaunchLog::traffic_json(const Launch& launch) const {
@@ -140,23 +143,24 @@ std::string LaunchLog::traffic_json(const Launch& launch) const {
 
 std::string LaunchLog::launch_json(const Launch& launch) const {
     std::string kernels, buffers;
-    for (const auto& [kernel, hart, samples] : launch.kernels) {
+    for (const auto& [kernel, hart, running, waiting] : launch.kernels) {
         append(kernels, R"({{"source":{},"elf":{},"processor":"{}","cycles":[)", json::quoted(kernel->source),
                json::quoted(kernel->elf(hart)), processor_name(NodeKind::kWorker, hart));
         const u32 text = kernel->symbols(hart).text_address;
-        for (size_t n = 0; n < samples.size(); ++n)
-            if (samples[n].running + samples[n].waiting != 0)
-                append(kernels, "[{},{},{}]", text + 4 * n, samples[n].running, samples[n].waiting);
+        for (size_t n = 0; n < running.size(); ++n)
+            if (running[n] + waiting[n] != 0)
+                append_numbers(kernels, std::array<u64, 3>{text + 4 * n, running[n], waiting[n]});
         kernels += "]}";
     }
     for (size_t n = 0; n < launch.buffers.size(); ++n)
         if (const auto& [pages, empty, full] = launch.buffers[n]; pages != 0)
             append(buffers, R"({{"index":{},"pages":{},"empty":{},"full":{}}})", n, pages, empty, full);
     return formatted(
-        R"({{"chip":{},"operation":{},"name":{},"start":{},"end":{},"flops":{},"cores":[{}],"kernels":[{}],)"
-        R"("buffers":[{}],{}}})",
+        R"({{"chip":{},"operation":{},"name":{},"start":{},"end":{},"flops":{},"cores":[{}],"processors":[{}],)"
+        R"("spans":[{}],"zones":[{}],"kernels":[{}],"buffers":[{}],{}}})",
         launch.chip, launch.operation, json::quoted(host_.name_of(launch.operation)), launch.start - launch.skipped,
-        launch.end - launch.skipped, launch.flops, launch.cores, kernels, buffers, traffic_json(launch));
+        launch.end - launch.skipped, launch.flops, launch.cores, launch.processors, launch.spans, launch.zones, kernels,
+        buffers, traffic_json(launch));
 }
 
 void LaunchLog::close_ended(u64 before) {

@@ -30,7 +30,7 @@ private:
     struct KernelTotal {
         std::shared_ptr<const metal::Kernel> kernel;
         u32 hart;
-        std::vector<Sample> samples;
+        std::vector<u64> running, waiting;
     };
 
     struct Launch {
@@ -40,7 +40,8 @@ private:
         u32 running = 0;
         bool is_abandoned = false;
         u64 flops = 0;
-        std::string cores;  // as JSON
+        u32 core_count = 0, processor_count = 0;
+        std::string cores, processors, spans, zones;  // the tables of python/ttcpu/_profile/tables.py, row after row
         std::vector<KernelTotal> kernels;
         std::array<BufferStalls, metal::kMostCircularBuffers> buffers;
         Traffic before, after;

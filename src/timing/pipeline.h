@@ -3,9 +3,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 #include <utility>
 
-#include "riscv/instruction.h"
+#include "riscv/execute.h"
 #include "timing/costs.h"
 
 namespace ttcpu::timing {
@@ -16,14 +17,23 @@ public:
 
     Pipeline(const HartCosts& costs, u32 hart) : costs_(costs), lines_(costs.code_cache_bytes[hart] / kLineBytes) {}
 
+    struct Sprint {
+        u64 until, retired;      // it stops before the first backward jump after either
+        std::span<u64> running;  // the cycles at each word of the kernel
+        u32 text_start;
+    };
+
+    /// Runs up to an instruction that needs more than the hart's registers and its view of memory, and returns that.
+    const riscv::Instruction& sprint(riscv::Core& core, const Sprint& bounds);
+
     /// Waits for the instruction's code and its operands.
     void issue(const riscv::Instruction& instruction, u32 pc) {
-        if (pc % kLineBytes == 0) fetch(pc, costs_.code_run_on_miss);
+        if (pc % kLineBytes == 0 && misses(pc)) time += costs_.code_run_on_miss;
         time = std::max({time + shared_, ready_[instruction.rs1], ready_[instruction.rs2]}) - shared_;
     }
 
     void retire(const riscv::Instruction& instruction, u32 latency) {
-        ready_[instruction.rd] = time + shared_ + latency;
+        if (latency > 1) ready_[instruction.rd] = time + shared_ + latency;
         ++time;
     }
 
@@ -40,13 +50,7 @@ public:
         time = std::max(time, stores_done_ - std::min<u64>(stores_done_, kQueuedStores * kL1Store));
     }
 
-    /// The manual does not describe the predictor. This one expects a jump to go where it went last time.
-    void predict(u32 pc, u32 next) {
-        u32& expected = targets_[pc / 4 % targets_.size()];
-        const u32 step = next - pc - 4;
-        if (std::exchange(expected, step) != step) time += costs_.mispredicted;
-        if (step != 0) fetch(next, costs_.code_jump_miss);
-    }
+    void predict(u32 pc, u32 next) { time += bubble(pc, next); }
 
     /// Half of the time since `began` is taken to be another processor's. The clock goes back no further than `floor`.
     void share(u64 began, u64 floor) {
@@ -74,9 +78,18 @@ public:
 private:
     static constexpr u32 kLineBytes = 16, kL1Store = 5, kQueuedStores = 4, kInstructionRam = 0xFFC0'0000;
 
-    void fetch(u32 pc, u32 miss) {
+    static constexpr bool is_slow(riscv::Op op) { return op >= riscv::Op::kMul && op <= riscv::Op::kRemu; }
+
+    bool misses(u32 pc) {
         const u32 line = pc / kLineBytes;
-        if (std::exchange(cached_[line & (lines_ - 1)], line) != line && pc < kInstructionRam) time += miss;
+        return std::exchange(cached_[line & (lines_ - 1)], line) != line && pc < kInstructionRam;
+    }
+
+    /// The manual does not describe the predictor. This one expects a jump to go where it went last time.
+    u32 bubble(u32 pc, u32 next) {
+        const u32 step = next - pc - 4;
+        const u32 cycles = std::exchange(targets_[pc / 4 % targets_.size()], step) != step ? costs_.mispredicted : 0;
+        return cycles + (step != 0 && misses(next) ? costs_.code_jump_miss : 0);
     }
 
     const HartCosts costs_;

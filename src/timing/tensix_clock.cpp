@@ -167,12 +167,13 @@ void TensixClock::follow_src(u64 time) {
         const tensix::SrcFile& real = tensix_.src[file];
         Src& src = src_[file];
         for (u32 bank = 0; bank < 2; ++bank)
-            if (real.filled[bank] != src.filled[bank]) src.changed_hands[bank] = time;
-        src = {src.changed_hands, real.filled, real.unpack_bank, real.matrix_bank};
+            if (std::exchange(src.filled[bank], real.filled[bank]) != real.filled[bank]) src.changed_hands[bank] = time;
+        src.unpack_bank = real.unpack_bank;
+        src.matrix_bank = real.matrix_bank;
     }
 }
 
-void TensixClock::on_instruction(u32 index, u32 word) {
+[[gnu::flatten]] void TensixClock::on_instruction(u32 index, u32 word) {
     Thread& thread = threads_[index];
     const tensix::InstructionRow& row = tensix_.isa[word >> 24];
     thread.time = gate_time(index, word);

@@ -45,7 +45,7 @@ private:
         Hart(const HartCosts& costs, u32 index) : pipeline(costs, index) {}
 
         Pipeline pipeline;
-        std::span<Sample> samples;  // empty outside a launch's kernel
+        std::span<u64> running;  // empty outside a launch's kernel
         u32 text_start = 0;
         u32 return_pc = 0;  // to the firmware; 0 while it is there
         u32 probe_gap = 0;

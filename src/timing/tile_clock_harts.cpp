@@ -44,18 +44,23 @@ void TileClock::wait_for_tensix(riscv::Core& core, Hart& hart, u64 until) {
     if (ProcessorRun* const processor = recording(core.hart->index))
         processor->add_wait(hart.pipeline.time, until, WaitCause::kTensix, pc);
     // The caller counts all of the instruction's time as running.
-    if (const u32 word = (pc - hart.text_start) / 4; word < hart.samples.size())
-        hart.samples[word].running -= until - hart.pipeline.time;
+    if (const u32 word = (pc - hart.text_start) / 4; word < hart.running.size())
+        hart.running[word] -= until - hart.pipeline.time;
     hart.pipeline.time = until;
 }
 
 Flow TileClock::push(riscv::Core& core, Hart& hart, const Instruction& instruction, u32 thread) {
     now_ = hart.pipeline.time;
     tensix_->push(thread, now_ + 1);
-    if (riscv::execute(core, instruction) == Flow::kStalled) {
+    const bool is_taken = instruction.op == Op::kTensix
+                              ? core.bus->push_instruction(core, u32(instruction.imm))
+                              : riscv::store(core, core.hart->x[instruction.rs1] + u32(instruction.imm),
+                                             riscv::access_bytes(instruction.op), core.hart->x[instruction.rs2]);
+    if (!is_taken) {
         tensix_->undo_push(thread);
         return Flow::kStalled;
     }
+    core.hart->pc += 4;
     if (worker_->tensix().changes != 0) {
         tile_.announce_progress();
         notice_wakes(now_);
@@ -161,7 +166,7 @@ Verdict TileClock::probe(riscv::Core& core, u32 limit, riscv::WatchList& watched
     const Verdict verdict = probe_for_idleness(core, limit, watched);
     if (verdict == Verdict::kIdle && hart.pipeline.time - before <= u64{Pipeline::kL1Load} * limit)
         hart.pipeline.go_back_to(before);
-    if (word < hart.samples.size()) hart.samples[word].running += hart.pipeline.time - before;
+    if (word < hart.running.size()) hart.running[word] += hart.pipeline.time - before;
     return verdict;
 }
 
@@ -170,6 +175,11 @@ Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
     Hart& hart = clocks_[state.index];
     const u64& time = hart.pipeline.time;
     for (const Instruction* next = &core.next_instruction();;) {
+        if (next->op != Op::kTensix) {
+            const u64 before = time, until = std::min(horizon_, std::min(limit_, horizon_) + kLeadAtLoops);
+            next = &hart.pipeline.sprint(core, {until, hart.next_probe, hart.running, hart.text_start});
+            if (works_for_two_) hart.pipeline.share(before, now_);
+        }
         const Instruction& instruction = *next++;
         if (instruction.op == Op::kLeaveRegion) {
             next = &core.next_instruction();
@@ -182,7 +192,7 @@ Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
         const u64 before = time;
         const Flow flow = carry_out(core, hart, instruction);
         if (works_for_two_) hart.pipeline.share(before, now_);
-        if (word < hart.samples.size()) hart.samples[word].running += time - before;
+        if (word < hart.running.size()) hart.running[word] += time - before;
         if (flow == Flow::kStalled) return Verdict::kStalled;
         if (flow == Flow::kPaused) return Verdict::kPaused;
         ++state.retired;

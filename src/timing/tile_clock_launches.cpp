@@ -4,7 +4,7 @@
 
 namespace ttcpu::timing {
 
-ProcessorRun* TileClock::recording(u32 n) const { return clocks_[n].samples.empty() ? nullptr : &run_->processors[n]; }
+ProcessorRun* TileClock::recording(u32 n) const { return clocks_[n].running.empty() ? nullptr : &run_->processors[n]; }
 
 void TileClock::look_for_launch() {
     if (worker_ == nullptr) return;
@@ -26,7 +26,7 @@ void TileClock::look_for_launch() {
         if (!processor.kernel) continue;
         processor.start = now_;
         processor.text_start = launch.processors[n].text_start;
-        processor.samples.resize(std::clamp(launch.processors[n].text_bytes, 4U, harts_.l1().size()) / 4);
+        processor.running.resize(std::clamp(launch.processors[n].text_bytes, 4U, harts_.l1().size()) / 4);
         if (clocks_[n].return_pc != 0) start_kernel(n);
     }
     runs.emplace_back(run_, false);
@@ -38,7 +38,7 @@ void TileClock::start_kernel(u32 n) {
     ProcessorRun& processor = run_->processors[n];
     processor.start = std::max(processor.start, hart.pipeline.time);
     hart.text_start = processor.text_start;
-    hart.samples = processor.samples;
+    hart.running = processor.running;
 }
 
 /// After an indirect jump, by which kernels are entered and left.
@@ -49,7 +49,7 @@ void TileClock::follow_call(u32 n) {
     const riscv::Hart& state = harts_.hart(n);
     if (hart.return_pc != 0) {
         if (ProcessorRun* const processor = recording(n)) processor->end = hart.pipeline.time;
-        hart.samples = {};
+        hart.running = {};
         hart.return_pc = hart.probe_gap = 0;
         hart.next_probe = 0;
     } else if (state.pc >= scene_.map.firmware_end && state.pc == scene_.mailboxes(tile_).processor(n).text_start) {
@@ -62,7 +62,7 @@ void TileClock::follow_call(u32 n) {
 void TileClock::end_launch(u64 time) {
     for (u32 n = 0; n < metal::kProcessors; ++n) {
         if (ProcessorRun* const processor = recording(n)) processor->end = time;
-        clocks_[n].samples = {};
+        clocks_[n].running = {};
         clocks_[n].return_pc = 0;
         clocks_[n].buffer_stalls = nullptr;
     }

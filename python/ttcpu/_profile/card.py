@@ -8,31 +8,10 @@ from collections.abc import Callable
 from typing import Any, Literal, TypedDict, TypeVar
 
 from ttcpu._errors import TtcpuError
+from ttcpu._profile.tables import tables_of
 from ttcpu._reports.library import request
 
 Result = TypeVar("Result")
-
-# "input": for pages in a circular buffer; "output": for room in one; "tensix": for the processor's own instructions.
-Cause = Literal["input", "output", "noc read", "noc write", "semaphore", "tensix", "other"]
-Unit = Literal["unpack", "matrix", "vector", "pack"]
-
-
-class Processor(TypedDict):
-    name: str  # BRISC, NCRISC, TRISC0, TRISC1, TRISC2, ERISC0 or ERISC1
-    kernel: int  # its place in the launch's `kernels`
-    start: int
-    end: int
-    waits: dict[Cause, int]  # all of them
-    spans: list[tuple[int, int, Cause]]  # the longest waits: start, end, cause
-    zones: list[tuple[int, int, int]]  # start, end, and the ELF address of the mark that opened it
-
-
-class Core(TypedDict):
-    logical: tuple[int, int]
-    place: tuple[int, int]  # on the die, in NoC 0's coordinates
-    is_ethernet: bool
-    busy: dict[Unit, int]
-    processors: list[Processor]
 
 
 class Kernel(TypedDict):
@@ -41,7 +20,7 @@ class Kernel(TypedDict):
     source: str
     elf: str
     processor: str
-    cycles: list[tuple[int, int, int]]  # ELF address, cycles running, cycles waiting
+    cycles: list[int]  # in threes: ELF address, cycles running, cycles waiting
 
 
 class Buffer(TypedDict):
@@ -62,7 +41,11 @@ class Launch(TypedDict):
     start: int
     end: int
     flops: int  # of the matrix unit, counted once however many fidelity phases there are
-    cores: list[Core]
+    # The rows of tables.py, one after another:
+    cores: list[int]
+    processors: list[int]
+    spans: list[int]
+    zones: list[int]
     kernels: list[Kernel]
     buffers: list[Buffer]
     # What the chip carried meanwhile:
@@ -118,12 +101,6 @@ def hand_out() -> None:
                 listener(records)
 
 
-def kernel_cycles(launch: Launch) -> int:
-    """From the first kernel's start to the last one's end, as in TT-Metal's DEVICE KERNEL DURATION."""
-    processors = [processor for core in launch["cores"] for processor in core["processors"]]
-    return max((each["end"] for each in processors), default=0) - min((each["start"] for each in processors), default=0)
-
-
 def records_of(work: Callable[[], Result], device: Any) -> tuple[Records, Result]:
     synchronize = sys.modules["ttnn"].synchronize_device
     synchronize(device)
@@ -146,5 +123,5 @@ def time_of(work: Callable[[], Result], device: Any) -> tuple[float, Result]:
     records, result = records_of(work, device)
     cycles: dict[int, int] = {}
     for launch in records["launches"]:
-        cycles[launch["chip"]] = cycles.get(launch["chip"], 0) + kernel_cycles(launch)
+        cycles[launch["chip"]] = cycles.get(launch["chip"], 0) + tables_of(launch).kernel_cycles()
     return max(cycles.values(), default=0) * 1000 / records["chip"]["mhz"], result

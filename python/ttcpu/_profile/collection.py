@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from ttcpu._profile.bounds import bound_of, dram_share, flops_share, loads
 from ttcpu._profile.card import Chip, Launch, Records
 from ttcpu._profile.describe import Description, fidelity_of
+from ttcpu._profile.tables import PROCESSORS, tables_of
 from ttcpu._profile.timeline import Timeline
 from ttcpu._profile.totals import Totals, totals_of
-
-PROCESSORS = ("BRISC", "NCRISC", "TRISC0", "TRISC1", "TRISC2", "ERISC")
 
 Cycles = NDArray[np.int64]  # rows of address, cycles running, cycles waiting
 
@@ -79,7 +78,7 @@ class Collection:
     def add(self, records: Records, described: Mapping[int, Description]) -> None:
         self.chip = records["chip"]
         for launch in records["launches"]:
-            if any(core["processors"] for core in launch["cores"]):
+            if launch["processors"]:
                 unknown = Description(launch["name"].partition(" at ")[0] or "Program")
                 self._add(launch, described.get(launch["operation"], unknown), self.chip)
 
@@ -106,17 +105,18 @@ class Collection:
             cycles = np.array(kernel["cycles"], np.int64).reshape(-1, 3)
             operation.addresses[build] = merged(operation.addresses.get(build, cycles[:0]), cycles)
 
-        extents = _extents(launch)
+        tables = tables_of(launch)
+        extents = {name: (int(rows["start"].min()), int(rows["end"].max())) for name, rows in tables.by_name()}
         start, end = min(first for first, _ in extents.values()), max(last for _, last in extents.values())
         previous = self._last_end.get(launch["chip"])
         self._last_end[launch["chip"]] = max(end, previous or 0)
         gap = 0 if previous is None else max(start - previous, 0)  # sub-devices overlap
-        totals = totals_of(launch, gap, operation.fidelity)
-        self.timeline.add(launch, is_new=launch["chip"] not in operation.chips)
+        totals = totals_of(launch, tables, gap, operation.fidelity)
+        self.timeline.add(launch, tables, is_new=launch["chip"] not in operation.chips)
         operation.chips[launch["chip"]].add(totals)
 
-        active = [totals.cores[place, "active"] for place in totals.logical]
-        starts = [min(each["start"] for each in core["processors"]) for core in launch["cores"] if core["processors"]]
+        _, starts, ends = tables.extents_of_cores()
+        active = (ends - starts).tolist()
         load = loads(totals)
         row = Row(
             start=launch["start"],
@@ -131,7 +131,7 @@ class Collection:
             gap=gap,
             cores=len(active),
             per_core=(min(active), max(active), sum(active) / len(active)),
-            first_to_last_start=max(starts) - start,
+            first_to_last_start=int(starts.max()) - start,
             processors=tuple(extents[name][1] - extents[name][0] if name in extents else None for name in PROCESSORS),
             compute_waits=(totals.processors["TRISC0", "input"], totals.processors["TRISC2", "output"]),
             flops=totals.flops,
@@ -148,18 +148,6 @@ class Collection:
         if key not in self._operations:
             self._operations[key] = Operation(name, description, fidelity)
         return self._operations[key]
-
-
-def _extents(launch: Launch) -> dict[str, tuple[int, int]]:
-    """Each kind of processor's first start and last end."""
-    extents: dict[str, tuple[int, int]] = {}
-    for core in launch["cores"]:
-        for processor in core["processors"]:
-            name = "ERISC" if core["is_ethernet"] else processor["name"]
-            start, end = processor["start"], processor["end"]
-            first, last = extents.get(name, (start, end))
-            extents[name] = min(first, start), max(last, end)
-    return extents
 
 
 def merged(some: Cycles, more: Cycles) -> Cycles:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from ttcpu._profile.bounds import nanoseconds
 from ttcpu._profile.card import Chip
-from ttcpu._profile.collection import PROCESSORS, Row
+from ttcpu._profile.collection import Row
 from ttcpu._profile.describe import Tensor
+from ttcpu._profile.tables import PROCESSORS
 from ttcpu._profile.words import printable
 
 ARCHITECTURES = {"Blackhole": "blackhole", "Wormhole": "wormhole_b0"}
@@ -67,6 +68,7 @@ def _times(row: Row, chip: Chip) -> dict[str, object]:
             f"DEVICE {name} KERNEL DURATION [ns]": ns(cycles)
             for name, cycles in zip(PROCESSORS, row.processors, strict=True)
         },
+        "DEVICE ERISC KERNEL DURATION [ns]": "",
         "DEVICE COMPUTE CB WAIT FRONT [ns]": ns(row.compute_waits[0]),
         "DEVICE COMPUTE CB RESERVE BACK [ns]": ns(row.compute_waits[1]),
     }

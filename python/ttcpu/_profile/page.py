@@ -112,7 +112,7 @@ def _chip(totals: Totals, chip: Chip) -> Json:
         "dramRate": per_nanosecond(totals.dram_bytes, totals, chip),
         "dramShare": dram_share(totals, chip),
         "ethernetRate": per_nanosecond(totals.ethernet_bytes, totals, chip),
-        "workers": totals.workers(),
+        "workers": len(totals.logical),
         "cores": [
             (*place, logical, [of_time(totals.cores[place, state]) for state in CORE_STATES])
             for place, logical in sorted(totals.logical.items())

@@ -1,34 +1,39 @@
 """The launches whose processors the trace shows. One launch can have tens of thousands of waits."""
 
-from ttcpu._profile.card import Core, Launch
+from typing import NamedTuple
+
+from ttcpu._profile.card import Launch
+from ttcpu._profile.tables import Tables
 
 SLICES_IN_FULL = 150_000
 SLICES_IN_ALL = 300_000
+
+
+class Shown(NamedTuple):
+    chip: int
+    start: int
+    kernels: list[tuple[str, str]]  # source and ELF file
+    tables: Tables
 
 
 class Timeline:
     """Launches are kept in full at first. Then only each operation's first is, with one core's waits and zones."""
 
     def __init__(self) -> None:
-        self.launches: list[Launch] = []
+        self.launches: list[Shown] = []
         self.in_full = 0  # how many of them
         self._slices = 0
 
-    def add(self, launch: Launch, is_new: bool) -> None:
-        cores = launch["cores"]
+    def add(self, launch: Launch, tables: Tables, is_new: bool) -> None:
         if self._slices < SLICES_IN_FULL:
             self.in_full += 1
         elif is_new and self._slices < SLICES_IN_ALL:
-            last = max(cores, key=lambda core: max((each["end"] for each in core["processors"]), default=0))
-            cores = [core if core is last else _only_kernels(core) for core in cores]
+            cores = tables.processors["core"]
+            is_kept = cores == cores[tables.processors["end"].argmax()]
+            spans, zones = (rows[is_kept[rows["processor"]]] for rows in (tables.spans, tables.zones))
+            tables = tables._replace(spans=spans, zones=zones)
         else:
             return
-        self._slices += sum(1 + len(x["spans"]) + len(x["zones"]) for core in cores for x in core["processors"])
-        kernels = [kernel.copy() for kernel in launch["kernels"]]
-        for kernel in kernels:
-            kernel["cycles"] = []
-        self.launches.append({**launch, "cores": cores, "kernels": kernels, "links": []})
-
-
-def _only_kernels(core: Core) -> Core:
-    return {**core, "processors": [{**processor, "spans": [], "zones": []} for processor in core["processors"]]}
+        self._slices += len(tables.processors) + len(tables.spans) + len(tables.zones)
+        kernels = [(kernel["source"], kernel["elf"]) for kernel in launch["kernels"]]
+        self.launches.append(Shown(launch["chip"], launch["start"], kernels, tables))

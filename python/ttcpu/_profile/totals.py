@@ -3,7 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ttcpu._profile.card import Launch, kernel_cycles
+import numpy as np
+
+from ttcpu._profile.card import Launch
+from ttcpu._profile.tables import CAUSES, UNITS, Tables
 
 PHASES = {"LoFi": 1, "HiFi2": 2, "HiFi3": 3, "HiFi4": 4}
 
@@ -19,7 +22,7 @@ class Totals:
     lofi_flops: int = 0  # as many as LoFi does in the same time
     dram_bytes: int = 0
     ethernet_bytes: int = 0
-    logical: dict[Place, Place | None] = field(default_factory=dict)  # of each core; None for an Ethernet core
+    logical: dict[Place, Place] = field(default_factory=dict)  # of each core
     cores: Counter[tuple[Place, str]] = field(default_factory=Counter)  # "active", or a unit's name
     processors: Counter[tuple[str, str]] = field(default_factory=Counter)  # "running", or a wait's cause
     delays: Counter[tuple[str, str]] = field(default_factory=Counter)  # a processor's, on the core with the most
@@ -45,14 +48,11 @@ class Totals:
             cycles[name] += some
         return cycles
 
-    def workers(self) -> int:
-        return sum(logical is not None for logical in self.logical.values())
 
-
-def totals_of(launch: Launch, dispatch: int, fidelity: str) -> Totals:
+def totals_of(launch: Launch, tables: Tables, dispatch: int, fidelity: str) -> Totals:
     totals = Totals(
         launches=1,
-        cycles=kernel_cycles(launch),
+        cycles=tables.kernel_cycles(),
         dispatch=dispatch,
         flops=launch["flops"],
         lofi_flops=launch["flops"] * PHASES.get(fidelity, 1),
@@ -62,29 +62,22 @@ def totals_of(launch: Launch, dispatch: int, fidelity: str) -> Totals:
         dram=Counter({channel: busy for channel, (_, busy) in enumerate(launch["dram"])}),
         ethernet=Counter({link: busy for link, (_, busy) in enumerate(launch["ethernet"])}),
     )
-    cores, processors, delays = totals.cores, totals.processors, totals.delays
-    for core in launch["cores"]:
-        if not core["processors"]:
-            continue
-        place = core["place"][0], core["place"][1]
-        totals.logical[place] = None if core["is_ethernet"] else (core["logical"][0], core["logical"][1])
-        starts, ends = [], []
-        for processor in core["processors"]:
-            name, running = processor["name"], processor["end"] - processor["start"]
-            starts.append(processor["start"])
-            ends.append(processor["end"])
-            waits = processor["waits"]
-            for cause, cycles in waits.items():
-                processors[name, cause] += cycles
-                running -= cycles
-            processors[name, "running"] += max(running, 0)
-            transfers = waits.get("noc read", 0) + waits.get("noc write", 0)
-            for kind, cycles in ("running", running), ("transfers", transfers), ("semaphore", waits.get("semaphore", 0)):
-                if cycles > delays.get((name, kind), 0):
-                    delays[name, kind] = cycles
-        cores[place, "active"] = max(ends) - min(starts)
-        for unit, cycles in core["busy"].items():
-            cores[place, unit] = cycles
+    cores, starts, ends = tables.extents_of_cores()
+    places = [(x, y) for x, y in cores["place"].tolist()]
+    totals.logical.update(zip(places, map(tuple, cores["logical"].tolist()), strict=True))
+    for what, cycles in zip(("active", *UNITS), (ends - starts, *cores["busy"].T), strict=True):
+        totals.cores.update({(place, what): some for place, some in zip(places, cycles.tolist(), strict=True) if some})
+    for name, rows in tables.by_name():
+        waits = dict(zip(CAUSES, rows["waits"].T, strict=True))
+        running = np.maximum(rows["end"] - rows["start"] - rows["waits"].sum(axis=1), 0)
+        totals.processors.update({(name, cause): int(cycles.sum()) for cause, cycles in waits.items() if cycles.any()})
+        totals.processors[name, "running"] = int(running.sum())
+        delays = {
+            "running": running,
+            "transfers": waits["noc read"] + waits["noc write"],
+            "semaphore": waits["semaphore"],
+        }
+        totals.delays.update({(name, kind): int(cycles.max()) for kind, cycles in delays.items()})
     for buffer in launch["buffers"]:
         totals.buffers[buffer["index"], buffer["pages"], "empty"] += buffer["empty"]
         totals.buffers[buffer["index"], buffer["pages"], "full"] += buffer["full"]

@@ -3,15 +3,16 @@
 import bisect
 import functools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TrackDescriptor, TrackEvent
 from perfetto.trace_builder.proto_builder import TraceProtoBuilder
 
 from ttcpu._profile.bounds import nanoseconds
-from ttcpu._profile.card import Chip, Launch, Processor
+from ttcpu._profile.card import Chip
 from ttcpu._profile.collection import Collection, Row
+from ttcpu._profile.tables import CAUSES, Processor
 from ttcpu._profile.words import WAITS
 from ttcpu._profile.zones import zone_names
 
@@ -24,7 +25,7 @@ def trace(collection: Collection, chip: Chip) -> bytes:
     writer = _Writer(chip)
     timeline = collection.timeline
     shown = {
-        (launch["chip"], launch["start"]): "all" if n < timeline.in_full else "waits and zones of the last to end"
+        (launch.chip, launch.start): "all" if n < timeline.in_full else "waits and zones of the last to end"
         for n, launch in enumerate(timeline.launches)
     }
     lanes: dict[int, list[int]] = {}
@@ -37,10 +38,13 @@ def trace(collection: Collection, chip: Chip) -> bytes:
         writer.end(track, row.end)
     names_of = functools.cache(zone_names)
     for launch in timeline.launches:
-        for track, processor in _processors(writer, launch):
-            kernel = launch["kernels"][processor["kernel"]]
-            name = os.path.basename(kernel["source"]) or "kernel"
-            writer.nest(track, slices_of(processor, name, names_of(kernel["elf"]) if processor["zones"] else {}))
+        for processor in launch.tables.each_processor():
+            (x, y), (source, elf) = processor.core, launch.kernels[processor.kernel]
+            core = writer.track(f"Core ({x},{y})", writer.chip_track(launch.chip), y * 100 + x)
+            slices = slices_of(
+                processor, os.path.basename(source) or "kernel", names_of(elf) if processor.zones else {}
+            )
+            writer.nest(writer.track(processor.name, core), slices)
     return writer.serialize()
 
 
@@ -51,24 +55,14 @@ def _free_lane(ends: list[int], row: Row) -> int:
     return lane
 
 
-def _processors(writer: "_Writer", launch: Launch) -> Iterator[tuple[int, Processor]]:
-    for core in launch["cores"]:
-        x, y = core["logical"]
-        name = f"{'Ethernet core' if core['is_ethernet'] else 'Core'} ({x},{y})"
-        rank = (core["is_ethernet"] * 100 + y) * 100 + x
-        for processor in core["processors"]:
-            parent = writer.track(name, writer.chip_track(launch["chip"]), rank)
-            yield writer.track(processor["name"], parent), processor
-
-
 def slices_of(processor: Processor, kernel: str, zones: Mapping[int, str]) -> list[Slice]:
     """Each after those that hold it. A wait is cut where a zone starts or ends, so that all nest."""
-    slices = [(processor["start"], processor["end"], kernel, "kernel")]
-    slices += [(start, end, zones.get(mark, f"zone {mark:#x}"), "zone") for start, end, mark in processor["zones"]]
-    cuts = sorted({time for start, end, _ in processor["zones"] for time in (start, end)})
-    for start, end, cause in processor["spans"]:
+    slices = [(processor.start, processor.end, kernel, "kernel")]
+    slices += [(start, end, zones.get(mark, f"zone {mark:#x}"), "zone") for start, end, mark in processor.zones]
+    cuts = sorted({time for start, end, _ in processor.zones for time in (start, end)})
+    for start, end, cause in processor.spans:
         times = [start, *cuts[bisect.bisect_right(cuts, start) : bisect.bisect_left(cuts, end)], end]
-        slices += [(times[n], times[n + 1], WAITS[cause], "wait") for n in range(len(times) - 1)]
+        slices += [(times[n], times[n + 1], WAITS[CAUSES[cause]], "wait") for n in range(len(times) - 1)]
     return sorted(slices, key=lambda each: (each[0], -each[1]))
 
 

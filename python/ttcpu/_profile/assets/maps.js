@@ -26,7 +26,7 @@ function coreMap(chip, state) {
     const box = { x: centre(x) - 15.5, y: centre(y) - 15.5, width: 31, height: 31, rx: 4 };
     const core = cores.get(`${x},${y}`);
     if (!core) return svg("rect", { ...box, class: "unused" });
-    const share = core.shares[state], which = core.logical ? `Core (${core.logical})` : "Ethernet core";
+    const share = core.shares[state], which = `Core (${core.logical})`;
     return svg("g", {},
       svg("rect", { ...box, ...heat(share / most) }, svg("title", {}, `${which} at ${x},${y}: ${name} ${percent(share)}`)),
       svg("text", { x: centre(x), y: centre(y), class: share / most > 0.6 ? "on-hot" : "on-cold" }, Math.round(100 * share)));
