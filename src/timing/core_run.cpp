@@ -15,8 +15,9 @@ void ProcessorRun::add_wait(u64 from, u64 until, WaitCause cause, u32 pc) {
     if (until <= from) return;
     waits[size_t(cause)] += until - from;
     if (const u32 word = (pc - text_start) / 4; word < running.size()) {
-        const auto known = std::ranges::find(waiting, word, &std::pair<u32, u64>::first);
-        (known == waiting.end() ? waiting.emplace_back(word, 0) : *known).second += until - from;
+        auto at = std::ranges::lower_bound(waiting, word, {}, &std::pair<u32, u64>::first);
+        if (at == waiting.end() || at->first != word) at = waiting.emplace(at, word, 0);
+        at->second += until - from;
     }
     if (!spans.empty() && spans.back().what == u32(cause) && from <= spans.back().end + kLongestGapInAWait) {
         spans.back().end = until;

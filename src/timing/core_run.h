@@ -28,7 +28,7 @@ struct ProcessorRun {
     std::array<u64, size_t(WaitCause::kOther) + 1> waits{};
     std::vector<Span> spans, zones, open_zones;
     std::vector<u64> running;                  // cycles, for each word of its text
-    std::vector<std::pair<u32, u64>> waiting;  // few words have any
+    std::vector<std::pair<u32, u64>> waiting;  // by word; most have none
 };
 
 struct BufferStalls {

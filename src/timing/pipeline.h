@@ -26,9 +26,11 @@ public:
     /// Runs up to an instruction that needs more than the hart's registers and its view of memory, and returns that.
     const riscv::Instruction& sprint(riscv::Core& core, const Sprint& bounds);
 
+    void fetch(u32 pc) { time += pc % kLineBytes == 0 && misses(pc) ? costs_.code_run_on_miss : 0; }
+
     /// Waits for the instruction's code and its operands.
     void issue(const riscv::Instruction& instruction, u32 pc) {
-        if (pc % kLineBytes == 0 && misses(pc)) time += costs_.code_run_on_miss;
+        fetch(pc);
         time = std::max({time + shared_, ready_[instruction.rs1], ready_[instruction.rs2]}) - shared_;
     }
 

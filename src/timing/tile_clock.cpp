@@ -37,7 +37,7 @@ u64 TileClock::next_time(bool of_harts_too) const {
 }
 
 u64 TileClock::run_until(u64 horizon) {
-    const u64 before = harts_.retired();
+    retired_ = 0;
     horizon_ = horizon;
     if (std::exchange(is_touched_, false)) {
         now_ = horizon;
@@ -59,7 +59,7 @@ u64 TileClock::run_until(u64 horizon) {
         if (std::min(earliest, agenda_.next_time()) >= horizon) break;
         agenda_.next_time() <= earliest ? happen() : take_turn(first);
     }
-    const u64 retired = harts_.retired() - before;
+    const u64 retired = retired_;
     tile_.drowsiness().after_turn({.instructions = retired, .used_tensix = std::exchange(has_acted_, false)});
     if (retired != 0 && tile_.drowsiness().is_long_silent() && !run_) {
         is_asleep_ = true;
@@ -153,7 +153,9 @@ void TileClock::notice_wakes(u64 time) {
 void TileClock::take_turn(u32 n) {
     Hart& hart = clocks_[n];
     harts_.take_turn_with(n, [&](riscv::Core& core, riscv::WatchList& watched) {
+        const u64 before = core.hart->retired;
         const riscv::Verdict verdict = run(core, watched);
+        retired_ += core.hart->retired - before;
         show_time(core, hart);
         hart.cause = flag(held_harts_, n) ? WaitCause::kNocWrite : WaitCause::kTensix;
         if (verdict == riscv::Verdict::kIdle || verdict == riscv::Verdict::kWaitsForTime) name_wait(n, watched.all());

@@ -83,6 +83,7 @@ private:
     riscv::Flow carry_out(riscv::Core& core, Hart& hart, const riscv::Instruction& instruction);
     riscv::Flow reach_out(riscv::Core& core, Hart& hart, const riscv::Instruction& instruction, u32 address);
     riscv::Flow push(riscv::Core& core, Hart& hart, const riscv::Instruction& instruction, u32 thread);
+    const riscv::Instruction* push_run(riscv::Core& core, Hart& hart, const riscv::Instruction* next);
     void wait_for_tensix(riscv::Core& core, Hart& hart, u64 until);
     void show_time(riscv::Core& core, const Hart& hart);
 
@@ -101,7 +102,7 @@ private:
     std::optional<TensixClock> tensix_;
     std::array<u64, tensix::kThreads> thread_due_{};
     Agenda<Happening> agenda_;
-    u64 now_ = 0, horizon_ = 0;
+    u64 now_ = 0, horizon_ = 0, retired_ = 0;
     u64 limit_ = 0;  // the time of whoever is next after the running hart
     u64 wall_clock_lead_ = 0, long_nap_ = 0;
     u32 known_runnable_ = 0, held_harts_ = 0;

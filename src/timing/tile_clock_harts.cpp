@@ -38,7 +38,7 @@ void TileClock::show_time(riscv::Core& core, const Hart& hart) {
     core.hart->waited = now_ + wall_clock_lead_ - core.hart->retired;
 }
 
-void TileClock::wait_for_tensix(riscv::Core& core, Hart& hart, u64 until) {
+[[gnu::noinline]] void TileClock::wait_for_tensix(riscv::Core& core, Hart& hart, u64 until) {
     if (until <= hart.pipeline.time) return;
     const u32 pc = core.hart->pc - 4;
     if (ProcessorRun* const processor = recording(core.hart->index))
@@ -65,7 +65,7 @@ Flow TileClock::push(riscv::Core& core, Hart& hart, const Instruction& instructi
         tile_.announce_progress();
         notice_wakes(now_);
     }
-    wait_for_tensix(core, hart, tensix_->room_at(thread));
+    if (const u64 room_at = tensix_->room_at(thread); room_at > now_) wait_for_tensix(core, hart, room_at);
     has_acted_ = true;
     ++hart.pipeline.time;
     return Flow::kNext;
@@ -170,6 +170,21 @@ Verdict TileClock::probe(riscv::Core& core, u32 limit, riscv::WatchList& watched
     return verdict;
 }
 
+/// Compute kernels are mostly runs of Tensix instructions. Returns where the run ends, or null if the queue is full.
+[[gnu::flatten]] const Instruction* TileClock::push_run(riscv::Core& core, Hart& hart, const Instruction* next) {
+    riscv::Hart& state = *core.hart;
+    const u32 thread = metal::is_compute(state.index) ? state.index - metal::kUnpacker : 0;
+    for (; next->op == Op::kTensix; ++next, ++state.retired) {
+        const u32 word = (state.pc - hart.text_start) / 4;
+        const u64 before = hart.pipeline.time;
+        hart.pipeline.fetch(state.pc);
+        const Flow flow = push(core, hart, *next, thread);
+        if (word < hart.running.size()) hart.running[word] += hart.pipeline.time - before;
+        if (flow == Flow::kStalled) return nullptr;
+    }
+    return next;
+}
+
 Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
     riscv::Hart& state = *core.hart;
     Hart& hart = clocks_[state.index];
@@ -179,6 +194,10 @@ Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
             const u64 before = time, until = std::min(horizon_, std::min(limit_, horizon_) + kLeadAtLoops);
             next = &hart.pipeline.sprint(core, {until, hart.next_probe, hart.running, hart.text_start});
             if (works_for_two_) hart.pipeline.share(before, now_);
+        }
+        if (next->op == Op::kTensix && worker_ != nullptr) {
+            if (next = push_run(core, hart, next); next == nullptr) return Verdict::kStalled;
+            continue;
         }
         const Instruction& instruction = *next++;
         if (instruction.op == Op::kLeaveRegion) {
