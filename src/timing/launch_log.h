@@ -1,6 +1,7 @@
 // Gathers the cores' runs into launches, for python/ttcpu/_profile/card.py. It outlives the card.
 #pragma once
 
+#include <algorithm>
 #include <list>
 
 #include "metal/host_records.h"
@@ -21,6 +22,7 @@ public:
     void finish(TileId tile, CoreRun& run, const Traffic& traffic);
     void abandon(TileId tile);
 
+    [[nodiscard]] bool is_running() const { return std::ranges::any_of(open_, &Launch::running); }
     [[nodiscard]] u64 last_end() const { return last_end_; }
 
     /// The launches that have ended since the last call. Empty if no card was opened.

@@ -92,6 +92,18 @@ void Model::stir_next() {
         if (const TileId tile = known_[next_stirred_++ % known_.size()]; clocks_[tile]->stir()) chosen_.push_back(tile);
 }
 
+/// The host's threads race while they read results, so the log's time leaves out the reading as well as the waiting.
+void Model::skip_wait_for_host() {
+    const bool was_quiet = std::exchange(quiet_calls_, 0) != 0;
+    const u64 last_end = log_.last_end() + skipped_;
+    if (log_.is_running()) {
+        if (was_quiet) skipped_ += horizon_ - std::min(horizon_, std::max(network_.last_arrival(), last_end));
+    } else if (was_quiet || network_.last_write_to_host() > last_end) {
+        skipped_ += horizon_ - std::min(horizon_, last_end);
+        for (const TileId tile : known_) clocks_[tile]->forget_history();
+    }
+}
+
 bool Model::choose_tiles(TileSet& tiles, Aim aim) {
     collect();
     is_landing_ = aim == Aim::kLandPackets;
@@ -99,10 +111,7 @@ bool Model::choose_tiles(TileSet& tiles, Aim aim) {
         clock_of(tile).touch();
         chosen_.push_back(tile);
     });
-    if (aim == Aim::kHearHost && !chosen_.empty() && std::exchange(quiet_calls_, 0) != 0) {
-        const u64 last_work = std::max(network_.last_arrival(), log_.last_end() + skipped_);
-        skipped_ += horizon_ - std::min(horizon_, last_work);
-    }
+    if (aim == Aim::kHearHost && !chosen_.empty()) skip_wait_for_host();
     if (chosen_.empty()) choose_due(!is_landing_);
     if (chosen_.empty() && aim == Aim::kHearHost && quiet_calls_ > kQuietCallsBeforeStirring) stir_next();
     for (const TileId tile : chosen_) tiles.add(tile);

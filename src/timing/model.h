@@ -24,6 +24,7 @@ private:
     void collect();
     void choose_due(bool of_harts_too);
     void stir_next();
+    void skip_wait_for_host();
 
     const Scene& scene_;
     LaunchLog& log_;

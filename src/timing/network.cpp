@@ -172,7 +172,8 @@ void Network::read_memory(u32 id) {
 u64 Network::write_memory(const Flight& flight) {
     const Departure& departure = flight.departure;
     Traffic::Port& port = port_of(flight);
-    if (departure.to.kind != NodeKind::kDram) return use(port, costs_.pcie, flight.time, departure.tally.bytes);
+    if (departure.to.kind != NodeKind::kDram)
+        return last_write_to_host_ = use(port, costs_.pcie, flight.time, departure.tally.bytes);
     const bool is_rewrite = std::exchange(port.written, departure.address) == departure.address;
     port.written_at =
         std::max({flight.time, port.free_at, is_rewrite ? port.written_at + costs_.dram_rewrite_interval : 0});

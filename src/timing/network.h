@@ -35,6 +35,7 @@ public:
 
     [[nodiscard]] u64 next_time() const { return agenda_.next_time(); }
     [[nodiscard]] u64 last_arrival() const { return last_arrival_; }
+    [[nodiscard]] u64 last_write_to_host() const { return last_write_to_host_; }
     [[nodiscard]] const Traffic& traffic(u32 chip) const { return chips_[chip].traffic; }
 
 private:
@@ -103,7 +104,7 @@ private:
     std::deque<Flight> flights_;
     std::vector<u32> spare_flights_;
     Agenda<u32> agenda_;
-    u64 last_arrival_ = 0;
+    u64 last_arrival_ = 0, last_write_to_host_ = 0;
 };
 
 }  // namespace ttcpu::timing

@@ -20,6 +20,11 @@ public:
     /// Something outside the model has written to the tile. What that woke starts at the next horizon.
     void touch() { is_touched_ = true; }
 
+    /// Empties the harts' instruction caches and predictors, and has them probed as if they had just started.
+    void forget_history() {
+        for (Hart& hart : clocks_) hart.forget_history();
+    }
+
     /// Returns the instructions retired.
     u64 run_until(u64 horizon);
 
@@ -43,6 +48,11 @@ public:
 private:
     struct Hart {
         Hart(const HartCosts& costs, u32 index) : pipeline(costs, index) {}
+
+        void forget_history() {
+            pipeline.forget_code();
+            next_probe = probe_gap = 0;
+        }
 
         Pipeline pipeline;
         std::span<u64> running;  // empty outside a launch's kernel

@@ -39,7 +39,7 @@ def loads(totals: Totals) -> dict[str, float]:
 def bound_of(totals: Totals) -> Bound:
     if totals.dispatch >= totals.cycles:
         part = share(totals.dispatch, totals.dispatch + totals.cycles)
-        return Bound("dispatch", f"Launching, with any copies to and from the host, takes {part:.0%} of the time.")
+        return Bound("dispatch", f"Launching, with any copies from the host, takes {part:.0%} of the time.")
     load = loads(totals)
     name = max(load, key=load.__getitem__)
     busiest = load[name], Bound(name, f"{BUSIEST[name]} {load[name]:.0%} of the time.")
