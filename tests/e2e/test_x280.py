@@ -155,12 +155,12 @@ def test_a_missing_flush_names_its_reader(ttcpu):
 
 
 @pytest.mark.sweep
-def test_a_kernel_that_does_not_wait_for_a_hart_races_with_it(ttcpu, tmp_path):
-    folder = shutil.copytree(EXAMPLE.parent, tmp_path / "a copy")
-    reader = folder / "reader.cpp"
-    reader.write_text(reader.read_text().replace("filled, n + 1", "filled, n"))
-    reports = reports_in(ttcpu("run", "--check", folder / "main.py"))
-    assert any(kind == "data-race" and "reader.cpp" in text and "preprocess.c" in text for kind, text in reports), reports
+def test_a_hart_that_does_not_wait_for_a_kernel_races_with_it(ttcpu, tmp_path):
+    source = shutil.copytree(EXAMPLE.parent, tmp_path / "a copy") / "preprocess.c"
+    source.write_text(source.read_text().replace("n - ring->taken == RING_SLOTS", "0"))
+    reports = reports_in(ttcpu("run", "--check", source.with_name("main.py"), "--each=200"))
+    races = [text for kind, text in reports if kind == "data-race"]
+    assert any("reader.cpp" in text and "preprocess.c" in text for text in races), reports
 
 
 @pytest.mark.sweep

@@ -61,7 +61,8 @@ class Cases:
             record["code"] = DATA + HEADER_BYTES + n * SLOT_BYTES
             record["x"], record["f"] = self.some(integers, 64, 32), self.some(floats, 64, 32)
             record["memory"] = self.some(integers, 64, MEMORY_BYTES // 8).view("u1")
-            record["fcsr"], record["vcsr"] = self.one_of(1, self.below(5) << 5, self.below(5) << 5), self.below(4) << 1  # 1 is inexact
+            record["fcsr"] = self.one_of(1, self.below(5) << 5, self.below(5) << 5)  # 1 is inexact
+            record["vcsr"] = self.below(4) << 1
             record["word"] = getattr(self, family)()
 
     def for_qemu(self):

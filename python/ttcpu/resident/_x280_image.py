@@ -50,7 +50,8 @@ class Image(NamedTuple):
 
     def link(self, address: int) -> Linked:
         script = RUNTIME / "image.ld"
-        options = [f"--defsym=__base={address:#x}", f"--defsym=__stack_bytes={self.stack_bytes}", *self.objects]
+        defined = [f"--defsym=__base={address:#x}", f"--defsym=__stack_bytes={self.stack_bytes}"]
+        options = [*defined, *map(str, self.objects)]
 
         def make(folder: Path) -> Path:
             elf = folder / "image.elf"

@@ -98,7 +98,8 @@ if "readers" in sys.argv:
     with Cluster(device, 2) as writer, Cluster(device, 3) as neighbour:  # on one bank
         data = cached(LOCAL_BANK + tensor.buffer_address())
         neighbour.load(image)
-        for value, read in enumerate([tensor.cpu, lambda: ttnn.clone(tensor), lambda: play(neighbour, "read", data, 1)]):
+        readers = tensor.cpu, lambda: ttnn.clone(tensor), lambda: play(neighbour, "read", data, 1)
+        for value, read in enumerate(readers):
             writer.load(image)
             play(writer, "write", data, 7 + value, 0)
             read()
