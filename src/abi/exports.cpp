@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "abi/free_clock.h"
+#include "abi/host_writer.h"
 #include "abi/page_warmer.h"
 #include "abi/supervisor.h"
 #include "metal/host_hooks.h"
@@ -45,6 +46,7 @@ struct Library {
     pid_t owner = 0;
     std::chrono::nanoseconds time_inside{};
     Supervisor supervisor;
+    HostWriter writer;
     std::mutex mutex;
     std::atomic<u32> callers = 0, urgent_callers = 0;  // that wait for the mutex
     std::unique_ptr<FreeClock> free_clock;
@@ -121,6 +123,7 @@ template <class Write>
 void writing(Write write) {
     reporting([&] {
         write();
+        if (library.supervisor.keeps_time()) library.writer.note_write();
         if (library.free_clock) library.free_clock->nudge();
     });
 }
@@ -201,7 +204,7 @@ void libttsim_clock(u32 /*cycles*/) {
     const auto start = std::chrono::steady_clock::now();
     reporting([] {
         machine();
-        library.supervisor.clock(true);
+        if (!library.supervisor.keeps_time() || !library.writer.may_write_more()) library.supervisor.clock(true);
     });
     library.time_inside += std::chrono::steady_clock::now() - start;
 }

@@ -231,10 +231,12 @@ void Supervisor::switch_timing() {
 std::string Supervisor::answer_profiler(std::string_view request) {
     if (request == "take") return launches_.take_json();
     if (request == "start") {
-        if (machine_ != nullptr && !tools_) return "it needs the installed ttnn's TT-Metal, in a version that tt-cpu knows";
+        if (machine_ != nullptr && !tools_)
+            return "it needs the installed ttnn's TT-Metal, in a version that tt-cpu knows";
         const ToolSettings chosen = machine_ != nullptr ? settings_ : tool_settings_from_environment();
         if (chosen.checks || chosen.checks_numerics || chosen.shuffle_seed || chosen.gdb_port)
-            return "the timing model sets the schedule, so it cannot run with --check, --check-numerics, --shuffle or --gdb";
+            return "the timing model sets the schedule, so it cannot run with --check, --check-numerics, --shuffle or "
+                   "--gdb";
         ++open_profiles_;
     } else if (open_profiles_ != 0) {
         --open_profiles_;

@@ -26,6 +26,8 @@ public:
     /// Runs the card for a short while. Returns whether it is quiet. Only a host that waits can be deadlocked.
     bool clock(bool host_waits);
 
+    [[nodiscard]] bool keeps_time() const { return tools_ && tools_->timing; }
+
     [[noreturn]] void end_with(const Fault& fault);
     std::optional<Report> on_interruption(Interruption interruption);
     void on_exit(int status);

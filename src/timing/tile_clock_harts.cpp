@@ -115,7 +115,7 @@ Flow TileClock::reach_out(riscv::Core& core, Hart& hart, const Instruction& inst
             latency = Pipeline::kL1Load;
         } else {
             if (address == go_address_ && n == metal::kBrisc) [[unlikely]] {
-                if (unsent_ + unanswered_ != 0) {  // the next launch must find the counters settled
+                if (run_ && unsent_ + unanswered_ != 0) {  // the next launch must find the counters settled
                     held_harts_ |= 1U << n;
                     return Flow::kStalled;
                 }

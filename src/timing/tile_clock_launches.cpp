@@ -10,9 +10,10 @@ void TileClock::look_for_launch() {
     if (worker_ == nullptr) return;
     const metal::Mailboxes boxes = scene_.mailboxes(tile_);
     const bool is_go = boxes.is_go();
-    if (std::exchange(saw_go_, is_go) || !is_go || !scene_.runs_program(tile_)) return;
-    const metal::Launch launch = boxes.launch();
+    if (std::exchange(saw_go_, is_go) || !is_go) return;
     go_address_ = boxes.go_address();
+    if (!scene_.runs_program(tile_)) return;
+    const metal::Launch launch = boxes.launch();
     run_ = std::make_shared<CoreRun>();
     run_->operation = launch.operation;
     run_->logical = boxes.logical();
@@ -59,7 +60,11 @@ void TileClock::follow_call(u32 n) {
     }
 }
 
+/// A core that has no part in a launch is told to go too.
 void TileClock::end_launch(u64 time) {
+    go_address_ = ~0U;
+    saw_go_ = false;
+    if (!run_) return;
     for (u32 n = 0; n < metal::kProcessors; ++n) {
         if (ProcessorRun* const processor = recording(n)) processor->end = time;
         clocks_[n].running = {};
@@ -69,8 +74,6 @@ void TileClock::end_launch(u64 time) {
     run_->end = time;
     run_->work = tensix_->work;
     runs.emplace_back(std::move(run_), true);
-    go_address_ = ~0U;
-    saw_go_ = false;
 }
 
 }  // namespace ttcpu::timing

@@ -17,14 +17,20 @@ def digests(ttcpu, tmp_path_factory):
     """Of cases, all of which must be right."""
 
     @functools.cache
-    def run(card, file, *names, threads=2):
+    def run(card, file, *names, threads=2, options=()):
         output = tmp_path_factory.mktemp("cases") / "results.json"
         arguments = [*names, f"--cases={WORKLOADS / file}", f"--json={output}", "--timeout=1800"]
-        result = ttcpu("run", f"--card={card}", f"--threads={threads}", WORKLOADS / "run.py", *arguments)
+        result = ttcpu("run", f"--card={card}", f"--threads={threads}", *options, WORKLOADS / "run.py", *arguments)
         assert result.returncode == 0, result.stdout + result.stderr
         return {name: record["sha256"] for name, record in json.loads(output.read_text())["cases"].items()}
 
     return run
+
+
+@sweep
+@pytest.mark.parametrize("card", ["p300", "n300"])
+def test_profiling_changes_no_bit_on_two_chips(digests, card, tmp_path):
+    assert digests(card, "mesh.py", options=(f"--profile={tmp_path}",)) == digests(card, "mesh.py")
 
 
 def test_two_chips_share_a_perceptron_with_the_same_bits_on_any_threads(digests):

@@ -127,6 +127,21 @@ def test_a_block_needs_no_option(ttcpu, options):
     assert result.stdout == "[[':6', ':8', ':9'], [':8']]\n", result.stderr
 
 
+def test_cores_that_sit_out_one_launch_are_counted_in_the_next(ttcpu):
+    program = (
+        "import ttcpu, ttnn\n"
+        "from custom import kernel, launch, tile_on\n"
+        "device = ttnn.open_device(device_id=0)\n"
+        "tiles = [tile_on(device, (x, 0)) for x in (0, 1)]\n"
+        "with ttcpu.profile() as part:\n"
+        "    for x in (0, 1) * 6:\n"
+        "        launch(tiles[x], kernel('zones', 'BRISC', (x, 0)))\n"
+        "print([each.cores for each in part.launches])\n"
+    )
+    result = ttcpu("run", sys.executable, "-c", program, cwd=Path(__file__).with_name("programs"))
+    assert result.stdout == f"{[1] * 12}\n", result.stderr
+
+
 @sweep
 def test_a_block_is_refused_under_check(ttcpu):
     result = ttcpu("run", "--check", sys.executable, "-c", "import ttcpu\nwith ttcpu.profile(): print('ran')")

@@ -99,6 +99,17 @@ def test_threads_change_no_bit(run_cases, threads):
     assert digests(threads) == digests(2)
 
 
+@pytest.mark.parametrize(
+    ("card", "names"),
+    [("p150", SELECTION), *(pytest.param(card, (), marks=pytest.mark.sweep) for card in ("p150", "n150"))],
+)
+def test_profiling_changes_no_bit(run_cases, digests_apply, card, names, tmp_path):
+    results = run_cases(names, f"--card={card}", f"--profile={tmp_path}", as_recorded=True)
+    for name in names or recorded(card, "cases.py"):
+        assert_as_recorded(results, name, digests_apply, card)
+    assert "MatmulDeviceOperation" in "".join(table.read_text() for table in tmp_path.glob("ops*.csv"))
+
+
 @pytest.mark.parametrize("name", FEW)
 def test_slow_dispatch(run_cases, name):
     results = run_cases(FEW, "--slow-dispatch", as_recorded=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ttcpu._profile.collection import Build, Cycles, Operation
 from ttcpu._profile.zones import HEADER
-from ttcpu._reports.sources import Owner
+from ttcpu._reports.sources import Owner, runtime_root, source_at
 from ttcpu._reports.symbols import Frame, frames_at
 
 # What TT-Metal and ttcpu add to a kernel lies outside TT-Metal's folders, and is not the user's all the same.
@@ -33,7 +33,8 @@ class Kernel(NamedTuple):
         return sum(line.running + line.waiting for line in self.lines)
 
     def is_users(self) -> bool:
-        return any(line.frame and line.frame.source.owner == Owner.USER for line in self.lines)
+        path = runtime_root() / self.source  # TT-NN names its own by relative paths
+        return not path.is_file() or source_at(str(path)).owner == Owner.USER
 
 
 def places_in(operations: Iterable[Operation]) -> Places:

@@ -72,6 +72,8 @@ def totals_of(launch: Launch, tables: Tables, dispatch: int, fidelity: str) -> T
         running = np.maximum(rows["end"] - rows["start"] - rows["waits"].sum(axis=1), 0)
         totals.processors.update({(name, cause): int(cycles.sum()) for cause, cycles in waits.items() if cycles.any()})
         totals.processors[name, "running"] = int(running.sum())
+        if name == "TRISC1":  # it issues the vector unit's instructions one by one, and that is compute
+            running = np.maximum(running - tables.cores["busy"][rows["core"], UNITS.index("vector")], 0)
         delays = {
             "running": running,
             "transfers": waits["noc read"] + waits["noc write"],
