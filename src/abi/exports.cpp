@@ -209,6 +209,11 @@ void libttsim_clock(u32 /*cycles*/) {
 /// For the driver's stand-in, which keeps a free clock of its own.
 bool ttcpu_tick() { return tick_freely(); }
 
+/// For the stand-in too. A deadlock is looked for only while the host is known to wait.
+void ttcpu_follow_host_waits() {
+    metal::listen_for_waits([] { libttsim_clock(1); });
+}
+
 const char* ttcpu_simd_path() {
     return reporting([] { return name_of(settings_from_environment().simd).data(); });
 }

@@ -21,6 +21,15 @@ constexpr auto kLongestBetweenProbes = 1500ms;  // of one Ctrl-C: see _watchdog.
     std::_Exit(status);
 }
 
+/// For a program whose kernels cannot be seen. One that runs no code on the card, such as tt-smi, may go on.
+void refuse_tools(const ToolSettings& wanted, Machine& machine) {
+    if (!(wanted.checks || wanted.checks_numerics || wanted.shuffle_seed || wanted.gdb_port || wanted.profiles)) return;
+    if (machine.counters(std::nullopt).riscv_instructions == 0) return;
+    fail(FaultKind::kBadSetting,
+         "--check, --check-numerics, --shuffle, --gdb and --profile need a program that uses the installed ttnn's "
+         "TT-Metal, in a version that tt-cpu knows. JAX's plug-in has a TT-Metal of its own, so run JAX without them.");
+}
+
 }  // namespace
 
 void Supervisor::attach(Machine& machine, const ToolSettings& settings) {
@@ -29,14 +38,7 @@ void Supervisor::attach(Machine& machine, const ToolSettings& settings) {
     settings_ = settings;
     rounds_when_remembered_ = 0;
     if (!hears_host_) hears_host_ = settings.memory_map && metal::listen_to_host(host_, settings.checks);
-    if (!*hears_host_ || !settings.memory_map) {
-        if (settings.checks || settings.checks_numerics || settings.shuffle_seed || settings.gdb_port ||
-            settings.profiles)
-            fail(FaultKind::kBadSetting,
-                 "--check, --check-numerics, --shuffle, --gdb and --profile need a program that uses the installed "
-                 "ttnn's TT-Metal, in a version that tt-cpu knows.");
-        return;
-    }
+    if (!*hears_host_ || !settings.memory_map) return;
     tools_ = std::make_unique<Tools>(machine, *settings.memory_map, host_);
     if (settings.checks || settings.checks_numerics)
         machine.observe(&tools_->checker.emplace(tools_->scene, findings_,
@@ -71,7 +73,10 @@ bool Supervisor::clock(bool host_waits) {
         stop_kernels(std::move(finding), tile);
         return false;
     }
-    if (!tools_) return is_quiet;
+    if (!tools_) {
+        refuse_tools(settings_, *machine_);
+        return is_quiet;
+    }
     if (debugger_) debugger_->hear_user(is_quiet);
 
     const Clock::time_point now = Clock::now();
@@ -175,7 +180,9 @@ std::optional<Report> Supervisor::on_interruption(Interruption interruption) {
                     .severity = is_late ? Severity::kFatal : Severity::kNote,
                     .text = is_late ? "The time is up." : "The program is interrupted."};
     if (tools_) finding = Standstill(tools_->scene).as_standing(finding.kind, finding.severity, finding.text);
-    finding.text += finding.sites.empty() ? " No kernel is running." : " This is where the processors stand.";
+    finding.text += machine_ != nullptr && !tools_ ? " Only kernels of the installed ttnn's TT-Metal can be shown."
+                    : finding.sites.empty()        ? " No kernel is running."
+                                                   : " This is where the processors stand.";
     if (is_late) {
         add(std::move(finding));
         end_process(kTimeoutStatus);
@@ -231,10 +238,12 @@ void Supervisor::switch_timing() {
 std::string Supervisor::answer_profiler(std::string_view request) {
     if (request == "take") return launches_.take_json();
     if (request == "start") {
-        if (machine_ != nullptr && !tools_) return "it needs the installed ttnn's TT-Metal, in a version that tt-cpu knows";
+        if (machine_ != nullptr && !tools_)
+            return "it needs the installed ttnn's TT-Metal, in a version that tt-cpu knows";
         const ToolSettings chosen = machine_ != nullptr ? settings_ : tool_settings_from_environment();
         if (chosen.checks || chosen.checks_numerics || chosen.shuffle_seed || chosen.gdb_port)
-            return "the timing model sets the schedule, so it cannot run with --check, --check-numerics, --shuffle or --gdb";
+            return "the timing model sets the schedule, so it cannot run with --check, --check-numerics, --shuffle or "
+                   "--gdb";
         ++open_profiles_;
     } else if (open_profiles_ != 0) {
         --open_profiles_;

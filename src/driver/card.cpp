@@ -16,12 +16,14 @@ namespace {
 // Each chip has a range of its own among the addresses that leave the card.
 constexpr u64 kRangeOfChip = u64{1} << 36;
 
-constinit std::atomic<Card*> started = nullptr;  // NOLINT(*-avoid-non-const-global-variables): callbacks have no context
+constinit std::atomic<Card*> started =
+    nullptr;  // NOLINT(*-avoid-non-const-global-variables): callbacks have no context
 
 template <class Function>
 void find(void* library, const char* name, Function*& function) {
     function = reinterpret_cast<Function*>(library != nullptr ? dlsym(library, name) : nullptr);
-    if (function == nullptr) give_up(std::string("cannot load the card: ") + dlerror());  // NOLINT(concurrency-mt-unsafe)
+    if (function == nullptr)
+        give_up(std::string("cannot load the card: ") + dlerror());  // NOLINT(concurrency-mt-unsafe)
 }
 
 }  // namespace
@@ -43,17 +45,19 @@ Card::Card() : owner_(getpid()) {
     find(library, "libttsim_pci_mem_wr_bytes", library_.write);
     find(library, "libttsim_clock", library_.clock);
     find(library, "ttcpu_tick", library_.tick);
-    library_.set_callbacks(
-        [](u64 address, void* data, u32 bytes) { std::memcpy(data, started.load()->host_memory(address, bytes), bytes); },
-        [](u64 address, const void* data, u32 bytes) {
-            std::memcpy(started.load()->host_memory(address, bytes), data, bytes);
-        });
+    find(library, "ttcpu_follow_host_waits", library_.follow_host_waits);
+    library_.set_callbacks([](u64 address, void* data,
+                              u32 bytes) { std::memcpy(data, started.load()->host_memory(address, bytes), bytes); },
+                           [](u64 address, const void* data, u32 bytes) {
+                               std::memcpy(started.load()->host_memory(address, bytes), data, bytes);
+                           });
     library_.init();
     u32 identity = ~0U;
     for (u32 address = 0; identity == ~0U && address <= UINT16_MAX; address += 8)
         identity = library_.read_configuration(address, 0);
     link_ = identity >> 16 == kWormhole.host_link.device_id ? &kWormhole.host_link : &kBlackhole.host_link;
     started = this;
+    library_.follow_host_waits();
     // The library's own free clock stops at exit, before TT-Metal's destructors have finished with the card.
     clock_ = std::make_unique<FreeClock>([this] {
         const std::unique_lock lock(reset_mutex_, std::try_to_lock);
@@ -87,7 +91,8 @@ u64 Card::reach() const { return std::min(link_->host_window_bytes, kRangeOfChip
 void Card::open_way_to_host(u32 chip, u64 bar2) {
     constexpr u32 kHasLongLimit = 1 << 13, kEnabled = 1U << 31;
     const u64 limit = reach() - 1, target = chip * kRangeOfChip;
-    const u32 region[] = {kHasLongLimit, kEnabled, 0, 0, u32(limit), u32(target), u32(target >> 32), 0, u32(limit >> 32)};
+    const u32 region[] = {kHasLongLimit,   kEnabled, 0, 0, u32(limit), u32(target), u32(target >> 32), 0,
+                          u32(limit >> 32)};
     write(bar2 + link_->outbound_regions, region, sizeof region);
 }
 
@@ -126,7 +131,8 @@ u8* Card::pinned(u32 chip, u64 noc_address, u32 bytes) {
 
 u8* Card::host_memory(u64 address, u32 bytes) {
     const std::scoped_lock lock(pins_mutex_);
-    if (auto pin = pins_.upper_bound(address); pin != pins_.begin() && (--pin, address + bytes - pin->first <= pin->second.bytes))
+    if (auto pin = pins_.upper_bound(address);
+        pin != pins_.begin() && (--pin, address + bytes - pin->first <= pin->second.bytes))
         return std::bit_cast<u8*>(pin->second.start + address - pin->first);
     give_up("the card reaches for host memory that is not pinned.");
 }

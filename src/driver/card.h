@@ -50,6 +50,7 @@ private:
         void (*write)(u64, const void*, u32);
         void (*clock)(u32);
         bool (*tick)();
+        void (*follow_host_waits)();
     };
 
     struct Pin {
@@ -65,7 +66,7 @@ private:
     const PcieSpec* link_ = nullptr;
     pid_t owner_;
     std::mutex pins_mutex_, reset_mutex_;
-    std::map<u64, Pin> pins_;        // by the address that leaves the card
+    std::map<u64, Pin> pins_;         // by the address that leaves the card
     std::map<u32, u64> translating_;  // BAR 2 of each chip that has had a pin
     std::unique_ptr<FreeClock> clock_;
 };

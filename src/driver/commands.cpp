@@ -33,18 +33,18 @@ int guard_execve(const char* file, Words words, Words variables) noexcept {
     return is_refused(words) ? -1 : TTCPU_ORIGINAL(execve)(file, words, variables);
 }
 
-#define TTCPU_GUARD_EXEC(name)                                         \
-    decltype(::name) guard_##name TTCPU_IN_PLACE_OF(name);             \
-    int guard_##name(const char* file, Words words) noexcept {         \
+#define TTCPU_GUARD_EXEC(name)                                             \
+    decltype(::name) guard_##name TTCPU_IN_PLACE_OF(name);                 \
+    int guard_##name(const char* file, Words words) noexcept {             \
         return is_refused(words) ? -1 : TTCPU_ORIGINAL(name)(file, words); \
     }
 TTCPU_GUARD_EXEC(execv)
 TTCPU_GUARD_EXEC(execvp)
 
-#define TTCPU_GUARD_SPAWN(name)                                                                                \
-    decltype(::name) guard_##name TTCPU_IN_PLACE_OF(name);                                                     \
-    int guard_##name(pid_t* child, const char* file, const posix_spawn_file_actions_t* actions,                \
-                     const posix_spawnattr_t* attributes, Words words, Words variables) {                      \
+#define TTCPU_GUARD_SPAWN(name)                                                                                      \
+    decltype(::name) guard_##name TTCPU_IN_PLACE_OF(name);                                                           \
+    int guard_##name(pid_t* child, const char* file, const posix_spawn_file_actions_t* actions,                      \
+                     const posix_spawnattr_t* attributes, Words words, Words variables) {                            \
         return is_refused(words) ? EPERM : TTCPU_ORIGINAL(name)(child, file, actions, attributes, words, variables); \
     }
 TTCPU_GUARD_SPAWN(posix_spawn)

@@ -24,9 +24,10 @@ constexpr char kNodeFormat[sizeof Node::format] = "ttcpu node 1\n";
 
 // All of PCI is hidden, as a real card can be reset or removed through it. UMD warns a card's users of a reset
 // through the sockets in the last.
-constexpr std::string_view kHidden[] = {"/dev/tenstorrent",         "/proc/driver/tenstorrent",      "/sys/bus/pci",
-                                        "/sys/class/tenstorrent",   "/sys/kernel/debug/tenstorrent", "/sys/module/tenstorrent",
-                                        "/tmp/tt_umd_listeners"};
+constexpr std::string_view kHidden[] = {
+    "/dev/tenstorrent",       "/proc/driver/tenstorrent",      "/sys/bus/pci",
+    "/sys/class/tenstorrent", "/sys/kernel/debug/tenstorrent", "/sys/module/tenstorrent",
+    "/tmp/tt_umd_listeners"};
 
 /// Empty for a path that stays as it is.
 std::string redirected(const char* path) {
@@ -41,10 +42,10 @@ std::string redirected(const char* path) {
     return (*root_folder() != 0 ? root_folder() : "/nonexistent") + plain;
 }
 
-// Every function that takes a path has at most five arguments, and all are passed in integer registers.
-using PathFunction = u64(u64, u64, u64, u64, u64);
-
-using Arguments = std::array<u64, 5>;
+bool names_node(std::string_view path) {
+    const size_t number = path.find_last_not_of("0123456789") + 1;
+    return number < path.size() && path.substr(0, number).ends_with("/dev/tenstorrent/");
+}
 
 /// A node is a plain file, but programs expect a device: Python, for one, maps no more of a file than its size.
 template <class Mode>
@@ -52,20 +53,40 @@ void show_as_device(Mode& mode) {
     mode = (mode & ~S_IFMT) | S_IFCHR;
 }
 
-/// `kStatus` is the argument, if any, that receives a stat or a statx.
-template <size_t kPath, size_t kStatus = 0>
+// Every function that takes a path has at most five arguments, and all are passed in integer registers.
+using PathFunction = u64(u64, u64, u64, u64, u64);
+using Arguments = std::array<u64, 5>;
+
+/// What follows the path among a function's arguments.
+enum class Then : u8 { kOther, kStat, kStatx, kOpenFlags, kStreamMode };
+
+u64 refuse_writing(u64 failure) {
+    errno = EACCES;
+    return failure;
+}
+
+/// The folder is shared with other processes and later runs, so nothing in it is ever opened for writing.
+template <size_t kPath, Then kThen = Then::kOther>
 u64 call_redirected(PathFunction* function, Arguments arguments) {
     const std::string other = redirected(std::bit_cast<const char*>(arguments[kPath]));
     if (other.empty()) return std::apply(function, arguments);
     arguments[kPath] = std::bit_cast<u64>(other.c_str());
-    const u64 result = std::apply(function, arguments);
-    if (kStatus == 0 || int(result) != 0 || !std::string_view(other).substr(0, other.find_last_not_of("0123456789") + 1).ends_with("/dev/tenstorrent/") || other.ends_with('/'))
-        return result;
-    if (kStatus == 4) {
-        show_as_device(std::bit_cast<struct statx*>(arguments[kStatus])->stx_mode);
-    } else {
-        show_as_device(std::bit_cast<struct stat*>(arguments[kStatus])->st_mode);
+    const bool is_node = names_node(other);
+    u64& next = arguments[kPath + 1];
+    if constexpr (kThen == Then::kOpenFlags) {
+        constexpr u64 kWrites = O_ACCMODE | O_CREAT | O_TRUNC;
+        if ((next & kWrites) != 0 && !is_node) return refuse_writing(u64(-1));
+        next &= ~kWrites;
+    } else if constexpr (kThen == Then::kStreamMode) {
+        if (std::strpbrk(std::bit_cast<const char*>(next), "wa+") != nullptr) {
+            if (!is_node) return refuse_writing(0);
+            next = std::bit_cast<u64>(&"re"[0]);
+        }
     }
+    const u64 result = std::apply(function, arguments);
+    if (!is_node || int(result) != 0) return result;
+    if constexpr (kThen == Then::kStat) show_as_device(std::bit_cast<struct stat*>(next)->st_mode);
+    if constexpr (kThen == Then::kStatx) show_as_device(std::bit_cast<struct statx*>(arguments[4])->stx_mode);
     return result;
 }
 
@@ -104,7 +125,7 @@ const char* root_folder() {
 }
 
 std::optional<Node> node_of(int descriptor) {
-    struct stat status {};
+    struct stat status{};
     Node node{};
     const bool is_node = status_of(descriptor, &status) && S_ISREG(status.st_mode) && status.st_size == sizeof node &&
                          pread(descriptor, &node, sizeof node, 0) == sizeof node &&
@@ -120,30 +141,30 @@ int describe(int descriptor, struct stat* status) {
 }
 decltype(describe) describe64 TTCPU_IN_PLACE_OF(fstat64) __attribute__((alias("fstat")));
 
-#define TTCPU_REDIRECT(name, ...) \
-    PathFunction redirect_##name TTCPU_IN_PLACE_OF(name); \
-    u64 redirect_##name(u64 a, u64 b, u64 c, u64 d, u64 e) { \
+#define TTCPU_REDIRECT(name, ...)                                                                    \
+    PathFunction redirect_##name TTCPU_IN_PLACE_OF(name);                                            \
+    u64 redirect_##name(u64 a, u64 b, u64 c, u64 d, u64 e) {                                         \
         return call_redirected<__VA_ARGS__>(TTCPU_ORIGINAL_AS(PathFunction, name), {a, b, c, d, e}); \
     }
 #define TTCPU_REDIRECT_WITH_64(name, ...) TTCPU_REDIRECT(name, __VA_ARGS__) TTCPU_REDIRECT(name##64, __VA_ARGS__)
 
-TTCPU_REDIRECT_WITH_64(open, 0)
-TTCPU_REDIRECT_WITH_64(openat, 1)
-TTCPU_REDIRECT_WITH_64(fopen, 0)
-TTCPU_REDIRECT_WITH_64(stat, 0, 1)
-TTCPU_REDIRECT_WITH_64(lstat, 0, 1)
-TTCPU_REDIRECT_WITH_64(fstatat, 1, 2)
-TTCPU_REDIRECT_WITH_64(__xstat, 1, 2)
-TTCPU_REDIRECT_WITH_64(__lxstat, 1, 2)
-TTCPU_REDIRECT_WITH_64(__fxstatat, 2, 3)
+TTCPU_REDIRECT_WITH_64(open, 0, Then::kOpenFlags)
+TTCPU_REDIRECT_WITH_64(openat, 1, Then::kOpenFlags)
+TTCPU_REDIRECT_WITH_64(fopen, 0, Then::kStreamMode)
+TTCPU_REDIRECT_WITH_64(stat, 0, Then::kStat)
+TTCPU_REDIRECT_WITH_64(lstat, 0, Then::kStat)
+TTCPU_REDIRECT_WITH_64(fstatat, 1, Then::kStat)
+TTCPU_REDIRECT_WITH_64(__xstat, 1, Then::kStat)
+TTCPU_REDIRECT_WITH_64(__lxstat, 1, Then::kStat)
+TTCPU_REDIRECT_WITH_64(__fxstatat, 2, Then::kStat)
 TTCPU_REDIRECT_WITH_64(glob, 0)
 TTCPU_REDIRECT_WITH_64(scandir, 0)
-TTCPU_REDIRECT(__open_2, 0)
-TTCPU_REDIRECT(__open64_2, 0)
-TTCPU_REDIRECT(__openat_2, 1)
-TTCPU_REDIRECT(__openat64_2, 1)
+TTCPU_REDIRECT(__open_2, 0, Then::kOpenFlags)
+TTCPU_REDIRECT(__open64_2, 0, Then::kOpenFlags)
+TTCPU_REDIRECT(__openat_2, 1, Then::kOpenFlags)
+TTCPU_REDIRECT(__openat64_2, 1, Then::kOpenFlags)
 TTCPU_REDIRECT(opendir, 0)
-TTCPU_REDIRECT(statx, 1, 4)
+TTCPU_REDIRECT(statx, 1, Then::kStatx)
 TTCPU_REDIRECT(access, 0)
 TTCPU_REDIRECT(eaccess, 0)
 TTCPU_REDIRECT(euidaccess, 0)

@@ -74,7 +74,8 @@ public:
 private:
     template <class Entry>
     Entry* table(i64 tag) {
-        return std::bit_cast<Entry*>(tags_[tag] + (tags_[tag] < base ? base : 0));  // a read-only table is not relocated
+        return std::bit_cast<Entry*>(tags_[tag] +
+                                     (tags_[tag] < base ? base : 0));  // a read-only table is not relocated
     }
 
     [[nodiscard]] int protection(u64 address) const {
@@ -113,7 +114,8 @@ Functions own_replacements() {
 void* original(const char* name) {
     if (const Functions* const functions = displaced) return functions->at(name);
     void* found = dlsym(RTLD_NEXT, name);
-    for (const char* const version : {"GLIBC_2.2.5", "GLIBC_2.4"})  // __xstat and its like are kept only for old programs
+    for (const char* const version :
+         {"GLIBC_2.2.5", "GLIBC_2.4"})  // __xstat and its like are kept only for old programs
         if (found == nullptr) found = dlvsym(RTLD_NEXT, name, version);
     return found;
 }
@@ -133,7 +135,9 @@ void take_over_libc() {
     });
 }
 
-void complain(std::string_view text) { dprintf(STDERR_FILENO, "tt-cpu: driver: %.*s\n", int(text.size()), text.data()); }
+void complain(std::string_view text) {
+    dprintf(STDERR_FILENO, "tt-cpu: driver: %.*s\n", int(text.size()), text.data());
+}
 
 void give_up(std::string_view why) {
     complain(why);

@@ -7,10 +7,10 @@
 #define TTCPU_IN_PLACE_OF(name) asm(#name) __attribute__((visibility("default")))
 
 /// The C library's own `name`, as a pointer to `Function`.
-#define TTCPU_ORIGINAL_AS(Function, name)                                                   \
-    ([] {                                                                                   \
+#define TTCPU_ORIGINAL_AS(Function, name)                                                       \
+    ([] {                                                                                       \
         static auto* const found = reinterpret_cast<Function*>(ttcpu::driver::original(#name)); \
-        return found;                                                                       \
+        return found;                                                                           \
     }())
 #define TTCPU_ORIGINAL(name) TTCPU_ORIGINAL_AS(decltype(::name), name)
 
@@ -18,7 +18,8 @@ namespace ttcpu::driver {
 
 void* original(const char* name);
 
-/// Gives the effect of LD_PRELOAD in a process that is already running: to code that is loaded, and to all that will be.
+/// Gives the effect of LD_PRELOAD in a process that is already running: to code that is loaded, and to all that will
+/// be.
 void take_over_libc();
 
 /// For what no error number could tell the user.

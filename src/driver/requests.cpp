@@ -66,7 +66,8 @@ private:
         const struct {
             u32 bytes;
             u16 vendor, device, subsystem_vendor, subsystem, address, largest_buffer_bits, domain, padding;
-        } answer{sizeof answer, u16(identity), u16(identity >> 16), u16(identity), node_.subsystem, node_.shown_address, 28};
+        } answer{
+            sizeof answer, u16(identity), u16(identity >> 16), u16(identity), node_.subsystem, node_.shown_address, 28};
         return reply(data + 4, read_as<u32>(data), answer);
     }
 
@@ -94,7 +95,8 @@ private:
         return reply(data + 8, read_as<u32>(data), std::array<u32, 2>{8, 0});
     }
 
-    /// An address for DMA is arbitrary, so it is the one on the NoC too. Those that are asked for count from the bottom.
+    /// An address for DMA is arbitrary, so it is the one on the NoC too. Those that are asked for count from the
+    /// bottom.
     int pin(u8* data) {
         constexpr u32 kOnNoc = 1, kFromTop = 2;
         const auto flags = read_as<u32>(data + 4);
@@ -143,8 +145,9 @@ private:
         const PcieSpec& link = card_.link();
         const u32 route = aim.end_x | aim.end_y << 6 | aim.start_x << 12 | aim.start_y << 18 | aim.noc << 24 |
                           aim.broadcasts << (link.tlb_register_bytes == 8 ? 25 : 26);
-        __extension__ const auto setting =
-            static_cast<unsigned __int128>(route) << (link.address_bits - window->second) | aim.address >> window->second;
+        __extension__ const auto setting = static_cast<unsigned __int128>(route)
+                                               << (link.address_bits - window->second) |
+                                           aim.address >> window->second;
         card_.write(card_.bar(node_, 0) + kWindowRegisters + aim.id * link.tlb_register_bytes, &setting,
                     link.tlb_register_bytes);
         return 0;

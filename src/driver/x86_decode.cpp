@@ -112,7 +112,9 @@ private:
     std::optional<Access> escaped(u8 opcode) {
         const auto load = [&](u32 bytes) { return operands({Kind::kLoadVector, bytes, clears_top_ ? 64U : 16U}); };
         const auto store = [&](u32 bytes) { return operands({Kind::kStoreVector, bytes}); };
-        const auto only = [](bool condition, std::optional<Access> access) { return condition ? access : std::nullopt; };
+        const auto only = [](bool condition, std::optional<Access> access) {
+            return condition ? access : std::nullopt;
+        };
         const u32 floats = prefix_ == kRepeat ? 4 : prefix_ == kRepeatUnequal ? 8 : vector_bytes_;
         const u32 integer = flag(rex_, kWide) ? 8 : 4;
         if (map_ != 1) return map_ == 2 && opcode == 0x2A && prefix_ == kOperandSize ? load(floats) : std::nullopt;

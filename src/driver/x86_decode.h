@@ -22,9 +22,9 @@ struct Access {
     };
 
     Kind kind;
-    u32 bytes;                // in memory
-    u32 register_bytes = 0;   // that a load writes
-    u32 number = 0;           // of the register
+    u32 bytes;               // in memory
+    u32 register_bytes = 0;  // that a load writes
+    u32 number = 0;          // of the register
     bool is_high_byte = false, repeats = false;
     std::optional<u64> immediate;  // in place of the register
     u64 address = 0;

@@ -34,12 +34,14 @@ struct Functions {
     u64 (*page_stride)(const void*);
     u64 (*bytes_per_bank)(const void*);
     u8* (*locate_channel)(const void*, u64, int, u16);
+    void (*advance_device)(void*, int);
 };
 
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): a hook has no other way to its state
 struct Listening {
     Functions metal{};
     HostRecords* records = nullptr;
+    void (*on_wait)() = nullptr;
     std::mutex mutex;
     std::unordered_map<const void*, std::weak_ptr<Kernel>> kernels;  // by TT-Metal's object
     std::unordered_map<u64, u8*> channels;                           // by the card's address for each, in GiB
@@ -119,6 +121,11 @@ u8* locate_channel(const void* cluster, u64 offset, int chip, u16 channel) {
     if (place != nullptr && channel < kShortChannel)
         listening.channels[u64(chip) * kChannelsPerChip + channel] = place - offset;
     return place;
+}
+
+void advance_device(void* cluster, int chip) {
+    listening.metal.advance_device(cluster, chip);
+    listening.on_wait();
 }
 
 struct Hook {
@@ -218,6 +225,12 @@ bool listen_for_channels() {
     const std::scoped_lock lock(listening.mutex);
     listening.channels.clear();
     return install({hook("_ZNK2tt3umd7Cluster16host_dma_addressEmit", listening.metal.locate_channel, locate_channel)});
+}
+
+bool listen_for_waits(void (*on_wait)()) {
+    listening.on_wait = on_wait;
+    return install(
+        {hook("_ZN2tt3umd7Cluster24advance_device_executionEi", listening.metal.advance_device, advance_device)});
 }
 
 void* host_memory_at(u64 address) {

@@ -13,6 +13,9 @@ bool listen_to_host(HostRecords& records, bool all);
 /// Notes from now on where UMD's channels of host memory lie, and forgets earlier ones. False if it cannot.
 bool listen_for_channels();
 
+/// Calls `on_wait` at each turn of TT-Metal's waits for its queues, which on silicon poll only host memory.
+bool listen_for_waits(void (*on_wait)());
+
 /// What the card reaches at this host address; null unless it is in one of those channels.
 void* host_memory_at(u64 address);
 
