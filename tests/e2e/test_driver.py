@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -75,6 +76,43 @@ def test_each_chip_on_pcie_has_a_node(ttcpu):
     assert ttcpu("run", "--driver", "--card=loudbox", "ls", "/dev/tenstorrent").stdout.split() == list("0123")
 
 
+def test_the_drivers_files_cannot_be_changed(ttcpu):
+    node, config = "/dev/tenstorrent/0", "/sys/bus/pci/devices/0000:01:00.0/config"
+    writes = f"echo 1 >{node}; echo 1 >{config}; echo 1 | tee {config} /sys/bus/pci/rescan >/dev/null"
+    listing = f"cat {node} {config} | cksum; ls /sys/bus/pci"
+    result = ttcpu("run", "--driver", "sh", "-c", f"{listing}; echo -; {writes}; {listing}", LC_ALL="C")
+    before, after = result.stdout.split("-\n")
+    assert before == after
+    assert result.stderr.count("Permission denied") == 3
+
+
+def test_a_real_card_is_hidden(ttcpu, tmp_path, programs):
+    """A mock of /dev, with plain files for two cards, is mounted where only the test's own processes see it."""
+    (tmp_path / "tenstorrent").mkdir()
+    for name in ("null", "tenstorrent/0", "tenstorrent/7"):
+        (tmp_path / name).write_text("mock")
+    mount = 'mount --bind /dev/null "$0/null" && mount --rbind "$0" /dev && exec "$@"'
+    with_mock = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, tmp_path]
+    if not shutil.which("unshare") or subprocess.run([*with_mock, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this machine gives no private mount namespace")
+
+    def run(*command):
+        return subprocess.run([*with_mock, *command], cwd=programs, capture_output=True, text=True, check=True).stdout
+
+    code = """if True:
+        from driver_client import *
+        print(os.listdir("/dev/tenstorrent"), os.path.exists("/dev/tenstorrent/7"))
+        Device().reset()
+        os.chdir("/dev")
+        try:
+            Device("tenstorrent/0").reset()
+        except PermissionError:
+            print("refused")
+    """
+    assert run("ls", "/dev/tenstorrent").split() == ["0", "7"]
+    assert run(sys.executable, "-m", "ttcpu", "run", "--driver", "python", "-c", code) == "['0'] False\nrefused\n"
+
+
 def test_a_reset_of_trays_is_refused(ttcpu, tmp_path):
     mock = tmp_path / "ipmitool"
     mock.write_text('#!/bin/sh\necho "mock $1"\n')
@@ -92,6 +130,12 @@ def test_a_package_that_needs_the_driver_gets_it_without_the_flag(ttcpu, tmp_pat
     )
     result = ttcpu("run", sys.executable, "-c", code, cwd=tmp_path, TTCPU_DEVICE="virtual")
     assert result.stdout == "True False\nFalse True\n['0']\n", result.stderr
+
+
+def test_a_program_that_runs_no_kernel_is_not_refused_the_tools(ttcpu, programs):
+    code = "from driver_client import *; print(Device().window(DRAM)[0])"
+    result = ttcpu("run", "--driver", "--check", sys.executable, "-c", code, cwd=programs)
+    assert (result.returncode, result.stdout) == (0, "0\n"), result.stderr
 
 
 def test_a_real_card_cannot_be_demanded_too(ttcpu):

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from ttcpu import _driver
-from ttcpu._cards import DEFAULT_CARD, find_card
+from ttcpu._cards import DEFAULT_CARD, Card, find_card
 from ttcpu._errors import TtcpuError
 
 JAX_PLUGIN = "jax_plugins.libtt"
@@ -57,10 +57,13 @@ def _simulator() -> Path | None:
     return path if path.name == "libttcpu.so" else None
 
 
+def _card() -> Card:
+    return find_card(os.environ.get("TTCPU_CARD", DEFAULT_CARD.name))
+
+
 def _leave_simulator() -> None:
     if simulator := _simulator():
-        card = find_card(os.environ.get("TTCPU_CARD", DEFAULT_CARD.name))
-        os.environ.update(_driver.variables(card, simulator.resolve()))
+        os.environ.update(_driver.variables(_card(), simulator.resolve()))
         del os.environ["TT_METAL_SIMULATOR"]
         _driver.take_over()
 
@@ -73,12 +76,14 @@ def _jax_wants_card() -> bool:
 
 def _prepare_for_jax() -> None:
     if _simulator() or _driver.root_folder():
+        from ttcpu._driver import plugin
         from ttcpu._interrupt import guard_interrupts
 
         if "ttnn" in sys.modules:
             raise TtcpuError(ONE_METAL)  # after an ImportError JAX would go on, on the CPU
-        sys.meta_path.insert(0, _RefuseTtnn())
+        sys.meta_path = [_RefuseTtnn(), *sys.meta_path]  # an import is going through the old list
         _leave_simulator()
+        plugin.load(_card())
         guard_interrupts()
     if folder := os.environ.get("TTCPU_SAVE_MLIR"):
         from ttcpu._driver.mlir import save_stages

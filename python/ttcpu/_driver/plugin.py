@@ -1,0 +1,49 @@
+"""Loads JAX's plug-in so that several processes, each with its own virtual card, can use it at once.
+
+As it loads, the plug-in unpacks TT-Metal's sources and compiler over a fixed name in the temporary folder, which
+breaks the compiles of any process that is using them. So it unpacks in a private folder, and compiles from the cache.
+"""
+
+import ctypes
+import importlib.metadata
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from ttcpu._cache import cached
+from ttcpu._cards import Card
+from ttcpu._errors import UsageError
+from ttcpu._plain_path import plain_path
+
+UNPACKED = "libtt-tt-metal-runtime-assets-*"  # the rest is a hash of what it holds
+
+
+def load(card: Card) -> None:
+    library = importlib.metadata.distribution("jax-tt-plugin").locate_file("jax_plugins/libtt/libtt.so")
+    with tempfile.TemporaryDirectory(prefix="ttcpu-jax-") as private:
+        _load_with_temporary_folder(str(library), private)
+        if unpacked := next(Path(private).glob(UNPACKED), None):
+            kept = cached(f"jax/{unpacked.name[-16:]}", lambda scratch: Path(shutil.move(unpacked, scratch)))
+            os.environ["TT_METAL_RUNTIME_ROOT"] = str(plain_path(kept))
+            _check_firmware(kept, card)
+
+
+def _check_firmware(root: Path, card: Card) -> None:
+    chips = sorted(folder.name.title() for folder in root.glob("runtime/hw/lib/*"))
+    if card.chip.name not in chips:
+        raise UsageError(
+            f"JAX's plug-in has firmware only for {' and '.join(chips)}, and {card.name} is a {card.chip.name} card. "
+            "`ttcpu cards` lists the others."
+        )
+
+
+def _load_with_temporary_folder(library: str, folder: str) -> None:
+    os.putenv("TMPDIR", folder)  # which os.environ does not see
+    try:
+        ctypes.CDLL(library)
+    finally:
+        if "TMPDIR" in os.environ:
+            os.putenv("TMPDIR", os.environ["TMPDIR"])
+        else:
+            os.unsetenv("TMPDIR")
