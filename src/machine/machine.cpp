@@ -55,7 +55,12 @@ void Machine::read(u64 host_address, void* data, u32 bytes) {
         if (target->is_broadcast)
             fail_at(FaultKind::kBadNocRequest, target->address, "The host reads through a window that broadcasts.");
         if (target->address >= kMailboxesEnd && target->address < riscv::kLocalBase) ++host_accesses_;
-        chip.read(target->noc, chip.floorplan.find(target->noc, target->coordinates), target->address, data, bytes);
+        // UMD reads the first PCIe tile's id to see that the NoC works, even where the other tile faces the host.
+        constexpr u64 kPcieNiu = 0xFFFF'FFFF'FF00'0000;
+        Node node = chip.floorplan.try_find(target->noc, target->coordinates);
+        if (target->address < kPcieNiu || bytes != 4 || node.place != chip.floorplan.spec().pcie)
+            node = chip.floorplan.find(target->noc, target->coordinates);
+        chip.read(target->noc, node, target->address, data, bytes);
     });
 }
 

@@ -17,8 +17,26 @@ constexpr u32 kPostCode = 0x60, kMessageArgument = 0x6C, kMessageCode = 0x74, kC
 constexpr u32 kBootStatus = 0x408, kQueuePointer = 0x42C;
 
 // In its memory.
-constexpr u32 kLegacyBundleVersion = 0xC4, kTags = 0x100, kValues = 0x200, kQueueDirectory = 0x300, kFirstQueue = 0x400;
+constexpr u32 kLegacyTableBytes = 0xC8, kTags = 0x100, kValues = 0x200, kQueueDirectory = 0x300, kFirstQueue = 0x400;
 constexpr u32 kQueueCount = 4, kQueueEntries = 8, kEntryBytes = 32, kClockTag = 14;
+
+// Wormhole's legacy telemetry is at the start of memory here. Later UMDs do not ask where, and read it at this address.
+constexpr u64 kFixedLegacyTable = 0x2007'8D60;
+
+/// By the indices of UMD's wormhole::LegacyTelemetryTag.
+std::vector<std::pair<u32, u32>> legacy_telemetry(const ChipSpec& spec, const Die& die) {
+    return {
+        {4, u32(die.board_id >> 32)},
+        {5, u32(die.board_id)},
+        {14, 0x22'2222},                              // every bank is trained
+        {24, spec.clock_mhz << 16 | spec.clock_mhz},  // AI clock: highest, and present
+        {25, 900},                                    // AXI clock
+        {26, 540},                                    // ARC clock
+        {28, 800},                                    // core voltage, in mV
+        {29, 40 << 4},                                // chip temperature
+        {49, spec.management.firmware_bundle},
+    };
+}
 
 }  // namespace
 
@@ -34,7 +52,8 @@ Arc::Arc(const Floorplan& floorplan) : floorplan_(floorplan), memory_(kMemoryByt
         memory_word(kQueueDirectory + 4) = kQueueCount << 8 | kQueueEntries;
     } else {
         reset_unit(kPostCode) = 0xC0DE'0001;
-        memory_word(kLegacyBundleVersion) = spec.firmware_bundle;
+        for (const auto& [index, value] : legacy_telemetry(floorplan.spec(), floorplan.die()))
+            memory_word(4 * index) = value;
     }
 }
 
@@ -137,6 +156,9 @@ void Arc::read(u64 address, void* data, u32 bytes) {
     const u64 own = address - floorplan_.spec().management.bus_base;
     if (own >= kMemoryBase && own <= kMemoryBase + kMemoryBytes && bytes <= kMemoryBase + kMemoryBytes - own) {
         std::memcpy(data, memory_.data() + (own - kMemoryBase), bytes);
+    } else if (!floorplan_.spec().management.message_queues && own - kFixedLegacyTable < kLegacyTableBytes &&
+               bytes <= kFixedLegacyTable + kLegacyTableBytes - own) {
+        std::memcpy(data, memory_.data() + (own - kFixedLegacyTable), bytes);
     } else if (own - kNius < 0x1'0000 && bytes == 4) {
         write_as(data,
                  noc::read_identity(floorplan_, field(u32(own), 15, 1), floorplan_.spec().arc, u32(own % 0x8000)));
