@@ -4,8 +4,16 @@ add_library(ttcpu_driver SHARED ${driver_sources} src/abi/free_clock.cpp src/bas
 target_link_libraries(ttcpu_driver PRIVATE ttcpu_options)
 target_link_options(ttcpu_driver PRIVATE
   -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/driver/exports.map -Wl,-z,defs -Wl,-z,nodelete -Wl,--hash-style=gnu)
+# Preloading the system's libstdc++ would keep every program from a newer one of its own, as conda's have.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static-libstdc++ HAS_STATIC_LIBSTDCXX)
+if(HAS_STATIC_LIBSTDCXX)
+  target_link_options(ttcpu_driver PRIVATE -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL)
+endif()
 set_target_properties(ttcpu_driver PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 install(TARGETS ttcpu_driver LIBRARY DESTINATION ttcpu/lib)
-if(NOT TTCPU_TESTS)
+if(TTCPU_TESTS)
+  set_target_properties(ttcpu_driver PROPERTIES EXCLUDE_FROM_ALL ON)  # only the linter needs it there
+else()
   add_dependencies(ttcpu ttcpu_driver)  # it is looked for beside the card's library
 endif()

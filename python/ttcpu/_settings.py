@@ -82,6 +82,8 @@ def choose_settings(
     harvest = _argument_or_variable(harvest, "TTCPU_HARVEST")
     link_down = _argument_or_variable(link_down, "TTCPU_LINK_DOWN")
     checks = checks or choose_checks()
+    if (save_mlir := _argument_or_variable(save_mlir, "TTCPU_SAVE_MLIR")) == "":
+        raise UsageError("--save-mlir needs the name of a folder")
     return Settings(
         card=chosen_card,
         harvest=None if harvest is None else parse_harvest(harvest, chosen_card),
@@ -95,7 +97,7 @@ def choose_settings(
         record=record_file(os.environ.get("TTCPU_RECORD") or None),
         links_down=() if link_down is None else parse_link_down(link_down, chosen_card),
         driver=driver or _driver.root_folder() is not None,
-        save_mlir=record_file(_argument_or_variable(save_mlir, "TTCPU_SAVE_MLIR")),
+        save_mlir=record_file(save_mlir),
     )
 
 

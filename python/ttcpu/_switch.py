@@ -35,6 +35,10 @@ def make_folders_for_container(settings: Settings) -> None:
         from ttcpu._profile.folder import prepare
 
         prepare(settings.profile)
+    if settings.save_mlir:
+        from ttcpu._driver.mlir import check_folder
+
+        check_folder(settings.save_mlir)
 
 
 def enter(settings: Settings) -> bool:

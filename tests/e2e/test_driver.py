@@ -143,6 +143,9 @@ def test_a_real_card_cannot_be_demanded_too(ttcpu):
     assert (result.returncode, "which --driver needs" in result.stderr) == (2, True)
 
 
-def test_a_folder_for_mlir_that_cannot_be_made_is_refused(ttcpu):
-    result = ttcpu("run", f"--save-mlir={os.devnull}/stages", "true")
-    assert (result.returncode, "--save-mlir cannot make the folder" in result.stderr) == (2, True)
+@pytest.mark.parametrize(
+    ("folder", "why"), [(f"{os.devnull}/stages", "cannot make the folder"), (" ", "needs the name")]
+)
+def test_a_bad_folder_for_mlir_is_refused(ttcpu, folder, why):
+    result = ttcpu("run", f"--save-mlir={folder}", "true")
+    assert (result.returncode, f"--save-mlir {why}" in result.stderr) == (2, True)

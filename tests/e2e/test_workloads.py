@@ -106,11 +106,6 @@ def test_slow_dispatch(run_cases, name):
     assert_right(results, name)
 
 
-@pytest.mark.parametrize("name", FEW)
-def test_case_through_the_driver(run_cases, digests_apply, name):
-    assert_as_recorded(run_cases(FEW, "--driver", as_recorded=True), name, digests_apply)
-
-
 @pytest.mark.sweep
 @pytest.mark.parametrize("card", ["p150", "n150"])
 def test_every_case_through_the_driver(run_cases, digests_apply, card):

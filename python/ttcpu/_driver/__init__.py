@@ -30,7 +30,9 @@ def variables(card: Card, library: Path) -> dict[str, str]:
         raise TtcpuError(f"the driver's stand-in, {stand_in}, is missing; reinstall ttcpu, or run `make build`")
     root = plain_path(files.root_folder(card, library, stand_in))
     if ":" in str(root):
-        raise TtcpuError(f"LD_PRELOAD cannot name a file in {root}; set TTCPU_CACHE to a folder with no ':' in its path")
+        raise TtcpuError(
+            f"LD_PRELOAD cannot name a file in {root}; set TTCPU_CACHE to a folder with no ':' in its path"
+        )
     preloaded = os.environ.get("LD_PRELOAD", "").replace(":", " ").split()
     others = [name for name in preloaded if Path(name).name != STAND_IN]
     defaults = {name: os.environ.get(name) or value for name, value in _defaults().items()}

@@ -1,6 +1,7 @@
 """`--save-mlir`: has the JAX plug-in write out each stage of each program that it compiles."""
 
 import importlib
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ def check_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"--save-mlir cannot make the folder {folder}: {error.strerror}") from error
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise UsageError(f"--save-mlir cannot write in the folder {folder}")
 
 
 def save_stages(folder: Path) -> None:

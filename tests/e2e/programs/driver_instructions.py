@@ -38,7 +38,9 @@ MEMORY_BYTES, ROUNDS = 512, 4
 
 features = Path("/proc/cpuinfo").read_text().split()
 has_avx, has_avx512 = "avx2" in features, {"avx512vl", "avx512bw"} <= set(features)
-move, vector, count = ("vmovups", "zmm", 32) if has_avx512 else ("vmovups", "ymm", 16) if has_avx else ("movups", "xmm", 16)
+move, vector, count = (
+    ("vmovups", "zmm", 32) if has_avx512 else ("vmovups", "ymm", 16) if has_avx else ("movups", "xmm", 16)
+)
 text = SCALAR + AVX * has_avx + AVX512 * has_avx512
 cases = [case.strip() for case in text.replace("\n", ";").split(";") if case.strip()]
 
@@ -66,7 +68,9 @@ def outcome(run, address, content, registers):
 cases = sys.argv[1:] or cases
 with tempfile.TemporaryDirectory() as folder:
     source = "".join(function(f"case{n}", case) for n, case in enumerate(cases)) + '.section .note.GNU-stack,""\n'
-    subprocess.run(["gcc", "-shared", "-xassembler", "-", "-o", f"{folder}/cases.so"], input=source, text=True, check=True)
+    subprocess.run(
+        ["gcc", "-shared", "-xassembler", "-", "-o", f"{folder}/cases.so"], input=source, text=True, check=True
+    )
     library = ctypes.CDLL(f"{folder}/cases.so")
 
 window, plain = Device().window(DRAM), bytearray(MEMORY_BYTES + 64)

@@ -16,6 +16,7 @@ import ttcpu
 ttcpu.use(driver=True)
 
 import _posixshmem  # noqa: E402
+
 from driver_client import DEVICE_INFO, DRAM, FREE_WINDOW, PCIE, PIN, RESET, Device  # noqa: E402
 
 
