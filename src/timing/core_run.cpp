@@ -14,7 +14,11 @@ void ProcessorRun::add_wait(u64 from, u64 until, WaitCause cause, u32 pc) {
     from = std::max(from, start);
     if (until <= from) return;
     waits[size_t(cause)] += until - from;
-    if (const u32 word = (pc - text_start) / 4; word < samples.size()) samples[word].waiting += until - from;
+    if (const u32 word = (pc - text_start) / 4; word < running.size()) {
+        auto at = std::ranges::lower_bound(waiting, word, {}, &std::pair<u32, u64>::first);
+        if (at == waiting.end() || at->first != word) at = waiting.emplace(at, word, 0);
+        at->second += until - from;
+    }
     if (!spans.empty() && spans.back().what == u32(cause) && from <= spans.back().end + kLongestGapInAWait) {
         spans.back().end = until;
         return;
@@ -37,8 +41,7 @@ void ProcessorRun::open_zone(u64 time, u32 pc) {
 
 void ProcessorRun::close_zone(u64 time) {
     if (open_zones.empty()) return;
-    if (zones.size() < kMostZones)
-        zones.push_back({open_zones.back().start, time, open_zones.back().what});
+    if (zones.size() < kMostZones) zones.push_back({open_zones.back().start, time, open_zones.back().what});
     open_zones.pop_back();
 }
 

@@ -20,6 +20,11 @@ public:
     /// Something outside the model has written to the tile. What that woke starts at the next horizon.
     void touch() { is_touched_ = true; }
 
+    /// Empties the harts' instruction caches and predictors, and has them probed as if they had just started.
+    void forget_history() {
+        for (Hart& hart : clocks_) hart.forget_history();
+    }
+
     /// Returns the instructions retired.
     u64 run_until(u64 horizon);
 
@@ -44,8 +49,13 @@ private:
     struct Hart {
         Hart(const HartCosts& costs, u32 index) : pipeline(costs, index) {}
 
+        void forget_history() {
+            pipeline.forget_code();
+            next_probe = probe_gap = 0;
+        }
+
         Pipeline pipeline;
-        std::span<Sample> samples;  // empty outside a launch's kernel
+        std::span<u64> running;  // empty outside a launch's kernel
         u32 text_start = 0;
         u32 return_pc = 0;  // to the firmware; 0 while it is there
         u32 probe_gap = 0;
@@ -83,6 +93,7 @@ private:
     riscv::Flow carry_out(riscv::Core& core, Hart& hart, const riscv::Instruction& instruction);
     riscv::Flow reach_out(riscv::Core& core, Hart& hart, const riscv::Instruction& instruction, u32 address);
     riscv::Flow push(riscv::Core& core, Hart& hart, const riscv::Instruction& instruction, u32 thread);
+    const riscv::Instruction* push_run(riscv::Core& core, Hart& hart, const riscv::Instruction* next);
     void wait_for_tensix(riscv::Core& core, Hart& hart, u64 until);
     void show_time(riscv::Core& core, const Hart& hart);
 
@@ -101,12 +112,14 @@ private:
     std::optional<TensixClock> tensix_;
     std::array<u64, tensix::kThreads> thread_due_{};
     Agenda<Happening> agenda_;
-    u64 now_ = 0, horizon_ = 0;
+    u64 now_ = 0, horizon_ = 0, retired_ = 0;
     u64 limit_ = 0;  // the time of whoever is next after the running hart
     u64 wall_clock_lead_ = 0, long_nap_ = 0;
     u32 known_runnable_ = 0, held_harts_ = 0;
     u32 unsent_ = 0, unanswered_ = 0;
     bool is_touched_ = false, has_acted_ = false, is_asleep_ = false, is_landing_ = false, saw_go_ = false;
+    // On a simulator TT-Metal gives the second processor of a Blackhole Ethernet tile the work that a card's two share.
+    bool works_for_two_ = false;
     u32 go_address_ = ~0U;  // during a launch
     std::shared_ptr<CoreRun> run_;
 };
