@@ -131,9 +131,10 @@ u8* Card::pinned(u32 chip, u64 noc_address, u32 bytes) {
 
 u8* Card::host_memory(u64 address, u32 bytes) {
     const std::scoped_lock lock(pins_mutex_);
-    if (auto pin = pins_.upper_bound(address);
-        pin != pins_.begin() && (--pin, address + bytes - pin->first <= pin->second.bytes))
-        return std::bit_cast<u8*>(pin->second.start + address - pin->first);
+    if (const auto after = pins_.upper_bound(address); after != pins_.begin()) {
+        const auto& [first, pin] = *std::prev(after);
+        if (address + bytes - first <= pin.bytes) return std::bit_cast<u8*>(pin.start + address - first);
+    }
     give_up("the card reaches for host memory that is not pinned.");
 }
 
