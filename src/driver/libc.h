@@ -2,22 +2,26 @@
 #pragma once
 
 #include <string_view>
-#include <type_traits>
 
 /// Ends the declaration of a function that takes the place of the C library's `name`.
 #define TTCPU_IN_PLACE_OF(name) asm(#name) __attribute__((visibility("default")))
 
 /// The C library's own `name`, as a pointer to `Function`.
-#define TTCPU_ORIGINAL_AS(Function, name)                                                                          \
-    ([] {                                                                                                          \
-        static auto* const found = reinterpret_cast<std::add_pointer_t<Function>>(ttcpu::driver::original(#name)); \
-        return found;                                                                                              \
+#define TTCPU_ORIGINAL_AS(Function, name)                                       \
+    ([] {                                                                       \
+        static auto* const found = ttcpu::driver::original_as<Function>(#name); \
+        return found;                                                           \
     }())
 #define TTCPU_ORIGINAL(name) TTCPU_ORIGINAL_AS(decltype(::name), name)
 
 namespace ttcpu::driver {
 
 void* original(const char* name);
+
+template <class Function>
+Function* original_as(const char* name) {
+    return reinterpret_cast<Function*>(original(name));
+}
 
 /// Gives the effect of LD_PRELOAD in a process that is already running: to code that is loaded, and to all that will
 /// be.
