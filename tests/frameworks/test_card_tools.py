@@ -55,9 +55,16 @@ def test_tt_check_passes(tool):
     assert [(mode["mode"], mode["pcc"] > 0.99) for mode in report["mlp"]] == [("prefill", True), ("decode", True)]
 
 
-def test_ttnn_takes_the_card_for_silicon(on_p150):
-    code = "import ttnn; ttnn.open_device(device_id=0); print(ttnn.cluster.get_cluster_type().name)"
-    assert on_p150("run", "--driver", "python", "-c", code).stdout == "P150\n"
+@pytest.mark.parametrize(("card", "chips"), [("p150", 1), ("p300", 2), ("n300", 2)])
+def test_ttnn_takes_the_card_for_silicon(on_p150, card, chips):
+    code = """if True:
+        import ttnn
+        mesh = ttnn.open_mesh_device(ttnn.MeshShape(1, ttnn.get_num_devices()))
+        row = [float(n) for n in range(32)]
+        copies = ttnn.get_device_tensors(ttnn.from_buffer(row, [1, 32], ttnn.bfloat16, mesh, ttnn.ROW_MAJOR_LAYOUT))
+        print(ttnn.cluster.get_cluster_type().name, sum(copy.cpu().to_list() == [row] for copy in copies))
+    """
+    assert on_p150("run", "--driver", f"--card={card}", "python", "-c", code).stdout == f"{card.upper()} {chips}\n"
 
 
 def test_the_small_workloads_pass(on_p150):

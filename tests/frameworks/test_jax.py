@@ -75,6 +75,18 @@ def test_each_stage_is_saved_and_nothing_is_overwritten(run_code, tmp_path):
     assert "ttnn.tanh" in stages["ttnn"]
 
 
+def test_an_array_is_sharded_over_two_chips(run_code):
+    code = """if True:
+        import jax, numpy
+        from jax.sharding import Mesh, NamedSharding, PartitionSpec
+        rows = NamedSharding(Mesh(numpy.array(jax.devices("tt")), ("x",)), PartitionSpec("x"))
+        values = numpy.arange(64 * 32, dtype="float32").reshape(64, 32) / 2048
+        doubled = jax.jit(lambda x: x + x)(jax.device_put(values, rows))
+        print(len(doubled.devices()), numpy.array_equal(doubled, 2 * values))
+    """
+    assert run_code(code, "--card=p300").stdout == "2 True\n"
+
+
 def test_a_second_process_leaves_the_compiler_of_the_first_alone(run_code, tmp_path):
     code = """if True:
         import ctypes, os, subprocess, sys
