@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(ttcpu LANGUAGES CXX)
 
 option(TTCPU_TESTS "Build the unit tests and the kernel benchmarks" OFF)
+option(TTCPU_UNITY "Compile each folder as one unit, which is quicker from scratch" ${TTCPU_TESTS})
 set(TTCPU_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -39,7 +40,7 @@ target_link_libraries(ttcpu_core PUBLIC ttcpu_options)
 include(cmake/kernel_builds.cmake)
 
 # Parsing headers is most of the cost of compiling and linting, so the tests' builds take each folder as one unit.
-if(TTCPU_TESTS)
+if(TTCPU_UNITY)
   foreach(source ${core_sources})
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME group)

@@ -29,6 +29,15 @@ std::unique_ptr<debug::Session> start_session(u16 port, const ToolSettings& sett
     return std::make_unique<debug::Debugger>(socket);
 }
 
+/// For a program whose kernels cannot be seen. One that runs no code on the card, such as tt-smi, may go on.
+void refuse_tools(const ToolSettings& wanted, Machine& machine) {
+    if (!(wanted.checks || wanted.checks_numerics || wanted.shuffle_seed || wanted.gdb_port || wanted.profiles)) return;
+    if (machine.counters(std::nullopt).riscv_instructions == 0) return;
+    fail(FaultKind::kBadSetting,
+         "--check, --check-numerics, --shuffle, --gdb and --profile need a program that uses the installed ttnn's "
+         "TT-Metal, in a version that tt-cpu knows. JAX's plug-in has a TT-Metal of its own, so run JAX without them.");
+}
+
 }  // namespace
 
 void Supervisor::attach(Machine& machine, const ToolSettings& settings) {
@@ -37,14 +46,7 @@ void Supervisor::attach(Machine& machine, const ToolSettings& settings) {
     settings_ = settings;
     rounds_when_remembered_ = 0;
     if (!hears_host_) hears_host_ = settings.memory_map && metal::listen_to_host(host_, settings.checks);
-    if (!*hears_host_ || !settings.memory_map) {
-        if (settings.checks || settings.checks_numerics || settings.shuffle_seed || settings.gdb_port ||
-            settings.profiles)
-            fail(FaultKind::kBadSetting,
-                 "--check, --check-numerics, --shuffle, --gdb and --profile need a program that uses the installed "
-                 "ttnn's TT-Metal, in a version that tt-cpu knows.");
-        return;
-    }
+    if (!*hears_host_ || !settings.memory_map) return;
     tools_ = std::make_unique<Tools>(machine, *settings.memory_map, host_);
     if (settings.checks || settings.checks_numerics)
         machine.observe(&tools_->checker.emplace(tools_->scene, findings_,
@@ -83,7 +85,10 @@ bool Supervisor::clock(bool host_waits) {
         stop_kernels(std::move(finding), tile);
         return false;
     }
-    if (!tools_) return is_quiet;
+    if (!tools_) {
+        refuse_tools(settings_, *machine_);
+        return is_quiet;
+    }
     if (debugger_) debugger_->hear_user(is_quiet);
 
     const Clock::time_point now = Clock::now();
@@ -187,7 +192,9 @@ std::optional<Report> Supervisor::on_interruption(Interruption interruption) {
                     .severity = is_late ? Severity::kFatal : Severity::kNote,
                     .text = is_late ? "The time is up." : "The program is interrupted."};
     if (tools_) finding = Standstill(tools_->scene).as_standing(finding.kind, finding.severity, finding.text);
-    finding.text += finding.sites.empty() ? " No kernel is running." : " This is where the processors stand.";
+    finding.text += machine_ != nullptr && !tools_ ? " Only kernels of the installed ttnn's TT-Metal can be shown."
+                    : finding.sites.empty()        ? " No kernel is running."
+                                                   : " This is where the processors stand.";
     if (is_late) {
         add(std::move(finding));
         end_process(kTimeoutStatus);
