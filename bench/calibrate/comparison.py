@@ -68,9 +68,9 @@ def plot(results: list[Result], path: Path) -> None:
     points = [(each.row, each.prediction.value) for each in results if each.prediction]
     figure = Figure(figsize=(12, 5.5), layout="constrained")
     values, errors = figure.subplots(1, 2)
-    for label in dict.fromkeys(_label(row) for row, _ in points):
+    for number, label in enumerate(dict.fromkeys(_label(row) for row, _ in points)):
         measured, predicted = zip(*((row.value, value) for row, value in points if _label(row) == label), strict=True)
-        style = {"s": 18, "marker": "x" if label.startswith("auto") else "o"}
+        style = {"s": 18, "marker": "x" if label.startswith("auto") else "os^"[number // 10 % 3]}  # ten colours
         values.scatter(measured, predicted, label=label, **style)
         errors.scatter(measured, [100 * (p / m - 1) for m, p in zip(measured, predicted, strict=True)], **style)
     if points:

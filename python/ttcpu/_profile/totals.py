@@ -69,7 +69,7 @@ def totals_of(launch: Launch, tables: Tables, dispatch: int, fidelity: str) -> T
         totals.cores.update({(place, what): some for place, some in zip(places, cycles.tolist(), strict=True) if some})
     for name, rows in tables.by_name():
         waits = dict(zip(CAUSES, rows["waits"].T, strict=True))
-        running = np.maximum(rows["end"] - rows["start"] - rows["waits"].sum(axis=1), 0)
+        running = np.maximum(np.subtract(rows["end"], rows["start"]) - rows["waits"].sum(axis=1), 0)
         totals.processors.update({(name, cause): int(cycles.sum()) for cause, cycles in waits.items() if cycles.any()})
         totals.processors[name, "running"] = int(running.sum())
         if name == "TRISC1":  # it issues the vector unit's instructions one by one, and that is compute

@@ -8,7 +8,8 @@
 #define STEP "step"
 
 inline void count_to(uint32_t limit) {
-    for (volatile uint32_t n = 0; n < limit; n = n + 1) {}
+    for (volatile uint32_t n = 0; n < limit; n = n + 1) {
+    }
 }
 
 void kernel_main() {
