@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/json.h"
@@ -56,10 +57,10 @@ void LaunchLog::open(const Layout& layout) {
 
 // A trace repeats an operation's number, and a program outside TT-NN has none.
 LaunchLog::Launch& LaunchLog::launch_for(TileId tile, const CoreRun& run, const Traffic& traffic, u64 skipped) {
-    for (auto launch = open_.rbegin(); launch != open_.rend(); ++launch) {
-        if (launch->chip != chip_of(tile) || launch->operation != run.operation) continue;
-        if (launch->has_core[index_of(tile)]) break;
-        if (launch->running != 0 || run.start < launch->end + kLongestSpreadOfStarts) return *launch;
+    for (Launch& launch : std::views::reverse(open_)) {
+        if (launch.chip != chip_of(tile) || launch.operation != run.operation) continue;
+        if (launch.has_core[index_of(tile)]) break;
+        if (launch.running != 0 || run.start < launch.end + kLongestSpreadOfStarts) return launch;
     }
     close_ended(run.start - std::min(run.start, kLongestSpreadOfStarts));
     return open_.emplace_back(Launch{.chip = chip_of(tile),

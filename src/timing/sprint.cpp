@@ -5,7 +5,6 @@ namespace ttcpu::timing {
 
 using riscv::Op;
 
-// NOLINTNEXTLINE(readability-function-cognitive-complexity): one dispatch for each instruction is the point
 [[gnu::flatten]] const riscv::Instruction& Pipeline::sprint(riscv::Core& core, const Sprint& bounds) {
     riscv::Hart& hart = *core.hart;
     const riscv::Instruction* next = &core.next_instruction();
@@ -29,6 +28,7 @@ using riscv::Op;
             const u32 address = a + imm, local = address - riscv::kLocalBase;
             const bool is_local = local < core.local_units[0];
             if (address % sizeof(Value) != 0 || (!is_local && address >= core.l1_units[0])) return false;
+            // NOLINTNEXTLINE(bugprone-signed-char-misuse): lb extends the sign
             result = u32(read_as<Value>(is_local ? &hart.local[local] : core.l1_data + address));
             ready_[instruction.rd] = now + (is_local ? kLocalLoad : kL1Load);
             return true;

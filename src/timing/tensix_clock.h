@@ -30,12 +30,12 @@ public:
     void on_semaphore_change(u64 time) { semaphores_changed_at_ = std::max(semaphores_changed_at_, time); }
 
     /// When the thread's next instruction passes the wait gate.
-    [[nodiscard]] u64 gate_time(u32 thread, u32 word) const;
+    [[nodiscard]] u64 gate_time(u32 index, u32 word) const;
 
     /// An instruction's traffic with L1 is told first, and then the instruction.
     void on_transfer(u8 format) { format_ = format; }
     void on_access(u32 bytes) { bytes_ += bytes; }
-    void on_instruction(u32 thread, u32 word);
+    void on_instruction(u32 index, u32 word);
 
     TensixWork work{};
 
