@@ -85,6 +85,11 @@ def test_check_finds_a_mistake_and_passes_its_twin(on_p150):
     assert "tt-cpu:" not in on_p150(*command, "--fixed").stderr
 
 
+def test_two_chips_sum_over_the_fabric(on_p150):
+    cases = (WORKLOADS / "run.py", "all_reduce", f"--cases={WORKLOADS / 'mesh.py'}")
+    assert "1 passed, 0 failed" in on_p150("run", "--driver", "--card=p300", *cases).stdout
+
+
 def test_a_profile_has_the_programs_launch(on_p150, tmp_path):
     on_p150("run", "--driver", f"--profile={tmp_path}", PROGRAMS / "one_kernel.py", "healthy", "BRISC")
     with (tmp_path / "ops.csv").open(newline="") as file:
