@@ -1,5 +1,6 @@
 #include "machine/chip.h"
 
+#include "l2cpu/clusters.h"
 #include "tiles/ethernet.h"
 #include "tiles/worker.h"
 
@@ -20,7 +21,8 @@ std::optional<u32> niu_offset(const ChipSpec& spec, Node node, u64 address) {
 
 }  // namespace
 
-Chip::Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code)
+Chip::Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code,
+           const l2cpu::Tools& tools)
     : layout(card),
       floorplan(card.floorplan(number)),
       kernels(simd),
@@ -29,7 +31,20 @@ Chip::Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd
       arc(floorplan),
       pcie(floorplan, host),
       tile_memory(floorplan.hart_tiles().size() * kTileBytes, Mapping::Use::kDense),
-      tiles(floorplan.hart_tiles().size()) {}
+      tiles(floorplan.hart_tiles().size()),
+      l2cpu_tools(tools) {}
+
+Chip::~Chip() = default;
+
+l2cpu::Clusters& Chip::clusters() {
+    if (!l2cpus) l2cpus = std::make_unique<l2cpu::Clusters>(floorplan, *this, l2cpu_tools);
+    return *l2cpus;
+}
+
+bool Chip::controls_l2cpus(Node node, u64 address) const {
+    return node.kind == NodeKind::kArc && !floorplan.spec().l2cpus.empty() &&
+           l2cpu::Clusters::has_arc_register(address);
+}
 
 HartTile& Chip::build_tile(u32 index) {
     const ChipCommons commons{layout, floorplan, dram, code};
@@ -49,6 +64,8 @@ void Chip::read(u32 noc, Node node, u64 address, void* data, u32 bytes) {
     if (node.has_harts()) return tile(node.index).read(address, data, bytes);
     if (const auto offset = niu_offset(floorplan.spec(), node, address); offset && bytes == 4)
         return write_as(data, noc::read_identity(floorplan, noc, node.place, *offset));
+    if (node.kind == NodeKind::kL2cpu) return clusters().tile(l2cpu_number(node.index)).read(address, data, bytes);
+    if (controls_l2cpus(node, address)) return clusters().read_arc(address, data, bytes);
     if (node.kind == NodeKind::kPcie) return pcie.read(address, data, bytes);
     if (node.kind == NodeKind::kArc) return arc.read(address, data, bytes);
     std::memcpy(data, dram.for_reading(node.index, address, bytes), bytes);
@@ -56,9 +73,13 @@ void Chip::read(u32 noc, Node node, u64 address, void* data, u32 bytes) {
 
 void Chip::write(Node node, u64 address, const void* data, u32 bytes) {
     if (node.has_harts()) return tile(node.index).write(address, data, bytes);
+    if (node.kind == NodeKind::kL2cpu) return clusters().tile(l2cpu_number(node.index)).write(address, data, bytes);
+    if (controls_l2cpus(node, address)) return clusters().write_arc(address, data, bytes);
     if (node.kind == NodeKind::kPcie) return pcie.write(address, data, bytes);
     if (node.kind == NodeKind::kArc) return arc.write(address, data, bytes);
     dram.write(node.index, address, data, bytes);
+    if (l2cpus && l2cpu_tools.watcher != nullptr)
+        l2cpu_tools.watcher->on_dram_write(floorplan.chip(), {node, address}, bytes);
 }
 
 void Chip::transfer(Archive& archive) {
@@ -70,6 +91,9 @@ void Chip::transfer(Archive& archive) {
         archive.plain(is_built);
         is_built ? tile(index).transfer(archive) : tiles[index].reset();
     }
+    bool has_l2cpus = l2cpus != nullptr;
+    archive.plain(has_l2cpus);
+    has_l2cpus ? clusters().transfer(archive) : l2cpus.reset();
 }
 
 }  // namespace ttcpu

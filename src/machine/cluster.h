@@ -24,9 +24,11 @@ public:
     void pace(Pacer* pacer);
     [[nodiscard]] Observer* observer() const { return chips_[0]->observer; }
     [[nodiscard]] bool is_paced() const { return chips_[0]->pacer != nullptr; }
+    [[nodiscard]] bool has_l2cpus() const;  // that anything has reached
     void transfer(Archive& archive);
 
     const Layout layout;
+    l2cpu::Tools l2cpu_tools;
     riscv::CodeCache code;
 
 private:

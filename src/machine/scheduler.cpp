@@ -42,6 +42,7 @@ void Scheduler::land_packets() {
 void Scheduler::keep_time(Timekeeper* timekeeper) {
     land_packets();
     timekeeper_ = timekeeper;
+    if (timekeeper != nullptr) l2cpus_told_ = timekeeper->now();
     cluster_.pace(timekeeper);
     cluster_.observe(nullptr);
     cluster_.for_each_tile([&](const HartTile& tile) { touch(tile.id()); });
@@ -49,22 +50,32 @@ void Scheduler::keep_time(Timekeeper* timekeeper) {
 
 bool Scheduler::run_timed(u64 budget) {
     auto aim = Timekeeper::Aim::kHearHost;
-    for (u64 work = 0; work < budget || inboxes_wait_; work += round(kQuantum))
-        if (!timekeeper_->choose_tiles(state_.ready, std::exchange(aim, Timekeeper::Aim::kGoOn))) return true;
+    bool may_pass_horizon = true;
+    const bool has_l2cpus = cluster_.has_l2cpus();
+    for (u64 work = 0; work < budget || inboxes_wait_; work += round(kQuantum)) {
+        const bool l2cpus_go_on = has_l2cpus && run_timed_l2cpus(work);
+        if (timekeeper_->choose_tiles(state_.ready, std::exchange(aim, Timekeeper::Aim::kGoOn))) continue;
+        if (!has_l2cpus) return true;
+        const bool time_has_passed = timekeeper_->now() != l2cpus_told_;
+        if (!l2cpus_go_on && !time_has_passed && !end_l2cpu_naps(std::exchange(may_pass_horizon, false))) return true;
+    }
     return false;
 }
 
 bool Scheduler::run(u64 budget) {
     if (timekeeper_ != nullptr) return run_timed(budget);
     bool may_pass_horizon = true;
+    const bool has_l2cpus = cluster_.has_l2cpus();
     u64 work = 0;
     is_worth_polling_ = true;
     rouse_one_sleeper();
     // Emptying the inboxes shifts a paced card's order of events, so it rather goes on until they are empty.
     while (work < budget || (inboxes_wait_ && cluster_.is_paced() && work < kMostPacedBudgets * budget)) {
-        if (state_.ready.empty() && !delivery_->holds_packets() && !rouse_drowsy() &&
-            !end_naps(std::exchange(may_pass_horizon, false)))
-            return true;
+        const bool l2cpus_go_on = has_l2cpus && run_l2cpus(work);
+        if (state_.ready.empty() && !delivery_->holds_packets() && !rouse_drowsy() && !l2cpus_go_on) {
+            const bool l2cpus_wake = has_l2cpus && end_l2cpu_naps(may_pass_horizon);
+            if (!end_naps(std::exchange(may_pass_horizon, false)) && !l2cpus_wake) return true;
+        }
         work += round(kQuantum);
         if (state_.rounds % kRoundsBetweenNaps == 0) end_naps(false);
     }
@@ -135,6 +146,7 @@ u64 Scheduler::round(u64 quantum) {
         arriving_.insert(arriving_.end(), tile.outbox.begin(), tile.outbox.end());
         tile.outbox.clear();
     }
+    state_.cycles_of_round = running_.empty() || quantum == 0 ? 0 : work / running_.size();
     delivery_->choose(arriving_);
     route();
     if (Observer* const observer = cluster_.observer()) observer->after_round(running_);

@@ -9,6 +9,16 @@
 
 namespace ttcpu {
 
+constexpr u64 kLongestX280Image = 16 << 20;  // of its code
+
+/// What an X280 has in place of a kernel, and of addresses of 32 bits.
+struct X280Place {
+    std::string elf;  // empty unless the image has a label
+    u64 entry, pc;
+    std::vector<u64> registers;  // all, or the first three
+    std::vector<u8> stack;       // from the stack pointer, or nothing
+};
+
 /// A processor at an instruction.
 struct Place {
     TileId tile;
@@ -22,6 +32,8 @@ struct Place {
     std::vector<u32> registers;
     std::vector<u8> local_ram;
     std::optional<u32> queued_pc;  // of the Tensix instruction that is held up
+
+    std::shared_ptr<const X280Place> x280;
 };
 
 enum class Severity : u8 { kNote, kWarning, kError, kFatal };

@@ -84,6 +84,8 @@ void Network::tell(TileId tile, u64 time, Happening happening) {
 }
 
 void Network::send(TileId from, Departure departure) {
+    if (Node& to = departure.to; to.kind == NodeKind::kL2cpu)  // it is taken to answer as its DRAM bank does
+        to = {NodeKind::kDram, spec_.l2cpus[l2cpu_number(to.index)].dram_bank, to.place};
     if (spare_flights_.empty()) {
         spare_flights_.push_back(u32(flights_.size()));
         flights_.emplace_back();
