@@ -90,7 +90,7 @@ struct Lane {
 
 /// An instruction that does the same to each element, or folds them.
 struct LaneOperation {
-    enum Shape : u16 {
+    enum Shape : u8 {
         kSignedA = 1 << 0,
         kSignedB = 1 << 1,
         kSigned = kSignedA | kSignedB,
