@@ -1,10 +1,12 @@
 """What `ttcpu demo --model` does before it opens the card."""
 
 import json
+import sys
 
 import ml_dtypes
 import numpy as np
 import pytest
+from huggingface_hub.errors import LocalEntryNotFoundError
 from PIL import Image
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
@@ -77,6 +79,21 @@ def test_a_name_that_is_no_model_is_refused(name, message):
 def test_what_cannot_run_is_refused_with_its_cause(model, config, inputs, message):
     with pytest.raises(TtcpuError, match=message):
         task_for(model(config=config), inputs)
+
+
+def test_without_the_sample_photo_an_image_is_asked_for(model, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(TtcpuError, match="name an image file"):
+        task_for(model(config={"model_type": "resnet"}), [])
+
+
+def test_weights_out_of_reach_are_not_called_absent(monkeypatch):
+    def offline(_name, _file):
+        raise LocalEntryNotFoundError("check your connection")
+
+    monkeypatch.setattr("ttcpu._demo.hub.hf_hub_download", offline)
+    with pytest.raises(TtcpuError, match=r"cannot get model\.safetensors of a/b from Hugging Face: check your"):
+        Checkpoint.named("a/b").weights()
 
 
 def test_weights_are_found_under_old_names_and_in_bfloat16(model):

@@ -24,8 +24,10 @@ class Gpt2(Network):
 
     def logits(self, ids: list[int], report: Callable[[int, int], None] | None = None) -> Floats:
         """The scores of the token that follows `ids`. `report` hears how many stages of how many are queued."""
-        layers, padding = self.config["n_layer"], [0] * (self.window - len(ids))  # attention is causal: any will do
-        x = self.embed(ids + padding, self.words) + self.embed([*range(len(ids)), *padding], self.positions)
+        layers, last_position = self.config["n_layer"], self.positions.shape[0] - 1
+        padded = ids + [0] * (self.window - len(ids))  # attention is causal, so what follows does not matter
+        positions = [min(n, last_position) for n in range(self.window)]
+        x = self.embed(padded, self.words) + self.embed(positions, self.positions)
         for layer in range(layers):
             if report:
                 report(layer + 1, layers + 2)

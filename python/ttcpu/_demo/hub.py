@@ -31,6 +31,10 @@ OLD_ENDINGS = {".gamma": ".weight", ".beta": ".bias"}
 Floats = NDArray[np.float32]
 
 
+class MissingFileError(TtcpuError):
+    """The model has no such file, or none in the cache while the hub is out of reach."""
+
+
 class Config(dict[str, Any]):
     """The entries of a JSON file."""
 
@@ -78,21 +82,23 @@ class Checkpoint:
             )
         return cls(text.strip())
 
-    def find(self, file: str) -> Path | None:
+    def path(self, file: str) -> Path:
         if self.folder:
-            return self.folder / file if (self.folder / file).is_file() else None
+            if not (self.folder / file).is_file():
+                raise MissingFileError(f"{self.name} has no {file}")
+            return self.folder / file
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         try:
             return Path(hf_hub_download(self.name, file))
         except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
-            if isinstance(error, EntryNotFoundError) and file not in ("config.json", "tokenizer.json"):
-                return None
-            raise TtcpuError(f"cannot get {file} of {self.name} from Hugging Face: {error}") from error
+            kind = MissingFileError if isinstance(error, EntryNotFoundError) else TtcpuError
+            raise kind(f"cannot get {file} of {self.name} from Hugging Face: {error}") from error
 
-    def path(self, file: str) -> Path:
-        if path := self.find(file):
-            return path
-        raise TtcpuError(f"{self.name} has no {file}")
+    def find(self, file: str) -> Path | None:
+        try:
+            return self.path(file)
+        except MissingFileError:
+            return None
 
     def config(self, file: str = "config.json", optional: bool = False) -> Config:
         source = f"{file} of {self.name}"

@@ -1,6 +1,6 @@
 """Say what a picture shows."""
 
-import importlib.resources
+import importlib.util
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +16,17 @@ if TYPE_CHECKING:
     from ttcpu._demo.resnet import ResNet
     from ttcpu._demo.vit import Vit
 
+SAMPLE_PHOTO = "mpl-data/sample_data/grace_hopper.jpg"
 SHOWN_CLASSES = 5
 UNCROPPED_SIDE = 384  # from this size on, ResNet's preprocessing squeezes a picture and does not crop it
 
 
 def sample_photo() -> str:
-    return str(importlib.resources.files("matplotlib") / "mpl-data/sample_data/grace_hopper.jpg")
+    """From matplotlib, which ttnn happens to bring along."""
+    package = importlib.util.find_spec("matplotlib")
+    if package and package.origin and (photo := Path(package.origin).parent / SAMPLE_PHOTO).is_file():
+        return str(photo)
+    raise UsageError("name an image file: matplotlib's sample photo, which is the default, is not installed")
 
 
 def read_image(file: str, recipe: Config) -> Floats:
