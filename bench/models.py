@@ -1,4 +1,4 @@
-"""Prints the table of times in docs/frameworks.md: `ttcpu run bench/models.py [NAME ...]`."""
+"""Prints the table of times in docs/models.md: `ttcpu run bench/models.py [NAME ...]`."""
 
 import argparse
 import statistics
@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import ttnn
 
+import ttcpu
 from ttcpu._demo.command import task_for
 from ttcpu._demo.hub import Checkpoint, Config, Weights
 from ttcpu._demo.llama import PAGE, Llama
 from ttcpu._demo.writing import CONTEXT
-from ttcpu._profile.card import time_of
 
 UNITS = {
     "gpt2": "a token",
@@ -64,9 +64,10 @@ def row(name: str, repeats: int) -> str:
     title, device, step = large_layer() if name == "7b" else zoo_model(name)
     step()  # compiles
     wall, cpu = map(statistics.median, zip(*(seconds(step) for _ in range(repeats)), strict=True))
-    nanoseconds, _ = time_of(step, device)
+    with ttcpu.profile() as card:
+        step()
     ttnn.close_device(device)
-    return f"| {title} | {UNITS[name]} | {wall:.2f} | {cpu:.2f} | {nanoseconds / 1e6:.2f} |"
+    return f"| {title} | {UNITS[name]} | {wall:.2f} | {cpu:.2f} | {card.kernel_ns / 1e6:.2f} | {card.total_ns / 1e6:.2f} |"
 
 
 def main() -> None:
@@ -76,7 +77,8 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.names) - UNITS.keys():
         parser.error(f"no row is named {min(unknown)}; there are {', '.join(UNITS)}")
-    print("| model | step | here, s | here, CPU s | on a p150, estimated ms |\n|---|---|--:|--:|--:|")
+    print("| model | step | here, s | here, CPU s | card's kernels, ms | with dispatch, ms |")
+    print("|---|---|--:|--:|--:|--:|")
     for name in options.names or UNITS:
         print(row(name, options.repeats), flush=True)
 
