@@ -10,6 +10,7 @@ import pytest
 pytestmark = pytest.mark.frameworks
 
 RIGHT = "all 65536 sums are right"
+REPORTED = 70  # the exit status after an error report
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def test_the_kernels_are_right_and_pass_the_check(on_p150, examples):
 
 
 def test_a_missing_pop_is_a_deadlock(on_p150, edited):
-    report = on_p150("run", edited("compute.cpp", "        cb_pop_front(kB, 1);\n", ""), status=1).stderr
+    report = on_p150("run", edited("compute.cpp", "        cb_pop_front(kB, 1);\n", ""), status=REPORTED).stderr
     print(report)
     assert "error[deadlock]" in report
     assert "circular buffer 1, which holds 2 of 2 (2 pushed, 0 popped)" in report
@@ -40,7 +41,7 @@ def test_a_missing_pop_is_a_deadlock(on_p150, edited):
 def test_a_missing_barrier_shows_only_under_check(on_p150, edited):
     program = edited("reader.cpp", "        noc_async_read_barrier();\n", "")
     assert RIGHT in on_p150("run", program).stdout
-    report = on_p150("run", "--check", program, status=1).stderr
+    report = on_p150("run", "--check", program, status=REPORTED).stderr
     print(report)
     assert "error[missing-read-barrier]" in report and "reader.cpp:16" in report
 
@@ -48,10 +49,11 @@ def test_a_missing_barrier_shows_only_under_check(on_p150, edited):
 def test_gdb_shows_the_wrong_tile(on_p150, edited):
     program = edited("reader.cpp", "(tile, b,", "(tile, a,")
     commands = ["tbreak reader.cpp:20", "continue", "tt tile cb1", "watch -l *(int *) $tt_page(1)", "reverse-continue"]
-    session = on_p150("debug", "--batch", *(f"--ex={each}" for each in commands), program).stdout
+    session = on_p150("debug", "--batch", *(f"--ex={each}" for each in commands), program, status=1).stdout
     print(session)
     assert " 0:  0  1  2  3" in session  # a's first row, where b's starts with 100
     assert "reader.cpp:17" in session
+    assert "65536 of 65536 sums are wrong" in session
 
 
 def test_the_profiler_finds_eight_cores_faster(on_p150, examples, tmp_path):
