@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.metadata
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -12,6 +13,7 @@ from pathlib import Path
 import zstandard
 
 from ttcpu._download import download_wheel
+from ttcpu._errors import TtcpuError
 from ttcpu._sfpi_sources import WHEEL_LIBRARY, WHEEL_PLATFORM
 from ttcpu._toolchains import TOOLCHAINS
 
@@ -42,13 +44,15 @@ def build(folder: Path) -> int:
     ttnn = importlib.metadata.distribution("ttnn")
     if ttnn.version != TTNN:
         sys.exit(f"the headers fit ttnn {TTNN}, and {ttnn.version} is installed")
+    if not shutil.which("g++"):
+        sys.exit("this needs g++ 12 or later")
+    fmt = importlib.metadata.distribution("cmeel-fmt").locate_file("cmeel.prefix/include")
     folder.mkdir(parents=True, exist_ok=True)
     if not (headers := folder / "headers").exists():
         fetch_headers(headers)
     for name in MISSING_HEADERS:
         (headers / name).parent.mkdir(parents=True, exist_ok=True)
         (headers / name).write_text('#include "stand_ins.h"\n')
-    fmt = importlib.metadata.distribution("cmeel-fmt").locate_file("cmeel.prefix/include")
     includes = [f"-I{each}" for each in (HERE, headers, fmt, *(headers / name for name in HEADER_FOLDERS))]
     libraries = ttnn.locate_file("ttnn/build/lib")
     compiling = ["g++", "-std=c++20", "-DFMT_HEADER_ONLY", *includes, HERE / "add.cpp", "-o", folder / "add"]
@@ -58,4 +62,9 @@ def build(folder: Path) -> int:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the headers and the program")
-    sys.exit(build(parser.parse_args().folder))
+    try:
+        sys.exit(build(parser.parse_args().folder))
+    except importlib.metadata.PackageNotFoundError as missing:
+        sys.exit(f"this needs a package: pip install {missing.name}")
+    except (TtcpuError, OSError) as error:
+        sys.exit(str(error))
