@@ -4,11 +4,11 @@ import atexit
 import functools
 import os
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
 
 import ttcpu
 from ttcpu._errors import UsageError
@@ -30,8 +30,8 @@ def compile_graph(
 
     device = options.get("device") or _own_device()
 
-    def compile_aten(aten_graph: torch.fx.GraphModule, _inputs: list[Any]) -> Callable[[list[Any]], Any]:
-        return Graph(aten_graph, device)
+    def compile_aten(aten_graph: torch.fx.GraphModule, _inputs: list[Any]) -> Any:
+        return make_boxed_func(Graph(aten_graph, device))
 
     return aot_autograd(fw_compiler=compile_aten)(graph, inputs)
 

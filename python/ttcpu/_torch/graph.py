@@ -17,8 +17,6 @@ RESHAPES = (aten.view.default, aten._unsafe_view.default)
 
 
 class Graph(torch.fx.Interpreter):  # type: ignore[misc]
-    _boxed_call = True  # torch passes the inputs in one list
-
     def __init__(self, module: torch.fx.GraphModule, device: ttnn.Device) -> None:
         super().__init__(module)
         self.sites: dict[torch.fx.Node, Site] = defaultdict(lambda: Site(device))
@@ -31,10 +29,10 @@ class Graph(torch.fx.Interpreter):  # type: ignore[misc]
         self.on_cpu: dict[str, Counter[str]] = defaultdict(Counter)  # by reason
         self.reported: set[tuple[str, ...]] = set()
 
-    def __call__(self, inputs: list[Any]) -> Any:
+    def __call__(self, *inputs: Any) -> Any:
         self.in_ttnn = 0
         self.on_cpu.clear()
-        outputs = tree_map(on_host, self.boxed_run(inputs))
+        outputs = tree_map(on_host, self.boxed_run(list(inputs)))
         if (lines := self._report()) not in self.reported:
             self.reported.add(lines)
             notice("\n  ".join(lines))
