@@ -29,7 +29,12 @@ def error(ours, theirs):
 
 def llama_errors(reference, texts, traced=True, **options):
     model = Llama(device, *saved(reference, **options), context=1024, traced=traced)
-    return [error(model.logits(ids), reference(torch.tensor([ids])).logits[0, -1]) for ids in texts]
+    errors, earlier = [], {}
+    for ids in texts:
+        ours = model.logits(ids)
+        assert np.array_equal(ours, earlier.setdefault(tuple(ids), ours)), "what the cache held has changed the result"
+        errors.append(error(ours, reference(torch.tensor([ids])).logits[0, -1]))
+    return errors
 
 
 def llama(traced=True):
@@ -46,7 +51,7 @@ def llama(traced=True):
         rope_parameters=rope | {"low_freq_factor": 1.0, "high_freq_factor": 4.0},
     )
     text, other = torch.randint(64, (2, 100)).tolist()
-    growing = [text[:length] for length in (1, 31, 32, 33, 100)]
+    growing = [text[:length] for length in (1, 31, 32, 33, 70, 100)]
     texts = [*growing, other[:40] + text[40:], text[:70]]  # the last two find stale pages in the cache
     return llama_errors(transformers.LlamaForCausalLM(config).eval(), texts, traced, max_shard_size="10MB")
 
