@@ -1,6 +1,7 @@
 // Gathers the cores' runs into launches, for python/ttcpu/_profile/card.py. It outlives the card.
 #pragma once
 
+#include <algorithm>
 #include <list>
 
 #include "metal/host_records.h"
@@ -21,6 +22,7 @@ public:
     void finish(TileId tile, CoreRun& run, const Traffic& traffic);
     void abandon(TileId tile);
 
+    [[nodiscard]] bool is_running() const { return std::ranges::any_of(open_, &Launch::running); }
     [[nodiscard]] u64 last_end() const { return last_end_; }
 
     /// The launches that have ended since the last call. Empty if no card was opened.
@@ -30,7 +32,7 @@ private:
     struct KernelTotal {
         std::shared_ptr<const metal::Kernel> kernel;
         u32 hart;
-        std::vector<Sample> samples;
+        std::vector<u64> running, waiting;
     };
 
     struct Launch {
@@ -40,7 +42,8 @@ private:
         u32 running = 0;
         bool is_abandoned = false;
         u64 flops = 0;
-        std::string cores;  // as JSON
+        u32 core_count = 0, processor_count = 0;
+        std::string cores, processors, spans, zones;  // the tables of python/ttcpu/_profile/tables.py, row after row
         std::vector<KernelTotal> kernels;
         std::array<BufferStalls, metal::kMostCircularBuffers> buffers;
         Traffic before, after;

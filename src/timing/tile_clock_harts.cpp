@@ -38,29 +38,34 @@ void TileClock::show_time(riscv::Core& core, const Hart& hart) {
     core.hart->waited = now_ + wall_clock_lead_ - core.hart->retired;
 }
 
-void TileClock::wait_for_tensix(riscv::Core& core, Hart& hart, u64 until) {
+[[gnu::noinline]] void TileClock::wait_for_tensix(riscv::Core& core, Hart& hart, u64 until) {
     if (until <= hart.pipeline.time) return;
     const u32 pc = core.hart->pc - 4;
     if (ProcessorRun* const processor = recording(core.hart->index))
         processor->add_wait(hart.pipeline.time, until, WaitCause::kTensix, pc);
     // The caller counts all of the instruction's time as running.
-    if (const u32 word = (pc - hart.text_start) / 4; word < hart.samples.size())
-        hart.samples[word].running -= until - hart.pipeline.time;
+    if (const u32 word = (pc - hart.text_start) / 4; word < hart.running.size())
+        hart.running[word] -= until - hart.pipeline.time;
     hart.pipeline.time = until;
 }
 
 Flow TileClock::push(riscv::Core& core, Hart& hart, const Instruction& instruction, u32 thread) {
     now_ = hart.pipeline.time;
     tensix_->push(thread, now_ + 1);
-    if (riscv::execute(core, instruction) == Flow::kStalled) {
+    const bool is_taken = instruction.op == Op::kTensix
+                              ? core.bus->push_instruction(core, u32(instruction.imm))
+                              : riscv::store(core, core.hart->x[instruction.rs1] + u32(instruction.imm),
+                                             riscv::access_bytes(instruction.op), core.hart->x[instruction.rs2]);
+    if (!is_taken) {
         tensix_->undo_push(thread);
         return Flow::kStalled;
     }
+    core.hart->pc += 4;
     if (worker_->tensix().changes != 0) {
         tile_.announce_progress();
         notice_wakes(now_);
     }
-    wait_for_tensix(core, hart, tensix_->room_at(thread));
+    if (const u64 room_at = tensix_->room_at(thread); room_at > now_) wait_for_tensix(core, hart, room_at);
     has_acted_ = true;
     ++hart.pipeline.time;
     return Flow::kNext;
@@ -147,7 +152,11 @@ Flow TileClock::reach_out(riscv::Core& core, Hart& hart, const Instruction& inst
 
 /// For the idle probe, which counts what is retired.
 Flow TileClock::step(riscv::Core& core, const Instruction& instruction) {
-    return carry_out(core, clocks_[core.hart->index], instruction);
+    Hart& hart = clocks_[core.hart->index];
+    const u64 before = hart.pipeline.time;
+    const Flow flow = carry_out(core, hart, instruction);
+    if (works_for_two_) hart.pipeline.share(before, now_);
+    return flow;
 }
 
 Verdict TileClock::probe(riscv::Core& core, u32 limit, riscv::WatchList& watched) {
@@ -157,8 +166,23 @@ Verdict TileClock::probe(riscv::Core& core, u32 limit, riscv::WatchList& watched
     const Verdict verdict = probe_for_idleness(core, limit, watched);
     if (verdict == Verdict::kIdle && hart.pipeline.time - before <= u64{Pipeline::kL1Load} * limit)
         hart.pipeline.go_back_to(before);
-    if (word < hart.samples.size()) hart.samples[word].running += hart.pipeline.time - before;
+    if (word < hart.running.size()) hart.running[word] += hart.pipeline.time - before;
     return verdict;
+}
+
+/// Compute kernels are mostly runs of Tensix instructions. Returns where the run ends, or null if the queue is full.
+[[gnu::flatten]] const Instruction* TileClock::push_run(riscv::Core& core, Hart& hart, const Instruction* next) {
+    riscv::Hart& state = *core.hart;
+    const u32 thread = metal::is_compute(state.index) ? state.index - metal::kUnpacker : 0;
+    for (; next->op == Op::kTensix; ++next, ++state.retired) {
+        const u32 word = (state.pc - hart.text_start) / 4;
+        const u64 before = hart.pipeline.time;
+        hart.pipeline.fetch(state.pc);
+        const Flow flow = push(core, hart, *next, thread);
+        if (word < hart.running.size()) hart.running[word] += hart.pipeline.time - before;
+        if (flow == Flow::kStalled) return nullptr;
+    }
+    return next;
 }
 
 Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
@@ -166,6 +190,15 @@ Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
     Hart& hart = clocks_[state.index];
     const u64& time = hart.pipeline.time;
     for (const Instruction* next = &core.next_instruction();;) {
+        if (next->op != Op::kTensix) {
+            const u64 before = time, until = std::min(horizon_, std::min(limit_, horizon_) + kLeadAtLoops);
+            next = &hart.pipeline.sprint(core, {until, hart.next_probe, hart.running, hart.text_start});
+            if (works_for_two_) hart.pipeline.share(before, now_);
+        }
+        if (next->op == Op::kTensix && worker_ != nullptr) {
+            if (next = push_run(core, hart, next); next == nullptr) return Verdict::kStalled;
+            continue;
+        }
         const Instruction& instruction = *next++;
         if (instruction.op == Op::kLeaveRegion) {
             next = &core.next_instruction();
@@ -177,7 +210,8 @@ Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
         const u32 pc = state.pc, word = (pc - hart.text_start) / 4;
         const u64 before = time;
         const Flow flow = carry_out(core, hart, instruction);
-        if (word < hart.samples.size()) hart.samples[word].running += time - before;
+        if (works_for_two_) hart.pipeline.share(before, now_);
+        if (word < hart.running.size()) hart.running[word] += time - before;
         if (flow == Flow::kStalled) return Verdict::kStalled;
         if (flow == Flow::kPaused) return Verdict::kPaused;
         ++state.retired;
@@ -186,8 +220,8 @@ Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
             if (instruction.closes_poll) return probe(core, kPollProbe, watched);
             if (state.retired >= hart.next_probe) {
                 const Verdict verdict = probe(core, std::clamp(hart.probe_gap / 8, kPollProbe, kLongestProbe), watched);
-                hart.probe_gap =
-                    std::clamp(verdict == Verdict::kBusy ? 4 * hart.probe_gap : hart.probe_gap, kShortestProbeGap, kLongestProbeGap);
+                hart.probe_gap = std::clamp(verdict == Verdict::kBusy ? 4 * hart.probe_gap : hart.probe_gap,
+                                            kShortestProbeGap, kLongestProbeGap);
                 hart.next_probe = verdict == Verdict::kBusy ? state.retired + hart.probe_gap : 0;
                 return verdict;
             }
