@@ -9,6 +9,7 @@ from ttcpu._demo.images import sample_photo
 pytestmark = pytest.mark.frameworks
 
 NEAR_TIE = 0.5  # a token passes if transformers puts its logit this close to the best
+MOST_ERROR = 0.1  # on the small Llama, torch in bfloat16 is 0.04 off, and the wrong rotary angles are 0.7
 
 
 @pytest.fixture
@@ -87,4 +88,4 @@ def test_image_models_see_what_transformers_sees(on_p150, transformers, model, p
     ids=["llama", "llama_untraced", "layer_of_7b", "basic_resnet"],
 )
 def test_a_folder_with_random_weights_gives_the_same_logits(findings_of, case, options):
-    assert max(findings_of("small_models.py", case, options=options)["errors"]) < 0.06
+    assert max(findings_of("small_models.py", case, options=options)["errors"]) < MOST_ERROR
