@@ -43,6 +43,10 @@ public:
     void observe(Observer* observer) { cluster_.observe(observer); }
     void pace(Pacer* pacer) { cluster_.pace(pacer); }
     void keep_time(Timekeeper* timekeeper) { scheduler_.keep_time(timekeeper); }
+    [[nodiscard]] l2cpu::Tools& l2cpu_tools() { return cluster_.l2cpu_tools; }
+
+    /// Null until something has reached one.
+    [[nodiscard]] l2cpu::Clusters* l2cpus(u32 chip) const { return cluster_.chip(chip).l2cpus.get(); }
 
     [[nodiscard]] HartTile& tile(TileId id) const { return cluster_.tile(id); }
     template <class Visit>

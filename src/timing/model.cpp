@@ -79,12 +79,19 @@ void Model::choose_due(bool of_harts_too) {
                 chosen_.push_back(tile);
             earliest = std::min(earliest, due_[tile]);
         }
+        if (longest_step_ && (earliest != kNever || longest_step_ == 0))
+            earliest = std::min(earliest, horizon_ + *longest_step_);
         if (!chosen_.empty() || earliest == kNever || !of_harts_too) return;
         horizon_ = window_end(earliest);
         for (const TileId tile : known_)
             if (due_[tile] < horizon_) chosen_.push_back(tile);
-        if (!chosen_.empty()) return;
+        if (!chosen_.empty() || longest_step_) return;
     }
+}
+
+void Model::limit_step(std::optional<u64> cycles) {
+    longest_step_ = cycles;
+    if (cycles == 0) last_outside_work_ = horizon_;
 }
 
 void Model::stir_next() {
@@ -95,7 +102,7 @@ void Model::stir_next() {
 /// The host's threads race while they read results, so the log's time leaves out the reading as well as the waiting.
 void Model::skip_wait_for_host() {
     const bool was_quiet = std::exchange(quiet_calls_, 0) != 0;
-    const u64 last_end = log_.last_end() + skipped_;
+    const u64 last_end = std::max(log_.last_end() + skipped_, last_outside_work_);
     if (log_.is_running()) {
         if (was_quiet) skipped_ += horizon_ - std::min(horizon_, std::max(network_.last_arrival(), last_end));
     } else if (was_quiet || network_.last_write_to_host() > last_end) {
@@ -115,7 +122,7 @@ bool Model::choose_tiles(TileSet& tiles, Aim aim) {
     if (chosen_.empty()) choose_due(!is_landing_);
     if (chosen_.empty() && aim == Aim::kHearHost && quiet_calls_ > kQuietCallsBeforeStirring) stir_next();
     for (const TileId tile : chosen_) tiles.add(tile);
-    quiet_calls_ += u32(chosen_.empty() && quiet_calls_ <= kQuietCallsBeforeStirring);
+    quiet_calls_ += u32(chosen_.empty() && longest_step_ != 0 && quiet_calls_ <= kQuietCallsBeforeStirring);
     return !chosen_.empty();
 }
 
