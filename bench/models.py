@@ -67,7 +67,8 @@ def row(name: str, repeats: int) -> str:
     with ttcpu.profile() as card:
         step()
     ttnn.close_device(device)
-    return f"| {title} | {UNITS[name]} | {wall:.2f} | {cpu:.2f} | {card.kernel_ns / 1e6:.2f} | {card.total_ns / 1e6:.2f} |"
+    figures = (f"{each:.2f}" for each in (wall, cpu, card.kernel_ns / 1e6, card.total_ns / 1e6))
+    return f"| {title} | {UNITS[name]} | {' | '.join(figures)} |"
 
 
 def main() -> None:
