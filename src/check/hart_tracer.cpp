@@ -193,23 +193,28 @@ void HartTracer::jump(Core& core, const Instruction& instruction) {
     const bool is_indirect = instruction.op == Op::kJalr;
     if (is_indirect && is_unset(registers_[instruction.rs1])) use(core, registers_[instruction.rs1], "decides a jump");
     if (is_link(instruction.rd)) {
-        stack_.push_back(core.context);
+        stack_.push_back({core.context, core.hart->x[kStackPointer]});
         if (contexts_.size() == Origin::kContexts) return;
         const auto [entry, is_new] =
             context_numbers_.try_emplace(u64{core.context} << 32 | core.hart->pc, contexts_.size());
         if (is_new) contexts_.push_back({core.hart->pc, core.context});
         core.context = u16(entry->second);
     } else if (is_indirect && is_link(instruction.rs1) && !stack_.empty()) {
-        core.context = u16(stack_.back());
-        stack_.pop_back();
+        leave_call(core);
     } else if (is_indirect && stack_.empty() && core.hart->x[instruction.rs1] < scene_.map.firmware_end) {
         is_in_kernel_ = false;
         checker_.on_kernel_end(hart_);
     }
 }
 
+void HartTracer::leave_call(Core& core) {
+    core.context = stack_.back().context;
+    stack_.pop_back();
+}
+
 void HartTracer::move_stack(Core& core, u32 before) {
     const u32 now = core.hart->x[kStackPointer], floor = std::max(symbols_->stack_base.address, kLocalBase);
+    while (!stack_.empty() && stack_.back().stack_pointer < now) leave_call(core);  // after a longjmp
     if (now >= before || before - kLocalBase > core.local_units[0]) return;
     if (now < floor) {
         Fault fault(FaultKind::kStackOverflow,

@@ -68,6 +68,12 @@ private:
         u32 pc, caller;
     };
 
+    /// A call that has not returned, as its caller was.
+    struct Frame {
+        u16 context;
+        u32 stack_pointer;
+    };
+
     void enter(riscv::Core& core);
     [[nodiscard]] Tag combine(const riscv::Instruction& instruction, u32 a, u32 b) const;
     Tag load(riscv::Core& core, const riscv::Instruction& instruction);
@@ -75,6 +81,7 @@ private:
     Tag load_argument(riscv::Core& core, u32 address, bool is_common);
     void store(riscv::Core& core, const riscv::Instruction& instruction);
     void jump(riscv::Core& core, const riscv::Instruction& instruction);
+    void leave_call(riscv::Core& core);
     void move_stack(riscv::Core& core, u32 before);
     void use(riscv::Core& core, Tag& value, std::string_view how);
     [[nodiscard]] Pointer pointer(Tag tag) const;
@@ -99,7 +106,7 @@ private:
 
     std::vector<Call> contexts_;
     std::unordered_map<u64, u32> context_numbers_;
-    std::vector<u32> stack_;
+    std::vector<Frame> stack_;
     std::unordered_map<u64, Spot> spots_;
     std::array<std::pair<u64, Spot*>, 128> recent_spots_{};
 };
