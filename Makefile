@@ -55,6 +55,10 @@ test-neon: .venv/.product ## the C++ tests on AArch64, under qemu
 test-sweep: setup ## every workload and the demo, in every mode
 	.venv/bin/pytest -m sweep tests/e2e
 
+.PHONY: test-frameworks
+test-frameworks: setup ## JAX, PyTorch, the model zoo, TT-Lang, Metalium and the card's tools, against their references
+	UV="$(if $(filter build/%,$(UV)),$(CURDIR)/)$(UV)" .venv/bin/pytest -m frameworks tests/frameworks
+
 .PHONY: wheel test-install bench-emulated
 wheel: .venv/.product ## a manylinux wheel in dist/, checked by auditwheel
 	@$(INSTALL) --group wheel
@@ -79,6 +83,10 @@ conformance: setup ## a sample of Tenstorrent's LLK suite; CARD=n150 SEED=1 PER_
 
 bench: setup ## time the card, beside TTCPU_PEER if that is set; ONLY="matmul open" picks parts
 	.venv/bin/python bench/bench.py $(ONLY)
+
+.PHONY: calibrate
+calibrate: setup ## the timing model against published times; ONLY="--kind noc wormhole" picks rows
+	.venv/bin/python bench/calibrate/calibrate.py $(ONLY)
 
 coverage: .venv/.product ## rewrite docs/coverage.md from the card's tables
 	$(CONFIGURE_TESTS) -B build/tests
@@ -118,5 +126,5 @@ build/uv/bin/uv:
 
 .venv/.dev: .venv/.product
 	@echo "Installing torch, transformers and the test tools"
-	@$(INSTALL) --requirements pyproject.toml --no-build-isolation --group dev
+	@$(INSTALL) --requirements pyproject.toml --no-build-isolation --extra tune --group dev
 	@touch $@
