@@ -1,9 +1,22 @@
-"""Kernels that stay on the grid and take commands. docs/resident.md is the manual."""
+"""Kernels that stay on the grid and take commands, and C on Blackhole's X280 cores. See docs/resident.md."""
 
 from ttcpu.resident._explain import ResidentError
 from ttcpu.resident._jobs import Job
 from ttcpu.resident._programs import Graph, Stream
+from ttcpu.resident._regions import Region
 from ttcpu.resident._registers import Register
 from ttcpu.resident._runtime import Runtime
+from ttcpu.resident._x280 import Cluster, X280Error, compile_image
 
-__all__ = ["Graph", "Job", "Register", "ResidentError", "Runtime", "Stream"]
+__all__ = [
+    "Cluster",
+    "Graph",
+    "Job",
+    "Region",
+    "Register",
+    "ResidentError",
+    "Runtime",
+    "Stream",
+    "X280Error",
+    "compile_image",
+]

@@ -42,6 +42,22 @@ RUN_MISTAKES = {
     RT.TOO_MANY_RUNS: "{kind} would run more than max_runs times",
 }
 
+THREAD_MISTAKES = {
+    RT.USER: "called rt_fail({})",
+    RT.STUCK: "is stuck: it has run for deadline_seconds with no wait for a command or a hart",
+    RT.NOT_MAIN: "called what only thread_main's hart may",
+    RT.NO_SUCH_HART: "named hart {}, but only 1, 2 and 3 can be given work",
+    RT.HART_IS_BUSY: "gave work to hart {}, which still has some",
+    RT.TOO_MANY_WORDS: "returned more than {} words",
+    RT.TOO_MANY_ARGUMENTS: "gave a command more than {} arguments",
+    RT.LONG_CALL: f"gave rt_parallel_all {{}} bytes, but {4 * RT.CALL_WORDS} are the most",
+    RT.NO_SUCH_TICKET: f"named ticket {{}}, which is not one of its last {RT.RING}",
+    RT.PUSH_TO_SELF: "pushed to a region of its own cluster",
+    RT.PUSH_OF_PARTS: "pushed what is not whole, aligned lines",
+    RT.PUSH_PAST_END: "pushed past the end of a region of {} bytes",
+    RT.COMMAND_FAILED: "submitted a command that failed",
+}
+
 
 class ResidentError(TtcpuError):
     """A command, a stream, a graph or a thread failed on the card."""

@@ -9,8 +9,8 @@ from ttcpu._errors import UsageError
 from ttcpu._plain_path import kernel_path
 from ttcpu.resident._explain import ResidentError, name_cores, unfinished_bodies
 from ttcpu.resident._image import BODIES, Image
-from ttcpu.resident._protocol import INCLUDE, LAYOUTS, RT, Remote, blank, round_up
-from ttcpu.resident._registers import WORD_MASK, in_range
+from ttcpu.resident._protocol import INCLUDE, LAYOUTS, RT, Remote, blank, halves, round_up
+from ttcpu.resident._registers import in_range
 from ttcpu.resident._tensors import rows_in_dram
 
 LINE_BYTES = 64  # what reads of DRAM are aligned to
@@ -134,14 +134,14 @@ class Grid:
     def clear(self, desk: Remote) -> None:
         state, settings = blank("core"), self.settings
         state["one"]["value"], state["grid"] = 1, self.description()
-        state["wait_cycles"] = settings.wait_cycles & WORD_MASK, settings.wait_cycles >> 32
-        state["dispatcher_x"], state["dispatcher_y"], state["bell_address"] = desk.x, desk.y, desk["bell"].address
+        state["wait_cycles"] = halves(settings.wait_cycles)
+        state["dispatchers_bell"] = desk["bell"].spot()
         state["arguments_address"] = self.arguments.buffer_address()
         state["queues_address"] = self.queues.buffer_address()
         state["mail_address"] = self.cores.address + self.MAIL_OFFSET
         state["most_live"], state["message_bytes"] = settings.max_live, settings.message_bytes
         for core in range(self.count):
-            state["index"], state["answer_address"] = core, desk["answers"][core].address
+            state["index"], state["dispatchers_answer"] = core, desk["answers"][core].spot()
             if settings.max_live:
                 self.cores.view(core, "mail", self.MAIL_OFFSET).write(blank("mail"))
             self.cores.view(core, "core").write(state)

@@ -7,9 +7,18 @@ from typing import Any
 import numpy as np
 
 from ttcpu._errors import UsageError
+from ttcpu.resident._dispatchers import OnTensix, OnX280
 from ttcpu.resident._explain import ResidentError
-from ttcpu.resident._protocol import RT, Remote, blank
+from ttcpu.resident._protocol import RT, blank
 from ttcpu.resident._registers import WORD_MASK
+
+ABANDONED = "the runtime was closed before this job had ended"
+POLLS_BETWEEN_CHECKS = 64  # of the dispatcher's life
+
+
+def require_progress(can_come: bool) -> None:
+    if not can_come:
+        raise UsageError("this would wait for ever, since the runtime is paused")
 
 
 class Job:
@@ -22,12 +31,13 @@ class Job:
         seconds: how long it took by the dispatcher's clock, which wraps at 2**32 ticks.
     """
 
-    def __init__(self, poll: Callable[[], None], on_timeout: Callable[[], str] = str) -> None:
+    def __init__(self, poll: Callable[[], bool]) -> None:
+        """`poll` looks for news, and tells whether more can come."""
         self.posts: list[int] = []
         self.registers: list[int] = []
         self.cores = range(0)
         self.seconds = 0.0
-        self._poll, self._on_timeout = poll, on_timeout
+        self._poll = poll
         self._outcome: int | ResidentError | None = None
         self._is_seen = False
 
@@ -44,25 +54,26 @@ class Job:
             TimeoutError: `timeout` seconds of the host's have passed.
         """
         start = time.monotonic()
-        while not self.done():
-            if timeout is not None and time.monotonic() - start > timeout:
-                raise TimeoutError(f"the job has not ended after {timeout} s{self._on_timeout()}")
+        while self._outcome is None:
+            require_progress(self._poll())
+            if self._outcome is None and timeout is not None and time.monotonic() - start > timeout:
+                raise TimeoutError(f"the job has not ended after {timeout} s")
         self._is_seen = True
         if isinstance(self._outcome, ResidentError):
             raise self._outcome
-        assert self._outcome is not None
         return self._outcome
 
 
 class Port:
     """A job's tag is its place in a table: the commands', then the runs'."""
 
-    def __init__(self, desk: Remote, hertz: int, depth: int, explain: Callable[[Any, bool | None], str]) -> None:
-        self.desk, self.port, self.hertz, self.depth, self.explain = desk, desk["ports"][0], hertz, depth, explain
+    def __init__(self, dispatcher: OnTensix | OnX280, depth: int, explain: Callable[[Any, bool | None], str]) -> None:
+        self.dispatcher, self.depth, self.explain = dispatcher, depth, explain
+        self.desk, self.port = dispatcher.desk, dispatcher.desk["ports"][0]
         self.jobs: dict[int, Job] = {}
         self.failures: list[Job] = []
         self.programs: list[Any] = [None] * RT.RUNS  # as they were uploaded
-        self.submitted = self.read = 0
+        self.submitted = self.read = self.polls = 0
         self.is_served = False
 
     def ring_bell(self) -> None:
@@ -71,7 +82,7 @@ class Port:
     def free_tag(self, tags: range) -> int:
         """Waits for room. The ring has a line for each job, so it cannot overflow."""
         while len(self.jobs) >= self.depth or all(tag in self.jobs for tag in tags):
-            self.poll()
+            require_progress(self.poll())
         return next(tag for tag in tags if tag not in self.jobs)
 
     def submit(self, command: Any, tag: int) -> Job:
@@ -98,9 +109,11 @@ class Port:
         command["handler"], command["first"] = RT.RUN, slot
         return self.submit(command, tags[slot])
 
-    def poll(self) -> None:
-        if not self.take_events() and not self.is_served:
-            raise UsageError("this would wait for ever, since the runtime is paused")
+    def poll(self) -> bool:
+        self.polls += 1
+        if self.polls % POLLS_BETWEEN_CHECKS == 0 and not self.dispatcher.is_alive():
+            raise ResidentError("the dispatcher has stopped; close the runtime and start another")
+        return self.take_events() or self.is_served
 
     def take_events(self) -> bool:
         news = (self.port["posted"].word() - self.read) & WORD_MASK
@@ -118,7 +131,7 @@ class Port:
             self.jobs[tag].posts.append(value)
             return
         job, is_graph = self.jobs.pop(tag), None
-        job.seconds = int(event["ticks"]) / self.hertz
+        job.seconds = int(event["ticks"]) / self.dispatcher.hertz
         if tag < RT.RING:
             job.cores = range(first, first + int(event["count"]))
         else:
@@ -130,4 +143,4 @@ class Port:
 
     def abandon(self) -> None:
         while self.jobs:
-            self.jobs.popitem()[1]._outcome = ResidentError("the runtime was closed before this job had ended")
+            self.jobs.popitem()[1]._outcome = ResidentError(ABANDONED)

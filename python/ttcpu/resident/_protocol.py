@@ -36,6 +36,11 @@ def blank(layout: str) -> Any:
     return np.zeros((), LAYOUTS[layout])
 
 
+def halves(value: int) -> tuple[int, int]:
+    """The low word, then the high one."""
+    return value % 2**32, value >> 32
+
+
 def round_up(value: int, step: int) -> int:
     return -(-value // step) * step
 
@@ -57,6 +62,10 @@ class Remote:
         else:
             layout, offset = self.layout.base, part * self.layout.base.itemsize
         return Remote(self.chip, self.x, self.y, self.address + offset, layout)
+
+    def spot(self) -> tuple[int, int, tuple[int, int]]:
+        """As an rt_spot."""
+        return self.x, self.y, halves(self.address)
 
     def read(self) -> Any:
         import ttnn

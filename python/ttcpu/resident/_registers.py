@@ -7,6 +7,7 @@ from typing import Any
 
 from ttcpu._errors import UsageError
 from ttcpu.resident._protocol import RT
+from ttcpu.resident._regions import Region
 
 WORD_MASK = 0xFFFF_FFFF
 
@@ -22,9 +23,11 @@ def word_of(value: Any) -> int:
             return int.from_bytes(struct.pack("<f", value), "little")
         except OverflowError:
             raise UsageError(f"{value} does not fit a float32") from None
+    if isinstance(value, Region):
+        return value._word
     if hasattr(value, "buffer_address"):
         return int(value.buffer_address())
-    raise UsageError(f"an argument must be an integer, a float or a tensor on the device, not {type(value).__name__}")
+    raise UsageError(f"an argument must be an integer, a float, a tensor or a region, not {type(value).__name__}")
 
 
 def in_range(name: str, value: Any, lowest: int, highest: int) -> int:

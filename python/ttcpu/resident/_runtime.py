@@ -2,7 +2,7 @@
 
 import atexit
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar
 
@@ -11,24 +11,30 @@ import numpy.typing as npt
 
 from ttcpu._errors import UsageError
 from ttcpu.resident._commands import Command, Cores, Target
-from ttcpu.resident._dispatchers import OnTensix, tensix_hertz
+from ttcpu.resident._dispatchers import start_dispatcher, tensix_hertz
 from ttcpu.resident._explain import RUN_MISTAKES, command_failure, place_in_run, run_mistake, what_cores_say
 from ttcpu.resident._grid import LINE_BYTES, Grid, Settings, await_start
 from ttcpu.resident._image import FilePath, Image
 from ttcpu.resident._jobs import Job, Port
 from ttcpu.resident._programs import Bindings, Graph, Stream
 from ttcpu.resident._protocol import RT, WORD, Remote, round_up
+from ttcpu.resident._regions import Region
 from ttcpu.resident._registers import in_range, word_of
 from ttcpu.resident._tensors import Array, Pages, rows_in_dram
+from ttcpu.resident._threads import Threads
 
 LONGEST_WAIT = 86_400
-MOST_LIVE, LONGEST_MESSAGE = 1 << 20, 256
+MOST_LIVE, LONGEST_MESSAGE, MOST_THREAD_MEMORY = 1 << 20, 256, 1 << 30
 
 
 def seconds_of(name: str, value: float) -> float:
     if not isinstance(value, int | float) or not 0 < value <= LONGEST_WAIT:
         raise UsageError(f"{name} must be more than 0 and at most {LONGEST_WAIT} seconds, not {value!r}")
     return value
+
+
+def paths_of(paths: FilePath | Iterable[FilePath]) -> list[FilePath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 class Runtime:
@@ -41,15 +47,17 @@ class Runtime:
         dispatcher: "x280" or "tensix". By default an X280, if the chip has them.
         depth: how many of the host's jobs may be under way.
         wait_seconds: the limit of each wait in a handler, by the card's clock.
-        deadline_seconds: the limit of a command, by the card's clock.
+        deadline_seconds: the limit of a command, and of a thread's hart between two waits, by the card's clock.
         max_live: the most routed messages that may exist in one command.
         message_bytes: the size of the largest routed message.
+        thread_memory: the bytes of DRAM for each cluster's threads and regions. 0 leaves those clusters alone.
         compute_config: a `ttnn.ComputeConfigDescriptor`.
         opt_levels: such as `{"compute": "Os"}`.
 
     Attributes:
         cores: how many cores take commands. They are numbered row by row.
         width: how many of them make a row.
+        clusters: the numbers of the X280 clusters that take threads.
     """
 
     _open: ClassVar[dict[int, "Runtime"]] = {}  # by chip
@@ -66,13 +74,14 @@ class Runtime:
         deadline_seconds: float = 30,
         max_live: int = 0,
         message_bytes: int = 64,
+        thread_memory: int = 4 << 20,
         compute_config: Any = None,
         opt_levels: Mapping[str, str] | None = None,
     ) -> None:
         import ttnn
 
         self._image = Image()
-        for path in handlers if isinstance(handlers, Iterable) and not isinstance(handlers, str) else [handlers]:
+        for path in paths_of(handlers):
             self._image = self._image.plus(path)
         settings = Settings(
             dict(buffers or {}),
@@ -83,13 +92,14 @@ class Runtime:
             opt_levels or {},
         )
         in_range("depth", depth, 1, RT.RING)
+        in_range("thread_memory", thread_memory, 0, MOST_THREAD_MEMORY)
         seconds_of("deadline_seconds", deadline_seconds)
         self._device, self._chip = device, self._chip_of(device)
         self._is_closed, self._launches = False, 0
         ttnn.synchronize_device(device)  # memory is written directly from here on
         size = device.compute_with_storage_grid_size()
         with ExitStack() as stack:
-            self._dispatcher = OnTensix(device, size.x * size.y)
+            self._dispatcher = start_dispatcher(device, dispatcher, size.x * size.y)
             stack.callback(self._dispatcher.free)
             self.cores: int = self._dispatcher.workers
             self.width: int = size.x
@@ -98,7 +108,12 @@ class Runtime:
             self._desk = self._dispatcher.desk
             self._desk["grid"].write(self._grid.description())
             self._desk["deadline"].write(np.array(round(deadline_seconds * self._dispatcher.hertz), "<u8"))
-            self._port = Port(self._desk, self._dispatcher.hertz, depth, self._explain)
+            self._port = Port(self._dispatcher, depth, self._explain)
+            self._threads = Threads(self._port, deadline_seconds)
+            stack.callback(self._threads.free)
+            self.clusters: list[int] = list(self._dispatcher.other_clusters) if thread_memory else []
+            for number in self.clusters:
+                self._threads.open(device, number, thread_memory)
             self._resume()
             self._cleanup = stack.pop_all()
         self._open[self._chip] = self
@@ -141,12 +156,30 @@ class Runtime:
             raise UsageError(f"`run` takes a Stream or a Graph, not {type(program).__name__}")
         return self._port.run(program._encode(self._target(), registers or {}))
 
-    def read(self, tensor: Any) -> Array:
-        """A tensor's values as they are now; bfloat16 comes as float32."""
-        return Pages(tensor).read()
+    def spawn(
+        self, sources: FilePath | Iterable[FilePath], *arguments: Any, clusters: Iterable[int] | None = None
+    ) -> Job:
+        """Starts a C thread.
 
-    def write(self, tensor: Any, values: npt.ArrayLike) -> None:
-        Pages(tensor).write(values)
+        Args:
+            sources: a C file that defines `thread_main`, or several files.
+            arguments: up to 48 integers, floats, tensors and regions.
+            clusters: those that it takes, or None for all. `thread_main` runs on the lowest.
+        """
+        handlers, words = self._target().handlers, [self._word_of(argument) for argument in arguments]
+        return self._threads.spawn(paths_of(sources), words, self.clusters if clusters is None else clusters, handlers)
+
+    def region(self, cluster: int, shape: int | Sequence[int], dtype: npt.DTypeLike = np.uint32) -> Region:
+        """Zeros in a cluster's own DRAM bank, which last until the runtime is closed."""
+        self._require_open()
+        return Region(self._threads.cluster(cluster), shape, dtype)
+
+    def read(self, memory: Any) -> Array:
+        """A tensor's or a region's values as they are in DRAM now; bfloat16 comes as float32."""
+        return memory._read() if isinstance(memory, Region) else Pages(memory).read()
+
+    def write(self, memory: Any, values: npt.ArrayLike) -> None:
+        memory._write(values) if isinstance(memory, Region) else Pages(memory).write(values)
 
     def load(self, path: FilePath) -> None:
         """Adds a file of handlers, or loads one anew. Held commands, streams, graphs and threads go on afterwards."""
@@ -180,8 +213,9 @@ class Runtime:
     def close(self) -> None:
         """Waits for every job, and gives the device back. Raises the first failure that no `wait` has raised."""
         try:
-            while self._port.jobs and self._port.is_served:
+            while (self._port.jobs or self._threads.running) and self._port.is_served:
                 self._port.poll()
+                self._threads.poll()
         finally:
             self._shut()
         for job in self._port.failures:
@@ -207,6 +241,8 @@ class Runtime:
         return Target(self._image.handlers(), self.cores, self._word_of)
 
     def _word_of(self, value: Any) -> int:
+        if isinstance(value, Region) and value._cluster not in self._threads.clusters.values():
+            raise UsageError("this region is another runtime's")
         if hasattr(value, "buffer_address") and (value.device() is None or not value.is_allocated()):
             raise UsageError("a tensor that is an argument must be on the device")
         if hasattr(value, "buffer_address") and self._port.is_served and value.buffer_unique_id() > self._last_buffer:
@@ -229,7 +265,7 @@ class Runtime:
         self._port.is_served = False
         self._desk["wanted"].write(0)
         self._port.ring_bell()
-        while self._desk["serving"].word() != 0:
+        while self._desk["serving"].word() != 0 and self._dispatcher.is_alive():
             self._port.take_events()
         self._port.take_events()  # while the cores still know why a command failed
         try:
@@ -241,6 +277,7 @@ class Runtime:
     def _forget(self) -> None:
         self._is_closed = True
         self._port.abandon()
+        self._threads.abandon()
         atexit.unregister(self._shut)
 
     def _shut(self) -> None:

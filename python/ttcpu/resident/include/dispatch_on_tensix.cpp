@@ -4,7 +4,6 @@
 
 static rt_word rt_ticks() { return *reinterpret_cast<volatile rt_word*>(RISCV_DEBUG_REG_WALL_CLOCK_L); }
 static void rt_fence() { asm volatile("fence" ::: "memory"); }
-static void rt_wake(rt_word /*port*/) {}
 
 static void rt_send(const rt_command* command, rt_word top_left, rt_word bottom_right) {
     const volatile rt_grid& grid = desk->grid;

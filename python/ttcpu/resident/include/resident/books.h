@@ -9,9 +9,6 @@ static void rt_fence(void);
 /// Gives the command, then RT_GO, to the cores of the rectangle with these corners.
 static void rt_send(const struct rt_command* command, rt_word top_left, rt_word bottom_right);
 
-/// Called after each event.
-static void rt_wake(rt_word port);
-
 static volatile struct rt_desk* desk;
 static struct rt_books* books;
 
@@ -43,7 +40,6 @@ static int rt_post(rt_word port_number, const struct rt_event* event) {
     rt_copy(&port->events[posted % RT_RING], event, sizeof *event);
     rt_fence();
     port->posted.value = posted + 1;
-    rt_wake(port_number);
     return 1;
 }
 

@@ -21,6 +21,12 @@ inline uint64_t page_address(uint32_t tensor, uint32_t page, uint32_t page_bytes
     return InterleavedAddrGen<true>{tensor, page_bytes}.get_noc_addr(page);
 }
 
+/// The NoC address of a byte of a thread's region.
+inline uint64_t region_address(uint32_t region, uint32_t offset) {
+    constexpr uint32_t kLineBytes = 64;
+    return get_noc_addr_from_bank_id<true>(region % RT_MOST_BANKS, region - region % kLineBytes + offset);
+}
+
 /// Starts to read pages of the buffer's size to `to`.
 inline void fetch_pages(uint32_t to, uint32_t buffer, uint32_t tensor, uint32_t first, uint32_t pages = 1) {
     const uint32_t bytes = page_bytes_of(buffer);

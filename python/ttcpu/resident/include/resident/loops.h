@@ -103,8 +103,20 @@ inline uint32_t next_sequence(uint32_t last) {
 #endif
 
 #if ON_WRITER
-inline void tell_dispatcher(const volatile rt_word& word, uint32_t address) {
-    noc_async_write(address_of(&word), get_noc_addr(core->dispatcher_x, core->dispatcher_y, address), 4);
+/// An X280's cached addresses have 47 bits. TT-Metal's writes have fewer, and count on the high ones being 0.
+inline void set_high_address([[maybe_unused]] uint32_t high) {
+#ifdef ARCH_BLACKHOLE
+    while (!noc_cmd_buf_ready(noc_index, write_cmd_buf)) {
+    }
+    NOC_CMD_BUF_WRITE_REG(noc_index, write_cmd_buf, NOC_RET_ADDR_MID, high);
+#endif
+}
+
+inline void tell_dispatcher(const volatile rt_word& word, const volatile rt_spot& spot, uint32_t offset = 0) {
+    noc_async_write_one_packet_set_state(get_noc_addr(spot.x, spot.y, 0), sizeof word);
+    set_high_address(spot.address[1]);
+    noc_async_write_one_packet_with_state(address_of(&word), spot.address[0] + offset);
+    set_high_address(0);
 }
 
 /// These waits have no limit: every body leaves in time, or else the dispatcher reports the command as late.
@@ -139,9 +151,9 @@ inline void report(uint32_t sequence) {
     reports.value = 0;
     reports.second = 0;
     fence();
-    tell_dispatcher(core->answer.second, core->answer_address + sizeof(rt_word));  // one route, so in this order
-    tell_dispatcher(core->answer.value, core->answer_address);
-    tell_dispatcher(core->one.value, core->bell_address);
+    tell_dispatcher(core->answer.second, core->dispatchers_answer, sizeof(rt_word));  // one route, so in this order
+    tell_dispatcher(core->answer.value, core->dispatchers_answer);
+    tell_dispatcher(core->one.value, core->dispatchers_bell);
     noc_async_write_barrier();
 }
 #endif

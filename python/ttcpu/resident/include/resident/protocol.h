@@ -29,6 +29,9 @@ enum {
     RT_NODES = 256,
     RT_PREDECESSORS = 4,
     RT_THREAD_WORDS = 48,
+    RT_CALL_WORDS = 64,
+    RT_HARTS = 4,
+    RT_MOST_BANKS = 8,
 };
 
 // Handlers. 0 does nothing, and the program's own start at 1.
@@ -77,6 +80,23 @@ enum {
     RT_BAD_PATTERN = 23,
 };
 
+/// Why a hart of a thread stopped, beside RT_USER.
+enum {
+    RT_RETURNED = 32,
+    RT_STUCK = 33,
+    RT_COMMAND_FAILED = 34,
+    RT_NOT_MAIN = 35,
+    RT_NO_SUCH_HART = 36,
+    RT_HART_IS_BUSY = 37,
+    RT_TOO_MANY_WORDS = 38,
+    RT_TOO_MANY_ARGUMENTS = 39,
+    RT_LONG_CALL = 40,
+    RT_NO_SUCH_TICKET = 41,
+    RT_PUSH_TO_SELF = 42,
+    RT_PUSH_OF_PARTS = 43,
+    RT_PUSH_PAST_END = 44,
+};
+
 enum {
     RT_SET = 0,
     RT_ADD = 1,
@@ -111,6 +131,13 @@ struct rt_command {
     rt_word count;
     rt_word tag;  // the submitter's; in a template, a bit for each word that names a register; on a core, the sequence
     rt_word arguments[RT_ARGUMENTS];
+};
+
+/// An address in a tile, low word first.
+struct rt_spot {
+    rt_word x;
+    rt_word y;
+    rt_word address[2];
 };
 
 struct rt_grid {
@@ -148,10 +175,8 @@ struct rt_core {
     rt_word stop_address;
     rt_word index;
     rt_word wait_cycles[2];
-    rt_word dispatcher_x;
-    rt_word dispatcher_y;
-    rt_word answer_address;
-    rt_word bell_address;
+    struct rt_spot dispatchers_answer;
+    struct rt_spot dispatchers_bell;
     rt_word arguments_address;
     rt_word mail_address;
     rt_word queues_address;
@@ -280,4 +305,39 @@ struct rt_books {
     rt_word has_changed;
     rt_word last_ticks;
     rt_word laps;
+};
+
+struct rt_stop {
+    rt_word cause;  // 0 while the hart runs
+    rt_word detail;
+    rt_word place[2];
+};
+
+struct rt_call {
+    rt_word argument[RT_CALL_WORDS];
+    rt_word function;
+    rt_word number;
+};
+
+/// One for each cluster of a thread. A region's word is its offset in its bank, plus RT_MOST_BANKS times its cluster,
+/// plus its bank; the line before it has its size.
+struct rt_thread {
+    struct rt_stop stops[RT_HARTS];
+    struct rt_call call;
+    rt_word arguments[RT_THREAD_WORDS];
+    rt_word words[RT_THREAD_WORDS];
+    rt_word served[RT_PORTS];  // by rank: the last call that each has finished
+    struct rt_event failure;
+    struct rt_spot desk;
+    struct rt_spot peers[RT_PORTS];
+    struct rt_spot banks[RT_MOST_BANKS];
+    rt_word bank_count;
+    rt_word word_count;
+    rt_word ticks;
+    rt_word cluster;
+    rt_word rank;
+    rt_word size;
+    rt_word port;
+    rt_word cores;
+    rt_word deadline[2];
 };
