@@ -11,6 +11,7 @@ from ttcpu._operations import Call, is_capturing, watch
 from ttcpu._profile import card
 from ttcpu._profile.collection import Collection
 from ttcpu._profile.describe import Description, descriptions
+from ttcpu._resident_chips import keeps_kernels
 
 _collections: list[Collection] = []
 _described: dict[int, Description] = {}  # kept for good, as a trace replays its operations under their old numbers
@@ -54,7 +55,7 @@ def finish_launches() -> None:
         # A mesh and its submesh may not both use a queue, and waiting is a use.
         used = [device for device in devices if device.num_program_cache_entries()]
         for device in used if any(device.get_submeshes() for device in devices) else devices:
-            if not is_capturing(device):
+            if not is_capturing(device) and not keeps_kernels(device):
                 ttnn.synchronize_device(device)
     card.hand_out()
 

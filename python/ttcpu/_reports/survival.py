@@ -15,6 +15,7 @@ from ttcpu._reports.findings import Finding, findings_in
 from ttcpu._reports.layout import render
 from ttcpu._reports.library import batch_of, request
 from ttcpu._reports.review import review
+from ttcpu._resident_chips import keeps_kernels
 
 
 class KernelError(RuntimeError):
@@ -60,7 +61,7 @@ class Survivor:
             return
         for device in devices.values():
             with self.holding(), contextlib.suppress(RuntimeError):  # it may be closed
-                if not is_capturing(device):
+                if not is_capturing(device) and not keeps_kernels(device):
                     sys.modules["ttnn"].synchronize_device(device)
 
     def take(self, ended_by: BaseException | None = None) -> tuple[KernelError | None, list[str]]:

@@ -6,11 +6,12 @@ from ttcpu.resident._programs import Graph, Stream
 from ttcpu.resident._regions import Region
 from ttcpu.resident._registers import Register
 from ttcpu.resident._runtime import Runtime
-from ttcpu.resident._x280 import Cluster, X280Error, compile_image
+from ttcpu.resident._x280 import Cluster, Image, X280Error, cached, compile_image, dram_offset, uncached, usable_clusters
 
 __all__ = [
     "Cluster",
     "Graph",
+    "Image",
     "Job",
     "Region",
     "Register",
@@ -18,5 +19,9 @@ __all__ = [
     "Runtime",
     "Stream",
     "X280Error",
+    "cached",
     "compile_image",
+    "dram_offset",
+    "uncached",
+    "usable_clusters",
 ]

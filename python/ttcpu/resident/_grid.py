@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ttcpu import _resident_chips
 from ttcpu._errors import UsageError
 from ttcpu._plain_path import kernel_path
 from ttcpu.resident._explain import ResidentError, name_cores, unfinished_bodies
 from ttcpu.resident._image import BODIES, Image
-from ttcpu.resident._protocol import INCLUDE, LAYOUTS, RT, Remote, blank, halves, round_up
+from ttcpu.resident._protocol import INCLUDE, LAYOUTS, RT, WORD, Remote, blank, halves, round_up
 from ttcpu.resident._registers import in_range
-from ttcpu.resident._tensors import rows_in_dram
+from ttcpu.resident._tensors import Pages, rows_in_dram
 
 LINE_BYTES = 64  # what reads of DRAM are aligned to
 START_SECONDS = 600  # of the host; on a card a start takes milliseconds
@@ -88,9 +89,11 @@ class Grid:
         self.cores = Cores(device, range(count), self.MAIL_OFFSET + mail_bytes)
         self.arguments = rows_in_dram(device, RT.RING, 4 * RT.LONG_ARGUMENTS)
         self.queues = rows_in_dram(device, count, max(settings.max_live, 1) * settings.message_bytes)
+        self.end_mark = rows_in_dram(device, 1, 4)
+        self.end_word = Remote(*Pages(self.end_mark).place_of(0), WORD)
 
     def free(self) -> None:
-        for tensor in (self.cores.tensor, self.arguments, self.queues):
+        for tensor in (self.cores.tensor, self.arguments, self.queues, self.end_mark):
             tensor.deallocate()
 
     def description(self) -> Any:
@@ -128,10 +131,17 @@ class Grid:
         stop_flag = ttnn.SemaphoreDescriptor(id=0, core_ranges=self.cores.ranges, initial_value=0)
         program = ttnn.ProgramDescriptor([*kernels, *other_kernels], [stop_flag], buffers)
         ttnn.generic_op([self.arguments, self.cores.tensor], program)
+        _resident_chips.chips.add(self.cores.chip)
+        one = ttnn.Tensor([1], [1, 1], ttnn.uint32, ttnn.ROW_MAJOR_LAYOUT)
+        ttnn.copy_host_to_device_tensor(one, self.end_mark)  # it is queued behind the kernels
         for core in range(self.count):
             await_start(self.cores.view(core, "core")["stop_address"].word, name_cores([core]))
 
+    def has_ended(self) -> bool:
+        return self.end_word.word() != 0
+
     def clear(self, desk: Remote) -> None:
+        self.end_word.write(0)
         state, settings = blank("core"), self.settings
         state["one"]["value"], state["grid"] = 1, self.description()
         state["wait_cycles"] = halves(settings.wait_cycles)
@@ -150,6 +160,9 @@ class Grid:
         """Ends the launch. No command may be on its way."""
         import ttnn
 
+        _resident_chips.chips.discard(self.cores.chip)
+        if self.has_ended():  # a virtual card gives kernels up after a fault
+            return
         stuck = {core: unfinished_bodies(state) for core, state in self.states(range(self.count)).items()}
         for core in range(self.count):
             self.cores.view(core, "core")["go"].write(RT.LEAVE)

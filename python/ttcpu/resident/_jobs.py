@@ -9,11 +9,12 @@ import numpy as np
 from ttcpu._errors import UsageError
 from ttcpu.resident._dispatchers import OnTensix, OnX280
 from ttcpu.resident._explain import ResidentError
+from ttcpu.resident._grid import Grid
 from ttcpu.resident._protocol import RT, blank
 from ttcpu.resident._registers import WORD_MASK
 
 ABANDONED = "the runtime was closed before this job had ended"
-POLLS_BETWEEN_CHECKS = 64  # of the dispatcher's life
+POLLS_BETWEEN_CHECKS = 64  # that the dispatcher and the kernels still run
 
 
 def require_progress(can_come: bool) -> None:
@@ -67,8 +68,8 @@ class Job:
 class Port:
     """A job's tag is its place in a table: the commands', then the runs'."""
 
-    def __init__(self, dispatcher: OnTensix | OnX280, depth: int, explain: Callable[[Any, bool | None], str]) -> None:
-        self.dispatcher, self.depth, self.explain = dispatcher, depth, explain
+    def __init__(self, dispatcher: OnTensix | OnX280, grid: Grid, depth: int, explain: Callable[[Any, bool | None], str]) -> None:
+        self.dispatcher, self.grid, self.depth, self.explain = dispatcher, grid, depth, explain
         self.desk, self.port = dispatcher.desk, dispatcher.desk["ports"][0]
         self.jobs: dict[int, Job] = {}
         self.failures: list[Job] = []
@@ -109,10 +110,13 @@ class Port:
         command["handler"], command["first"] = RT.RUN, slot
         return self.submit(command, tags[slot])
 
+    def is_alive(self) -> bool:
+        return self.dispatcher.is_alive() and not self.grid.has_ended()
+
     def poll(self) -> bool:
         self.polls += 1
-        if self.polls % POLLS_BETWEEN_CHECKS == 0 and not self.dispatcher.is_alive():
-            raise ResidentError("the dispatcher has stopped; close the runtime and start another")
+        if self.polls % POLLS_BETWEEN_CHECKS == 0 and self.is_served and not self.is_alive():
+            raise ResidentError("the dispatcher or the kernels have stopped; close the runtime and start another")
         return self.take_events() or self.is_served
 
     def take_events(self) -> bool:

@@ -108,7 +108,7 @@ class Runtime:
             self._desk = self._dispatcher.desk
             self._desk["grid"].write(self._grid.description())
             self._desk["deadline"].write(np.array(round(deadline_seconds * self._dispatcher.hertz), "<u8"))
-            self._port = Port(self._dispatcher, depth, self._explain)
+            self._port = Port(self._dispatcher, self._grid, depth, self._explain)
             self._threads = Threads(self._port, deadline_seconds)
             stack.callback(self._threads.free)
             self.clusters: list[int] = list(self._dispatcher.other_clusters) if thread_memory else []
@@ -145,7 +145,7 @@ class Runtime:
             page = Remote(*Pages(self._grid.arguments).place_of(tag), WORD)
             page.write(np.pad(words, (0, RT.LONG_ARGUMENTS - len(words))))
             page.word()  # so that it has landed
-            command["handler"] |= RT.BY_REFERENCE
+            command["handler"] = command["handler"] | RT.BY_REFERENCE
             words = np.array([tag], WORD)
         command["arguments"][: len(words)] = words
         return self._port.submit(command, tag)
@@ -265,29 +265,29 @@ class Runtime:
         self._port.is_served = False
         self._desk["wanted"].write(0)
         self._port.ring_bell()
-        while self._desk["serving"].word() != 0 and self._dispatcher.is_alive():
+        while self._desk["serving"].word() != 0 and self._port.is_alive():
             self._port.take_events()
         self._port.take_events()  # while the cores still know why a command failed
         try:
             self._grid.leave()
         except BaseException:
-            self._forget()  # and keep the memory, which a handler may still use
+            self._free()
             raise
 
-    def _forget(self) -> None:
+    def _free(self) -> None:
         self._is_closed = True
         self._port.abandon()
         self._threads.abandon()
         atexit.unregister(self._shut)
+        del self._open[self._chip]
+        self._cleanup.close()
 
     def _shut(self) -> None:
         if self._is_closed:
             return
         if self._port.is_served:
             self._pause()
-        self._forget()
-        self._cleanup.close()
-        del self._open[self._chip]
+        self._free()
 
     def _explain(self, event: Any, is_graph: bool | None) -> str:
         status, place, first = int(event["status"]), int(event["value"]), int(event["first"])

@@ -82,6 +82,14 @@ HANDLER(hold) {
     while (word == 0) invalidate_l1_cache();
 }
 
+HANDLER(bump) {
+    const uint32_t line = get_write_ptr(kScratch);
+    noc_async_read(region_address(command[0], 0), line, kWordBytes);
+    read_barrier();
+    words(line)[0] += 1;
+    noc_async_write(line, region_address(command[0], 0), kWordBytes);
+}
+
 HANDLER(twice) {
     const Span share = command.split(command[2]);
     for (uint32_t n = 0; n < share.count; ++n) read_pages(kIn, command[0], share.first + n);
