@@ -79,7 +79,7 @@ def run_mistake(is_graph: bool, status: int, place: int) -> str:
 
 def unfinished_bodies(state: Any) -> list[str]:
     """From an rt_core."""
-    is_busy = state["finished"] != state["command"]["tag"]
+    is_busy = state["finished"]["value"] != state["command"]["tag"]
     return [body for body, busy in zip(BODIES, (*is_busy[:2], is_busy[2:].any()), strict=True) if busy]
 
 

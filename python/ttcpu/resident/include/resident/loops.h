@@ -87,12 +87,12 @@ inline uint32_t next_sequence(uint32_t /*last*/) {
     }
     const uint32_t sequence = order == RT_GO ? core->command.tag : kLeaving;
     fence();
-    core->started = sequence;
+    core->started.value = sequence;
     return sequence;
 }
 #else
 inline uint32_t next_sequence(uint32_t last) {
-    const volatile rt_word& started = core->started;
+    const volatile rt_word& started = core->started.value;
     uint32_t sequence = 0;
     while (fence(), (sequence = started) == last) {
     }
@@ -121,8 +121,8 @@ inline void tell_dispatcher(const volatile rt_word& word, const volatile rt_spot
 
 /// These waits have no limit: every body leaves in time, or else the dispatcher reports the command as late.
 inline void report(uint32_t sequence) {
-    for (const volatile rt_word& finished : core->finished)
-        while (fence(), finished != sequence) {
+    for (const volatile rt_cell& finished : core->finished)
+        while (fence(), finished.value != sequence) {
         }
     fence();
     uint32_t result = 0, sum = word_at(core->stop_address) != 0 ? kFailed : 0;
@@ -170,7 +170,7 @@ void kernel_main() {
         run_body_or_give_up();
         settle();
         fence();
-        core->finished[kProcessor] = sequence;
+        core->finished[kProcessor].value = sequence;
 #if ON_WRITER
         report(sequence);
 #endif

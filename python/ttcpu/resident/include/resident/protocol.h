@@ -118,7 +118,8 @@ enum {
     RT_HALT = 17,
 };
 
-/// A NoC write's two addresses must be equal modulo 16, so a word that travels has 16 bytes to itself.
+/// A NoC write's two addresses must be equal modulo 16, and --check knows one writer for each 16 bytes. So a word
+/// that travels, or is polled, has 16 bytes to itself.
 struct rt_cell {
     rt_word value;
     rt_word second;
@@ -164,14 +165,14 @@ struct rt_core {
     struct rt_cell reports;  // at a group's first core: the sum of its cores' reports, and of their results
     struct rt_cell answer;
     struct rt_cell valid[2];
+    struct rt_cell started;
+    struct rt_cell finished[5];  // the reader, the writer, then unpack, math and pack
     struct rt_fault faults[RT_BODIES];
     struct rt_grid grid;
     rt_word counters[RT_COUNTERS];
     rt_word counted[RT_COUNTERS];
     rt_word results[RT_BODIES];
     rt_word balances[RT_BODIES];  // increments sent less increments awaited
-    rt_word started;
-    rt_word finished[5];  // the reader, the writer, then unpack, math and pack
     rt_word stop_address;
     rt_word index;
     rt_word wait_cycles[2];
