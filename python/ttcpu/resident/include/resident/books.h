@@ -13,6 +13,7 @@ static volatile struct rt_desk* desk;
 static struct rt_books* books;
 
 static inline void rt_copy(volatile void* to, const volatile void* from, rt_word bytes) {
+#pragma GCC unroll 16
     for (rt_word n = 0; n < bytes / sizeof(rt_word); ++n)
         ((volatile rt_word*)to)[n] = ((const volatile rt_word*)from)[n];
 }

@@ -7,15 +7,18 @@ enum { RT_LONGEST_SLEEP = 1 << 30 };  // in ticks: well within a lap of the cloc
 
 static inline int rt_overlap(const rt_word* a, const rt_word* b) {
     rt_word common = 0;
+#pragma GCC unroll 8
     for (rt_word n = 0; n < RT_CORE_WORDS; ++n) common |= a[n] & b[n];
     return common != 0;
 }
 
 static inline void rt_include(rt_word* cores, const rt_word* more) {
+#pragma GCC unroll 8
     for (rt_word n = 0; n < RT_CORE_WORDS; ++n) cores[n] |= more[n];
 }
 
 static inline void rt_exclude(rt_word* cores, const rt_word* fewer) {
+#pragma GCC unroll 8
     for (rt_word n = 0; n < RT_CORE_WORDS; ++n) cores[n] &= ~fewer[n];
 }
 
@@ -64,13 +67,17 @@ static int rt_fits(struct rt_job* job, const rt_word* taken) {
 /// not for ever.
 static void rt_schedule(void) {
     struct rt_list* const held = &books->held;
-    rt_word taken[RT_CORE_WORDS], kept = 0, too_many = ~0U;
+    rt_word taken[RT_CORE_WORDS], kept = 0, too_many = ~0U, last_first = 0, last_count = 0;
     const int has_stuck = rt_overlap(books->stuck, books->stuck);
-    rt_copy(taken, books->busy, sizeof taken);
-    for (rt_word n = 0; n < held->size; ++n) {
+    __builtin_memcpy(taken, books->busy, sizeof taken);
+    for (rt_word n = 0, size = held->size; n < size; ++n) {
         const rt_word number = held->jobs[n];
         struct rt_job* const job = &books->jobs[number];
         const int is_anywhere = (job->command.handler & RT_ANYWHERE) != 0;
+        if (!is_anywhere && job->command.first == last_first && job->command.count == last_count) {
+            held->jobs[kept++] = number;  // behind one on the same cores, as in any chain
+            continue;
+        }
         if (has_stuck && !rt_fits(job, books->stuck)) {
             job->event.status = RT_CORES_STUCK;
             rt_append(&books->ended, number);
@@ -85,6 +92,8 @@ static void rt_schedule(void) {
         }
         if (runs || !is_anywhere) {
             rt_include(taken, job->cores);
+            last_first = job->command.first;
+            last_count = job->command.count;
         } else if (job->overtaken >= RT_MOST_OVERTAKES) {
             rt_span(taken, 0, RT_MOST_CORES);
         } else if (job->command.count < too_many) {
@@ -197,16 +206,14 @@ static void rt_serve(void) {
         desk->bell.value = 0;
         rt_fence();
         const int is_wanted = desk->wanted.value != 0;
-        rt_word sleep = rt_sweep();
+        const rt_word sleep = rt_sweep(), were_running = books->running.size;
+        if (is_wanted && books->has_changed) rt_schedule();  // first, since cores stand idle
         rt_deliver();
         for (rt_word port = 0; port < RT_PORTS; ++port) rt_take_commands(port);
         int has_more = rt_run_programs();
         if (!is_wanted && sleep == 0) break;
-        if (is_wanted && books->has_changed) {
-            const rt_word were_running = books->running.size;
-            rt_schedule();
-            has_more |= sleep == 0 && books->running.size != were_running;  // for its deadline
-        }
+        if (is_wanted && books->has_changed) rt_schedule();
+        has_more |= sleep == 0 && books->running.size != were_running;  // for its deadline
         has_more |= rt_deliver();
         if (!has_more) rt_sleep(sleep);
     }
