@@ -1,6 +1,7 @@
-"""Profiles a chain of small additions twice: as TT-NN's launches, and as the commands of one resident stream."""
+"""Profiles a chain of small additions as TT-NN's launches, and as a resident stream under each dispatcher."""
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 import ttnn
@@ -12,32 +13,36 @@ from ttcpu import resident
 STEPS, TILES = 32, 8
 
 arguments = argparse.ArgumentParser(description=__doc__)
-arguments.add_argument("--output", help="a folder for the two profiles")
+arguments.add_argument("--output", type=Path, help="a folder for the profiles")
 options = arguments.parse_args()
 start, step = np.random.default_rng(0).integers(-4, 5, (2, TILES, 32, 32))  # so that every sum is exact
 
 with open_device() as device:
     x, b = tiles(device, start), tiles(device, step)
     ttnn.add(x, b)  # the first launch also sends the program's code
-    with ttcpu.profile(options.output and f"{options.output}/ttnn") as launched:
+    with ttcpu.profile(options.output and options.output / "ttnn") as launched:
         y = x
         for _ in range(STEPS):
             y = ttnn.add(y, b)
     check("TT-NN", np.array(y.cpu().to_list()), start + STEPS * step)
+    estimates = {"TT-NN": (len(launched.launches), launched.total_ns / 1000)}
 
-    stream = resident.Stream()
-    for _ in range(STEPS):
-        stream.submit("add", x, b, x, cores=range(TILES))  # commands on the same cores run in order
+    total, stream = tiles(device, start), resident.Stream()
+    for n in range(STEPS):
+        stream.submit("add", total if n else x, b, total, cores=range(TILES))  # on the same cores, so in order
     buffers = dict.fromkeys((0, 1, 16), (ttnn.bfloat16, 1))
-    # The timing model knows Tensix cores, and not X280s.
-    with (
-        ttcpu.profile(options.output and f"{options.output}/resident") as kept,
-        resident.Runtime(device, HERE / "chain.cpp", buffers, dispatcher="tensix") as runtime,
-    ):
-        job = runtime.run(stream)
-        job.wait()
-        check("resident", runtime.read(x), start + STEPS * step)
+    for dispatcher in ["tensix", "x280"] if device.arch() == ttnn.Arch.BLACKHOLE else ["tensix"]:
+        with (
+            ttcpu.profile(options.output and options.output / dispatcher) as kept,
+            resident.Runtime(device, HERE / "chain.cpp", buffers, dispatcher=dispatcher) as runtime,
+        ):
+            runtime.write(total, 0 * start)
+            job = runtime.run(stream)
+            job.wait()
+            check(f"resident, {dispatcher}", runtime.read(total), start + STEPS * step)
+        estimates[f"resident, {dispatcher}"] = len(kept.launches), job.seconds * 1e6
 
-print(f"Estimates for {STEPS} additions of {TILES} tiles, without the host's time:")
-for name, count, nanoseconds in (("TT-NN", len(launched.launches), launched.total_ns), ("resident", len(kept.launches), job.seconds * 1e9)):
-    print(f"{name:10}{count:3} launches{nanoseconds / 1000:8.1f} us{nanoseconds / 1000 / STEPS:7.2f} us each")
+print(f"\nEstimates for {STEPS} additions of {TILES} tiles, without the host's time")
+print(f"{'':16}{'launches':>10}{'us':>8}{'us each':>9}")
+for name, (launches, microseconds) in estimates.items():
+    print(f"{name:16}{launches:10}{microseconds:8.1f}{microseconds / STEPS:9.2f}")

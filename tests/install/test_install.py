@@ -26,6 +26,11 @@ def test_the_demo_runs_from_the_wheel(run, from_wheel, tmp_path):
     check_demo(run, from_wheel, tmp_path)
 
 
+def test_the_resident_runtime_finds_its_sources_in_the_wheel(run, from_wheel, tmp_path):
+    example = Path(__file__).parents[2] / "examples" / "resident" / "bfs.py"
+    assert "agrees with NumPy" in run(from_wheel / "ttcpu", "run", example, cwd=tmp_path).stdout
+
+
 def test_the_demo_runs_from_a_git_url(run, install, repository, tmp_path):
     check_demo(run, install(f"git+{repository.as_uri()}"), tmp_path)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ttcpu._plain_path import ALIASES
 
-X280_RUNTIME = Path(__file__).resolve().parents[1] / "resident" / "x280"
+RESIDENT = Path(__file__).resolve().parents[1] / "resident"
 
 
 class Owner(enum.IntEnum):
@@ -38,8 +38,8 @@ def source_at(compiled_as: str) -> Source:
             name = f"{folder}/{path.relative_to(real_folder)}"
             is_kernel = folder == "ttnn" or "/kernels/" in name
             return Source(name, str(path), Owner.TT_KERNEL if is_kernel else Owner.TT_API)
-    if path.is_relative_to(X280_RUNTIME):
-        return Source(f"ttcpu/resident/x280/{path.relative_to(X280_RUNTIME)}", str(path), Owner.TT_API)
+    if path.is_relative_to(RESIDENT):
+        return Source(f"ttcpu/resident/{path.relative_to(RESIDENT)}", str(path), Owner.TT_API)
     # The user's own links stay as they were typed, but not the one that stands in for a folder with a space.
     name = str(path) if Path(compiled_as).is_relative_to(ALIASES) else os.path.normpath(compiled_as)
     return Source(name, str(path), Owner.USER)

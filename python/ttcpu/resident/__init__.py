@@ -6,7 +6,16 @@ from ttcpu.resident._programs import Graph, Stream
 from ttcpu.resident._regions import Region
 from ttcpu.resident._registers import Register
 from ttcpu.resident._runtime import Runtime
-from ttcpu.resident._x280 import Cluster, Image, X280Error, cached, compile_image, dram_offset, uncached, usable_clusters
+from ttcpu.resident._x280 import (
+    Cluster,
+    Image,
+    X280Error,
+    cached,
+    compile_image,
+    dram_offset,
+    uncached,
+    usable_clusters,
+)
 
 __all__ = [
     "Cluster",

@@ -79,6 +79,9 @@ class Grid:
 
     def __init__(self, device: Any, count: int, settings: Settings) -> None:
         self.device, self.count, self.settings = device, count, settings
+        for index, buffer in settings.buffers.items():
+            if not isinstance(buffer, tuple | list) or len(buffer) != 2:
+                raise UsageError(f"buffer {index} needs a data type or a page's bytes, and a number of pages")
         self.buffer_pages = {
             in_range("a buffer's index", index, 0, MOST_BUFFERS - 1): in_range("a buffer's pages", pages, 1, 2**15 - 1)
             for index, (_, pages) in sorted(settings.buffers.items())
@@ -125,7 +128,9 @@ class Grid:
         for index, (kind, pages) in self.settings.buffers.items():
             dtype, page_bytes = (ttnn.uint32, kind) if isinstance(kind, int) else (kind, ttnn.tile_size(kind))
             if page_bytes <= 0 or page_bytes % LINE_BYTES:
-                raise UsageError(f"buffer {index}'s pages have {page_bytes} bytes, which is no multiple of {LINE_BYTES}")
+                raise UsageError(
+                    f"buffer {index}'s pages have {page_bytes} bytes, which is no multiple of {LINE_BYTES}"
+                )
             formats = [ttnn.CBFormatDescriptor(index, dtype, page_bytes)]
             buffers.append(ttnn.CBDescriptor(pages * page_bytes, self.cores.ranges, formats))
         stop_flag = ttnn.SemaphoreDescriptor(id=0, core_ranges=self.cores.ranges, initial_value=0)
@@ -178,5 +183,7 @@ def opt_level_of(body: str, level: str) -> Any:
     levels = ttnn._ttnn.operations.experimental.fabric_mux.KernelBuildOptLevel.__members__
     found = next((each for name, each in levels.items() if name.lower() == str(level).lower().lstrip("-")), None)
     if body not in BODIES or found is None:
-        raise UsageError(f"opt_levels maps {', '.join(BODIES)} to one of {', '.join(levels)}, not {body!r} to {level!r}")
+        raise UsageError(
+            f"opt_levels maps {', '.join(BODIES)} to one of {', '.join(levels)}, not {body!r} to {level!r}"
+        )
     return found

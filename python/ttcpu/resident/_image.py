@@ -71,6 +71,7 @@ class Image:
         # A template stands in for a missing body, since a function is preferred to it.
         lines += [f"template <class = void> void handle_{name}(const Command&) {{}}" for name in self.files]
         lines += [f'#include "{file}"' for file in files]
+        lines.append(f'#line 1 "{kernel_path(INCLUDE)}/generated"')  # so that reports take the rest for the runtime's
         lines += ["static bool run_handler(uint32_t number, const Command& command) {", "switch (number) {"]
         lines += [f"case {self.numbers[name]}: handle_{name}(command); return true;" for name in self.files]
         return "\n".join([*lines, "default: return number == 0;", "}", "}", '#include "resident/loops.h"', ""])

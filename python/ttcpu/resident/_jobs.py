@@ -68,7 +68,9 @@ class Job:
 class Port:
     """A job's tag is its place in a table: the commands', then the runs'."""
 
-    def __init__(self, dispatcher: OnTensix | OnX280, grid: Grid, depth: int, explain: Callable[[Any, bool | None], str]) -> None:
+    def __init__(
+        self, dispatcher: OnTensix | OnX280, grid: Grid, depth: int, explain: Callable[[Any, bool | None], str]
+    ) -> None:
         self.dispatcher, self.grid, self.depth, self.explain = dispatcher, grid, depth, explain
         self.desk, self.port = dispatcher.desk, dispatcher.desk["ports"][0]
         self.jobs: dict[int, Job] = {}

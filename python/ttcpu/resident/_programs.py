@@ -164,9 +164,7 @@ class Graph(Program):
         self._nodes.append(replace(node, start=self._add_command(Command(handler, arguments, cores))))
         return self._nodes[-1]
 
-    def set(
-        self, *assignments: tuple[Register, Any], after: Iterable[Node] = (), when: Register | None = None
-    ) -> Node:
+    def set(self, *assignments: tuple[Register, Any], after: Iterable[Node] = (), when: Register | None = None) -> Node:
         """Sets registers in order. Each pair is what `Stream.set` takes."""
         node = self._next_node(after, when)
         for register, value in assignments:

@@ -25,7 +25,9 @@ class Region:
         try:
             header = uncached(cluster.allocate(LINE + self._bytes))
         except X280Error:
-            raise UsageError(f"cluster {self.cluster} has no room for {self._bytes} bytes; raise thread_memory") from None
+            raise UsageError(
+                f"cluster {self.cluster} has no room for {self._bytes} bytes; raise thread_memory"
+            ) from None
         self._cluster, self._address = cluster, header + LINE
         self._word: int = dram_offset(self._address) + RT.MOST_BANKS * cluster.number + cluster.bank
         self._store(header, struct.pack("<I", round_up(self._bytes, LINE)))

@@ -24,7 +24,8 @@ from ttcpu.resident._tensors import Array, Pages, rows_in_dram
 from ttcpu.resident._threads import Threads
 
 LONGEST_WAIT = 86_400
-MOST_LIVE, LONGEST_MESSAGE, MOST_THREAD_MEMORY = 1 << 20, 256, 1 << 30
+MOST_LIVE, LONGEST_MESSAGE = 1 << 20, 256
+LEAST_THREAD_MEMORY, MOST_THREAD_MEMORY = 1 << 19, 1 << 30
 
 
 def seconds_of(name: str, value: float) -> float:
@@ -83,6 +84,8 @@ class Runtime:
         self._image = Image()
         for path in paths_of(handlers):
             self._image = self._image.plus(path)
+        if not self._image.files:
+            raise UsageError("a runtime needs a file of handlers")
         settings = Settings(
             dict(buffers or {}),
             round(seconds_of("wait_seconds", wait_seconds) * tensix_hertz(device)),
@@ -92,7 +95,8 @@ class Runtime:
             opt_levels or {},
         )
         in_range("depth", depth, 1, RT.RING)
-        in_range("thread_memory", thread_memory, 0, MOST_THREAD_MEMORY)
+        if thread_memory != 0:
+            in_range("thread_memory, unless it is 0,", thread_memory, LEAST_THREAD_MEMORY, MOST_THREAD_MEMORY)
         seconds_of("deadline_seconds", deadline_seconds)
         self._device, self._chip = device, self._chip_of(device)
         self._is_closed, self._launches = False, 0

@@ -115,7 +115,7 @@ class Threads:
             self.clusters[number].stop()
         states = {number: self.states[number].read() for number in thread.clusters}
         for number, state in states.items():
-            self.clusters[number]._sweep()
+            self.clusters[number].flush()
             mistakes += self.mistakes_of(self.clusters[number], state)
         job, main = thread.job, states[thread.clusters[0]]
         job.posts, job.seconds = main["words"][: main["word_count"]].tolist(), int(main["ticks"]) / X280_HERTZ
@@ -129,7 +129,7 @@ class Threads:
         lines = []
         for hart, (cause, detail, (low, high)) in enumerate(state["stops"].tolist()):
             if cause in THREAD_MISTAKES:
-                what, where = THREAD_MISTAKES[cause].format(detail), cluster._image().line_at(int(high) << 32 | int(low))
+                what, where = THREAD_MISTAKES[cause].format(detail), cluster.line_at(int(high) << 32 | int(low))
                 lines.append(f"hart {hart} of X280 cluster {cluster.number} {what}, at {where}")
             if cause == RT.COMMAND_FAILED:
                 lines += self.port.explain(state["failure"], None).splitlines()

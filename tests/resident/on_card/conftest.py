@@ -25,9 +25,9 @@ def chip():
 def start(chip):
     import ttnn
 
-    buffers = dict.fromkeys((0, 1, 16, 17), (ttnn.bfloat16, 4)) | {2: (64, 8), 3: (64, 160), 4: (64, 8), 5: (64, 1)}
+    usual = dict.fromkeys((0, 1, 16, 17), (ttnn.bfloat16, 4)) | {2: (64, 8), 3: (64, 160), 4: (64, 8), 5: (64, 1)}
 
-    def call(handlers=HANDLERS, **options):
+    def call(handlers=HANDLERS, buffers=usual, **options):
         options = {"dispatcher": os.environ.get("DISPATCHER"), "max_live": 4096, "message_bytes": 128} | options
         return resident.Runtime(chip, handlers, buffers, **options)
 

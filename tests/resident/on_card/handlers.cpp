@@ -79,7 +79,7 @@ HANDLER(append) {
 
 HANDLER(hold) {
     const volatile uint32_t& word = words(get_write_ptr(kScratch))[0];
-    while (word == 0) invalidate_l1_cache();
+    while (word == 0) invalidate_l1_cache();  // here: endless
 }
 
 HANDLER(bump) {
@@ -110,6 +110,7 @@ HANDLER(mistake) {
     if (command[0] == 6) push_word(kWords, 1), reserve_back(kWords, pages_of(kWords));
     if (command[0] == 7) wait_until([] { return false; });
     if (command[0] == 8) broadcast(row_of(command), kWords, 1, [](uint32_t to) { fill(to, 0); });
+    if (command[0] == 10) words(0x41000000)[0] = 1;  // here: wild
     if (command[0] == 9) {
         noc_nonposted_writes_acked[noc_index] += 1;  // as a miscounted multicast does
         write_barrier();
@@ -204,7 +205,7 @@ HANDLER(describe) { write_pages(kWords, command[0], command.first + command.rank
 
 HANDLER(twice) {
     const Span share = command.split(command[2]);
-    for (uint32_t n = 0; n < share.count; ++n) write_pages(kOut, command[1], share.first + n);
+    for (uint32_t n = 0; n < share.count; ++n) write_pages(kOut, command[1], share.first + n);  // here: unordered
 }
 
 HANDLER(starved) { wait_front(kOut, 1); }

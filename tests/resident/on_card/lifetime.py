@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import ttnn
 
-from ttcpu.resident import Register, ResidentError, Stream
+import ttcpu
+from ttcpu.resident import Cluster, Register, ResidentError, Stream
 
 
 def test_a_handler_is_loaded_while_a_stream_runs(start, tmp_path):
@@ -24,8 +25,8 @@ def test_a_handler_is_loaded_while_a_stream_runs(start, tmp_path):
         job = runtime.run(stream)
         while not job.posts:
             assert not job.done()
-        late.write_text("#if ON_WRITER\nHANDLER(late) { add_to_result(no_such_name); }\n#endif\n")
-        with pytest.raises(RuntimeError, match="no_such_name"):
+        late.write_text('#if ON_WRITER\nHANDLER(late) { asm("fdiv.s f0, f1, f2"); }\n#endif\n')
+        with pytest.raises(RuntimeError, match="fdiv"):  # on which a card would stop in silence
             runtime.load(late)
         late.write_text("#if ON_WRITER\nHANDLER(late) { add_to_result(7); }\n#endif\n")
         runtime.load(late)
@@ -92,3 +93,61 @@ def test_closing_raises_a_failure_that_nobody_waited_for(start):
 def test_routing_needs_room(start):
     with start(max_live=0) as runtime, pytest.raises(ResidentError, match="128 bytes, which needs"):
         runtime.submit("all_to_all", 1, cores=1).wait()
+
+
+def test_a_stopped_dispatcher_is_an_error_and_needs_no_reset(start):
+    with (
+        pytest.raises(ResidentError, match="dispatcher or the kernels have stopped"),
+        start(dispatcher="x280") as runtime,
+    ):
+        runtime._dispatcher.cluster.stop()
+        runtime.submit("echo", 1).wait()
+
+    with start() as runtime:
+        assert runtime.submit("echo", 2).wait() == 2
+
+
+def test_clusters_that_the_runtime_leaves_alone_can_be_opened(start, chip):
+    with start(thread_memory=0) as runtime, Cluster(chip, 1):
+        assert (runtime.clusters, runtime.submit("echo", 2).wait()) == ([], 2)
+        with pytest.raises(ValueError, match="thread_memory"):
+            runtime.region(1, 16)
+
+
+def test_a_region_ends_with_its_runtime(start):
+    with start(dispatcher="x280") as runtime:
+        region = runtime.region(1, 16)
+    with start() as runtime, pytest.raises(ValueError, match="another runtime's"):
+        runtime.submit("echo", region)
+
+
+def test_a_wait_may_time_out_and_a_profile_is_refused(start, hold):
+    with start() as runtime:
+        job, release = hold(runtime, range(1))
+        with pytest.raises(TimeoutError):
+            job.wait(timeout=0)
+        release()
+        with pytest.raises(RuntimeError, match="before the resident runtime"), ttcpu.profile():
+            pass
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"dispatcher": "arc"}, "'x280' or 'tensix'"),
+        ({"depth": 65}, "from 1 to 64"),
+        ({"wait_seconds": 0}, "more than 0"),
+        ({"message_bytes": 257}, "from 1 to 256"),
+        ({"thread_memory": 100}, "thread_memory"),
+        ({"opt_levels": {"compute": "O9"}}, "not 'compute' to 'O9'"),
+        ({"buffers": {0: (100, 1)}}, "no multiple of 64"),
+        ({"buffers": {32: (64, 1)}}, "from 0 to 31"),
+        ({"buffers": {0: 64}}, "and a number of pages"),
+    ],
+)
+def test_wrong_options_are_refused_and_leave_the_device_free(start, options, words):
+    with pytest.raises(ValueError, match=words):
+        start(**options)
+
+    with start() as runtime:
+        assert runtime.submit("echo", 2).wait() == 2

@@ -114,9 +114,7 @@ inline void wait(Ready ready, uint32_t cause, uint32_t detail, uint32_t line) {
 }  // namespace detail
 
 /// Fails the command. The host's error has the code.
-[[noreturn]] inline void fail(uint32_t code, uint32_t line = __builtin_LINE()) {
-    detail::give_up(RT_USER, code, line);
-}
+[[noreturn]] inline void fail(uint32_t code, uint32_t line = __builtin_LINE()) { detail::give_up(RT_USER, code, line); }
 
 template <class Ready>
 inline void wait_until(Ready ready, uint32_t line = __builtin_LINE()) {

@@ -122,7 +122,8 @@ private:
     void tell(uint32_t peer, rt_word rt_news::* what, uint32_t value) {
         mail_.told[peer].*what = value;
         fence();
-        noc_async_write(address_of(&(mail_.told[peer].*what)), on_core(peer, address_of(&(mail_.heard[own_].*what))), 4);
+        noc_async_write(address_of(&(mail_.told[peer].*what)), on_core(peer, address_of(&(mail_.heard[own_].*what))),
+                        4);
     }
 
     /// It takes the route of the news before it, and so lands later.
@@ -170,7 +171,8 @@ private:
         return count;
     }
 
-    /// No more is ever consumed than created, and both only rise. So they are equal, read in this order, only at the end.
+    /// No more is ever consumed than created, and both only rise. So they are equal, read in this order, only at the
+    /// end.
     bool is_all_consumed() const {
         uint32_t consumed = 0, created = end_ - first_;
         for (uint32_t peer = first_; peer < end_; ++peer) consumed += mail_.heard[peer].consumed;

@@ -52,7 +52,7 @@ typedef uint32_t rt_ticket;
 #define RT_ANY_CORES UINT32_MAX
 
 /// Starts a command, with up to 12 words as its arguments. With 16 under way, it first awaits the end of one.
-#define rt_submit(handler, first, count, ...)                                            \
+#define rt_submit(handler, first, count, ...)                                             \
     rt_submit_words(RT_HANDLER_##handler, first, count, (uint32_t[]){0, __VA_ARGS__} + 1, \
                     sizeof((uint32_t[]){0, __VA_ARGS__}) / sizeof(uint32_t) - 1)
 
