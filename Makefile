@@ -55,6 +55,10 @@ test-neon: .venv/.product ## the C++ tests on AArch64, under qemu
 test-sweep: setup ## every workload and the demo, in every mode
 	.venv/bin/pytest -m sweep tests/e2e
 
+.PHONY: test-resident
+test-resident: setup ## the resident runtime and its examples, with both dispatchers, under --check and --shuffle
+	.venv/bin/pytest -m "sweep or not sweep" tests/resident
+
 .PHONY: test-frameworks
 test-frameworks: setup ## JAX, PyTorch, the model zoo, TT-Lang, Metalium and the card's tools, against their references
 	UV="$(if $(filter build/%,$(UV)),$(CURDIR)/)$(UV)" .venv/bin/pytest -m frameworks tests/frameworks
