@@ -32,6 +32,7 @@ class Command:
         """The first core, or None for anywhere, and the count."""
         cores = range(all_cores) if self.cores is None else self.cores
         first: int | Register | None
+        count: int | Register
         if isinstance(cores, range):
             if cores.step != 1:
                 raise UsageError(f"a group's cores are neighbours, so {cores} cannot be one")

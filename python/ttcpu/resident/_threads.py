@@ -39,9 +39,12 @@ class Threads:
         for cluster in self.clusters.values():
             cluster.close()
 
-    def cluster(self, number: int | None) -> Cluster:
+    def require_clusters(self) -> None:
         if not self.clusters:
             raise UsageError("threads and regions need the dispatcher on an X280, and some thread_memory")
+
+    def cluster(self, number: int) -> Cluster:
+        self.require_clusters()
         if number not in self.clusters:
             raise UsageError(f"threads run on clusters {list(self.clusters)}, not on {number}")
         return self.clusters[number]
@@ -49,11 +52,12 @@ class Threads:
     def spawn(
         self, sources: Sequence[FilePath], words: Sequence[int], clusters: Iterable[int], handlers: Mapping[str, int]
     ) -> Job:
-        numbers = sorted({self.cluster(number).number for number in list(clusters) or [None]})
+        self.require_clusters()
+        numbers = sorted({self.cluster(number).number for number in clusters})
         if len(words) > RT.THREAD_WORDS:
             raise UsageError(f"a thread has at most {RT.THREAD_WORDS} arguments, not {len(words)}")
-        if not sources:
-            raise UsageError("a thread needs a C file")
+        if not sources or not numbers:
+            raise UsageError("a thread needs a C file, and at least one cluster")
         self.poll()
         for other in self.running:
             if shared := set(numbers) & set(other.clusters):
