@@ -13,7 +13,7 @@ struct Vector {
     float dot(Vector b) const { return x * b.x + y * b.y + z * b.z; }
 };
 
-constexpr Vector kEye{4.1F, 2.6F, -3.0F}, kLight{-0.48F, 0.8F, -0.36F};
+constexpr Vector kEye{4.139F, 2.617F, -3.0F}, kLight{-0.48F, 0.8F, -0.36F};
 
 struct Sphere {
     Vector centre, colour;

@@ -11,7 +11,7 @@ from common import HERE, open_device, parser, rows
 from ttcpu import resident
 
 ACROSS, DEEP, AMBIENT = 8, 6, 0.25  # as in raytrace.cpp
-EYE, LIGHT = np.array([4.1, 2.6, -3.0]), np.array([-0.48, 0.8, -0.36])
+EYE, LIGHT = np.array([4.139, 2.617, -3.0]), np.array([-0.48, 0.8, -0.36])  # no row of rays lands on an edge
 PAGE_BYTES = 64
 
 
