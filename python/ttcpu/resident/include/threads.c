@@ -282,7 +282,8 @@ long x280_main(int hart, const uint64_t* args) {
     open_windows();
     if (self->rank != 0) serve_calls();
 
-    AWAIT(port->posted.value == port->submitted.value);  // a thread that was stopped may have left commands
+    ring_bell();  // a thread that was stopped may have left commands
+    AWAIT(port->posted.value == port->submitted.value);
     port->read.value = port->posted.value;
     const uint64_t start = x280_time();
     const rt_word result = thread_main((const rt_word*)self->arguments);
