@@ -102,7 +102,7 @@ def test_more_commands_than_the_ring_holds(runtime):
         (["echo", 2**32], None, "does not fit"),
         (["echo", "one"], None, "not str"),
         (["echo", *range(257)], None, "at most 256 arguments"),
-        (["echo"], range(100, 200), "size of a group from core 100"),
+        (["echo"], range(50, 200), "size of a group from core 50"),
         (["echo"], range(0, 8, 2), "neighbours"),
         (["echo"], 0, "from 1 to"),
         (["echo"], Register(0), "only a stream or a graph"),

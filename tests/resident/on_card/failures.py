@@ -64,12 +64,20 @@ def test_compute_gives_up_on_its_output_with_dst_committed(failure, tensors, lin
         (5, "named channel 8"),
         (6, "run past the end of buffer 2"),
         (7, "waiting for its condition"),
-        (8, "waiting for the receivers of a broadcast"),
         (9, "waiting for acknowledgements"),
     ],
 )
 def test_a_mistake_in_communication_is_named(failure, mistake, words):
     assert words in failure("mistake", mistake, 1)
+
+
+@pytest.mark.parametrize(("rank", "words"), [(0, "the receivers of a broadcast"), (1, "a broadcast")])
+def test_a_broadcast_that_one_core_makes_alone_is_named(runtime, rank, words):
+    before = runtime.submit("broadcasts", 3, 1, cores=range(2)).wait()
+
+    with pytest.raises(ResidentError, match=f"core {rank}: the reader gave up waiting for {words} to buffer 2"):
+        runtime.submit("mistake", 8, rank, cores=range(2)).wait()
+    assert runtime.submit("broadcasts", 3, 1, cores=range(2)).wait() == before
 
 
 def test_a_wrong_pattern_is_named(failure, tensors):
