@@ -37,7 +37,7 @@ u64 TileClock::next_time(bool of_harts_too) const {
 }
 
 u64 TileClock::run_until(u64 horizon) {
-    const u64 before = harts_.retired();
+    retired_ = 0;
     horizon_ = horizon;
     if (std::exchange(is_touched_, false)) {
         now_ = horizon;
@@ -45,6 +45,7 @@ u64 TileClock::run_until(u64 horizon) {
         look_for_launch();
     }
     notice_wakes(now_);
+    works_for_two_ = worker_ == nullptr && harts_.size() == 2 && !harts_.is_runnable(0);
     for (;;) {
         u32 first = 0;
         u64 earliest = kNever;
@@ -58,7 +59,7 @@ u64 TileClock::run_until(u64 horizon) {
         if (std::min(earliest, agenda_.next_time()) >= horizon) break;
         agenda_.next_time() <= earliest ? happen() : take_turn(first);
     }
-    const u64 retired = harts_.retired() - before;
+    const u64 retired = retired_;
     tile_.drowsiness().after_turn({.instructions = retired, .used_tensix = std::exchange(has_acted_, false)});
     if (retired != 0 && tile_.drowsiness().is_long_silent() && !run_) {
         is_asleep_ = true;
@@ -152,7 +153,9 @@ void TileClock::notice_wakes(u64 time) {
 void TileClock::take_turn(u32 n) {
     Hart& hart = clocks_[n];
     harts_.take_turn_with(n, [&](riscv::Core& core, riscv::WatchList& watched) {
+        const u64 before = core.hart->retired;
         const riscv::Verdict verdict = run(core, watched);
+        retired_ += core.hart->retired - before;
         show_time(core, hart);
         hart.cause = flag(held_harts_, n) ? WaitCause::kNocWrite : WaitCause::kTensix;
         if (verdict == riscv::Verdict::kIdle || verdict == riscv::Verdict::kWaitsForTime) name_wait(n, watched.all());
@@ -208,8 +211,8 @@ Departure& TileClock::depart(const noc::Packet& header) {
                   .tally = {header.kind, header.noc, header.transaction, header.wants_response, header.bytes, 0},
                   .to = header.to,
                   .rectangle = header.rectangle,
-                  .is_broadcast = header.is_broadcast,
-                  .is_upper_half = header.address >= scene_.machine.spec().dram_bank_bytes / 2});
+                  .address = header.address,
+                  .is_broadcast = header.is_broadcast});
 }
 
 Parcel TileClock::take_posted() {
@@ -217,7 +220,8 @@ Parcel TileClock::take_posted() {
     tile_.outbox.pop_back();
     const size_t bytes = sizeof(noc::Packet) + packet->payload_bytes();
     // NOLINTNEXTLINE(modernize-avoid-c-arrays)
-    auto parcel = std::make_shared_for_overwrite<noc::Packet[]>((bytes + sizeof(noc::Packet) - 1) / sizeof(noc::Packet));
+    auto parcel =
+        std::make_shared_for_overwrite<noc::Packet[]>((bytes + sizeof(noc::Packet) - 1) / sizeof(noc::Packet));
     std::memcpy(parcel.get(), packet, bytes);
     return parcel;
 }
