@@ -11,7 +11,8 @@ struct Arguments {
 static void find_neighbours(void* given, uint32_t rank, uint32_t size) {
     const struct Arguments* const graph = given;
     const uint32_t count = graph->vertices / size, first = rank * count;
-    struct Neighbours* const own = (struct Neighbours*)rt_region(graph->regions[rank / X280_HARTS]) + rank % X280_HARTS * count;
+    struct Neighbours* const region = rt_region(graph->regions[rank / X280_HARTS]);
+    struct Neighbours* const own = region + rank % X280_HARTS * count;
     const uint16_t(*const edges)[2] = rt_page(graph->edges, 0, graph->edge_count * sizeof *edges);
     for (uint32_t n = 0; n < graph->edge_count; ++n) {
         if (edges[n][0] - first >= count) continue;

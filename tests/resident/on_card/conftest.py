@@ -29,6 +29,7 @@ def start(chip):
 
     def call(handlers=HANDLERS, buffers=usual, **options):
         options = {"dispatcher": os.environ.get("DISPATCHER"), "max_live": 4096, "message_bytes": 128} | options
+        options.setdefault("wait_seconds", 0.05)  # under --shuffle, a long wait takes the host long too
         return resident.Runtime(chip, handlers, buffers, **options)
 
     return call

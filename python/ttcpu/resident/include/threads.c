@@ -66,7 +66,9 @@ __attribute__((naked, aligned(4))) static void on_trap(void) {
 static void install_watchdog(void) {
     rest_watchdog();
     x280_fence();
-    __asm__ volatile("csrrw t0, mtvec, %0; csrw mscratch, t0; csrw mie, %1; csrsi mstatus, 8" ::"r"(on_trap), "r"(1 << 7)
+    __asm__ volatile("csrrw t0, mtvec, %0; csrw mscratch, t0; csrw mie, %1; csrsi mstatus, 8"
+                     :
+                     : "r"(on_trap), "r"(1 << 7)
                      : "t0");
 }
 
@@ -168,7 +170,8 @@ static _Noreturn void serve_calls(void) {
     for (rt_word number = 1;; ++number) {
         AWAIT(self->call.number == number);
         rt_work* const work = (rt_work*)((uintptr_t)thread_main + (uintptr_t)(int32_t)self->call.function);
-        share_out((struct share){work, (void*)self->call.argument, X280_HARTS * self->rank, X280_HARTS * self->size}, 0);
+        void* const argument = (void*)self->call.argument;
+        share_out((struct share){work, argument, X280_HARTS * self->rank, X280_HARTS * self->size}, 0);
         peers[0]->served[self->rank] = number;
     }
 }
