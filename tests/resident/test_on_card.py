@@ -24,7 +24,7 @@ def session(python):
 
 
 def test_with_the_dispatcher_on_an_x280(session):
-    session(*ALL)
+    session(*ALL, "-k", "not mistake_of_a_thread", summary=r"\d+ passed, \d+ deselected")  # the sweep has those
 
 
 @pytest.mark.sweep
