@@ -50,6 +50,14 @@ if(TTCPU_UNITY)
   set_target_properties(${kernel_targets} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endif()
 
+# Optimising instrumented code takes minutes, and pays only in the folders where the tests spend their time.
+if(TTCPU_SANITIZE)
+  foreach(group abi base check chips debug l2cpu machine metal observers tiles timing x280)
+    set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/ttcpu_core.dir/Unity/unity_${group}_cxx.cxx
+      PROPERTIES COMPILE_OPTIONS -O0)
+  endforeach()
+endif()
+
 # The plain objects come first, so that the linker keeps their copy of any inline function that the builds share.
 add_library(ttcpu_objects INTERFACE)
 target_link_libraries(ttcpu_objects INTERFACE ttcpu_options $<TARGET_OBJECTS:ttcpu_core> ${kernel_objects})

@@ -41,10 +41,10 @@ test: setup ## C++ unit tests, Python unit tests, and end-to-end tests through t
 
 test-sanitizers: .venv/.product ## the C++ tests under ASan and UBSan, and the scheduler's under TSan
 	$(CONFIGURE_TESTS) -B build/asan -DTTCPU_SANITIZE=address,undefined
-	cmake --build build/asan
+	cmake --build build/asan --target ttcpu_tests ttcpu_fuzz
 	$(CTEST) --test-dir build/asan
 	$(CONFIGURE_TESTS) -B build/tsan -DTTCPU_SANITIZE=thread
-	cmake --build build/tsan
+	cmake --build build/tsan --target ttcpu_tests
 	$(CTEST) --test-dir build/tsan -R Scheduler
 
 test-neon: .venv/.product ## the C++ tests on AArch64, under qemu
