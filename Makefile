@@ -12,7 +12,7 @@ MISSING_BUILD_TOOLS := $(foreach tool,cmake ninja,$(if $(shell command -v $(tool
 
 CLANG_FORMAT ?= clang-format-19
 RUN_CLANG_TIDY ?= run-clang-tidy-19
-CXX_FILES = $(shell find src tests tools -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
+CXX_FILES = $(shell find bench examples python src tests tools -name .venv -prune -o -name '*.[ch]' -print -o -name '*.[ch]pp' -print)
 CONFIGURE_TESTS = cmake -S . -G Ninja -DTTCPU_TESTS=ON --log-level=WARNING \
 	-DCMAKE_PREFIX_PATH="$(CURDIR)/.venv/lib/python3.12/site-packages/cmeel.prefix"
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(shell nproc)

@@ -24,7 +24,10 @@ static void standardise_to_bfloat16(uint16_t* tile) {
     const double mean = (double)sum / DATUMS;
     const float centre = mean, scale = 1 / __builtin_sqrt((double)squares / DATUMS - mean * mean + 1);
     for (int i = 0; i < DATUMS; ++i) {
-        const union { float value; uint32_t bits; } scaled = {(tile[i] - centre) * scale};
+        const union {
+            float value;
+            uint32_t bits;
+        } scaled = {(tile[i] - centre) * scale};
         tile[i] = (scaled.bits + 0x8000) >> 16;
     }
 }
@@ -40,7 +43,8 @@ long x280_main(int hart, const uint64_t* args) {
         halve_into_faces(grey, tile);
         standardise_to_bfloat16(tile);
 
-        while (n - ring->taken == RING_SLOTS) {}
+        while (n - ring->taken == RING_SLOTS) {
+        }
         x280_fence();
         memcpy((void*)ring->slots[n % RING_SLOTS], tile, sizeof tile);
         x280_fence();

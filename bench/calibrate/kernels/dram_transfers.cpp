@@ -9,8 +9,10 @@ void kernel_main() {
     const Zone zone;
     for (uint32_t n = 0; n < kTransfers; ++n) {
         const uint64_t page = buffer.get_noc_addr(kTakesTurns ? (first + n) % kBanks : first);
-        if constexpr (kReads) noc_async_read(page, block, kBytes);
-        else noc_async_write(block, page, kBytes);
+        if constexpr (kReads)
+            noc_async_read(page, block, kBytes);
+        else
+            noc_async_write(block, page, kBytes);
     }
     kReads ? noc_async_read_barrier() : noc_async_write_barrier();
 }

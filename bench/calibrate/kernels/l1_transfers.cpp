@@ -9,8 +9,10 @@ void kernel_main() {
 
     const Zone zone;
     for (uint32_t left = kTransfers; left != 0; --left) {
-        if constexpr (kReads) noc_async_read(get_noc_addr(x, y, kBlock), kBlock, kBytes, noc_index, kChannel);
-        else noc_async_write(kBlock, get_noc_addr(x, y, kBlock), kBytes, noc_index, kChannel);
+        if constexpr (kReads)
+            noc_async_read(get_noc_addr(x, y, kBlock), kBlock, kBytes, noc_index, kChannel);
+        else
+            noc_async_write(kBlock, get_noc_addr(x, y, kBlock), kBytes, noc_index, kChannel);
     }
     kReads ? noc_async_read_barrier() : noc_async_write_barrier();
 }

@@ -46,4 +46,3 @@ struct Neighbour {
 FORCE_INLINE volatile tt_l1_ptr uint32_t* word_at(uint32_t address) {
     return reinterpret_cast<volatile tt_l1_ptr uint32_t*>(address);
 }
-

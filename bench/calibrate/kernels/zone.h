@@ -6,4 +6,3 @@ struct Zone {
     FORCE_INLINE Zone() { asm volatile("slti x0, x0, 1" ::: "memory"); }
     FORCE_INLINE ~Zone() { asm volatile("slti x0, x0, 2" ::: "memory"); }
 };
-

@@ -36,7 +36,8 @@ SCENE(interrupt) {
     const uint64_t start = x280_time(), enables[] = {1 << 7, 1 << 3, 1 << 11};
     if (hart == 0) REGISTER(uint64_t, 0x02004000) = start + 1000 * X280_TICKS_PER_US;
     if (hart == 2) REGISTER(uint32_t, 0x0C000000 + 4 * 6) = 1, REGISTER(uint32_t, 0x0C002000 + 4 * 0x80) = 1 << 6;
-    __asm__ volatile("csrw mtvec, %0; csrw mie, %1; wfi; csrsi mstatus, 8; nop" ::"r"(on_interrupt), "r"(enables[hart]));
+    __asm__ volatile("csrw mtvec, %0; csrw mie, %1; wfi; csrsi mstatus, 8; nop" ::"r"(on_interrupt),
+                     "r"(enables[hart]));
     if (hart == 0) data[0] = (x280_time() - start) / X280_TICKS_PER_US, REGISTER(uint32_t, 0x02000004) = 1;
     if (hart == 1) REGISTER(uint32_t, 0x02000004) = 0, REGISTER(uint32_t, 0x20060000) = 77;
     if (hart == 2) data[1] = REGISTER(uint32_t, 0x0C204004), data[2] = REGISTER(uint32_t, 0x20060000);
