@@ -79,13 +79,13 @@ class Runtime:
         compute_config: Any = None,
         opt_levels: Mapping[str, str] | None = None,
     ) -> None:
-        import ttnn
-
         self._image = Image()
         for path in paths_of(handlers):
             self._image = self._image.plus(path)
         if not self._image.files:
             raise UsageError("a runtime needs a file of handlers")
+        import ttnn
+
         settings = Settings(
             dict(buffers or {}),
             round(seconds_of("wait_seconds", wait_seconds) * tensix_hertz(device)),
