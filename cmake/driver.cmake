@@ -8,7 +8,9 @@ target_link_options(ttcpu_driver PRIVATE
 include(CheckLinkerFlag)
 check_linker_flag(CXX -static-libstdc++ HAS_STATIC_LIBSTDCXX)
 if(HAS_STATIC_LIBSTDCXX)
-  target_link_options(ttcpu_driver PRIVATE -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL)
+  target_link_options(ttcpu_driver PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL)
+  # The unused parts of that library, and a static libgcc, would need a newer glibc than the wheel may.
+  target_link_options(ttcpu_driver PRIVATE -Wl,--gc-sections)
 endif()
 set_target_properties(ttcpu_driver PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 install(TARGETS ttcpu_driver LIBRARY DESTINATION ttcpu/lib)

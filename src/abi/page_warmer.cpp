@@ -35,7 +35,9 @@ void PageWarmer::on_access(u64 address) {
 
 void PageWarmer::run() {
     for (std::unique_lock lock(mutex_);; lock.lock()) {
-        changed_.wait(lock, [&] { return is_stopping_ || !waiting_.empty(); });
+        // A plain wait would need a newer libstdc++ than the wheel may.
+        changed_.wait_until(lock, std::chrono::steady_clock::time_point::max(),
+                            [&] { return is_stopping_ || !waiting_.empty(); });
         if (is_stopping_) return;
         void* const start = waiting_.front();
         waiting_.pop_front();
