@@ -33,7 +33,7 @@ if(TTCPU_SANITIZE)
 endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "abi/exports.cpp$|/src/driver/[^/]*$")
+list(FILTER core_sources EXCLUDE REGEX "abi/exports.cpp$|/src/host/driver/[^/]*$")
 add_library(ttcpu_core OBJECT ${core_sources})
 target_link_libraries(ttcpu_core PUBLIC ttcpu_options)
 
@@ -63,9 +63,9 @@ add_library(ttcpu_objects INTERFACE)
 target_link_libraries(ttcpu_objects INTERFACE ttcpu_options $<TARGET_OBJECTS:ttcpu_core> ${kernel_objects})
 add_dependencies(ttcpu_objects ttcpu_core ${kernel_targets})
 
-add_library(ttcpu SHARED src/abi/exports.cpp)
+add_library(ttcpu SHARED src/host/exports.cpp)
 target_link_libraries(ttcpu PRIVATE ttcpu_objects)
-target_link_options(ttcpu PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/abi/exports.map -Wl,-z,defs)
+target_link_options(ttcpu PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/host/exports.map -Wl,-z,defs)
 # UMD unloads the library and loads it again, but TT-Metal goes on calling the hooks in it.
 target_link_options(ttcpu PRIVATE -Wl,-z,nodelete)
 install(TARGETS ttcpu LIBRARY DESTINATION ttcpu/lib)

@@ -1,9 +1,9 @@
 # The kernel driver's stand-in. Every process under it loads it, so it is small, and loads the card only when needed.
-file(GLOB driver_sources CONFIGURE_DEPENDS src/driver/*.cpp)
-add_library(ttcpu_driver SHARED ${driver_sources} src/abi/free_clock.cpp src/base/threads.cpp src/chips/chip_spec.cpp)
+file(GLOB driver_sources CONFIGURE_DEPENDS src/host/driver/*.cpp)
+add_library(ttcpu_driver SHARED ${driver_sources} src/host/free_clock.cpp src/base/threads.cpp src/chips/chip_spec.cpp)
 target_link_libraries(ttcpu_driver PRIVATE ttcpu_options)
 target_link_options(ttcpu_driver PRIVATE
-  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/driver/exports.map -Wl,-z,defs -Wl,-z,nodelete -Wl,--hash-style=gnu)
+  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/host/driver/exports.map -Wl,-z,defs -Wl,-z,nodelete -Wl,--hash-style=gnu)
 # Preloading the system's libstdc++ would keep every program from a newer one of its own, as conda's have.
 include(CheckLinkerFlag)
 check_linker_flag(CXX -static-libstdc++ HAS_STATIC_LIBSTDCXX)

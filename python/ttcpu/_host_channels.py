@@ -1,4 +1,4 @@
-"""Lets TT-Metal use fast dispatch on chips that are behind Ethernet. src/abi/host_channels.cpp says how."""
+"""Lets TT-Metal use fast dispatch on chips that are behind Ethernet. src/host/host_channels.cpp says how."""
 
 import ctypes
 import os

@@ -10,7 +10,7 @@ from ttcpu._cache import cached
 CONFIG = "offsetof(kernel_config_msg_t, {})"
 MAILBOX = "MEM_MAILBOX_BASE + offsetof(mailboxes_t, {})"
 
-# By the names in src/metal/memory_map.h.
+# By the names in src/tools/metal/memory_map.h.
 EXPRESSIONS = {
     "mailboxes": "MEM_MAILBOX_BASE",
     "subordinate_sync": MAILBOX.format("subordinate_sync"),

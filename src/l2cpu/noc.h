@@ -1,7 +1,7 @@
 // The rest of the chip, as an L2CPU tile sees it. Such tiles run between rounds, so each access completes at once.
 #pragma once
 
-#include "events/observer.h"
+#include "probes/observer.h"
 
 namespace ttcpu::l2cpu {
 

@@ -7,7 +7,7 @@
 
 #include "base/mapping.h"
 #include "chips/floorplan.h"
-#include "events/observer.h"
+#include "probes/observer.h"
 
 namespace ttcpu::noc {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "events/watched_memory.h"
+#include "probes/watched_memory.h"
 #include "riscv/code_cache.h"
 
 namespace ttcpu::riscv {

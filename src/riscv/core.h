@@ -3,8 +3,8 @@
 
 #include <exception>
 
-#include "events/observer.h"
-#include "events/watched_memory.h"
+#include "probes/observer.h"
+#include "probes/watched_memory.h"
 #include "riscv/bus.h"
 #include "riscv/code_view.h"
 #include "riscv/hart.h"

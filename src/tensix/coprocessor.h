@@ -3,8 +3,8 @@
 
 #include "base/archive.h"
 #include "chips/tensix_spec.h"
-#include "events/observer.h"
-#include "events/watched_memory.h"
+#include "probes/observer.h"
+#include "probes/watched_memory.h"
 #include "numerics/kernels.h"
 #include "tensix/isa.h"
 #include "tensix/state.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "chips/layout.h"
-#include "events/watched_memory.h"
+#include "probes/watched_memory.h"
 
 namespace ttcpu::base_firmware {
 

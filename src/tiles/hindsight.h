@@ -1,7 +1,7 @@
 // A little of what a tile has lately seen, so that a hang can be explained with no observer attached.
 #pragma once
 
-#include "events/observer.h"
+#include "probes/observer.h"
 #include "noc/streams.h"
 
 namespace ttcpu {

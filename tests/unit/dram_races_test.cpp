@@ -1,5 +1,5 @@
 // Races in DRAM between accesses that overlap in every way.
-#include "check/dram_races.h"
+#include "tools/check/dram_races.h"
 
 #include "support/checks.h"
 

@@ -5,8 +5,8 @@
 
 #include <thread>
 
-#include "debug/server.h"
-#include "debug/threads.h"
+#include "tools/gdb/server.h"
+#include "tools/gdb/threads.h"
 #include "support/card_rig.h"
 #include "support/random.h"
 

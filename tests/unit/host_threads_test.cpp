@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
-#include "abi/free_clock.h"
-#include "abi/page_warmer.h"
+#include "host/free_clock.h"
+#include "host/page_warmer.h"
 #include "base/mapping.h"
 
 namespace ttcpu::test {

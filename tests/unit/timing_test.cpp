@@ -4,9 +4,9 @@
 #include "support/hart_rig.h"
 #include "support/random.h"
 #include "support/tensix_test.h"
-#include "timing/network.h"
-#include "timing/pipeline.h"
-#include "timing/tensix_clock.h"
+#include "tools/timing/network.h"
+#include "tools/timing/pipeline.h"
+#include "tools/timing/tensix_clock.h"
 
 namespace ttcpu::test {
 namespace {

@@ -1,4 +1,4 @@
-"""Puts programs on the stand-in for Tenstorrent's kernel driver, which is src/driver."""
+"""Puts programs on the stand-in for Tenstorrent's kernel driver, which is src/host/driver."""
 
 import os
 from pathlib import Path

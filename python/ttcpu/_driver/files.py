@@ -1,4 +1,4 @@
-"""The files that Tenstorrent's kernel driver would show in /dev and /sys. src/driver/files.cpp shows these instead."""
+"""The files that Tenstorrent's kernel driver would show in /dev and /sys. src/host/driver/files.cpp shows these instead."""
 
 import hashlib
 import struct
@@ -8,8 +8,8 @@ from ttcpu._cache import cached
 from ttcpu._cards import Card
 from ttcpu._cluster import BOARD_TYPE_SHIFT, WORMHOLE
 
-DRIVER_VERSION = "2.7.0"  # as in src/driver/requests.cpp
-NODE = struct.Struct("<16s4H")  # Node, in src/driver/files.h
+DRIVER_VERSION = "2.7.0"  # as in src/host/driver/requests.cpp
+NODE = struct.Struct("<16s4H")  # Node, in src/host/driver/files.h
 NODE_FORMAT = b"ttcpu node 1\n"
 VENDOR = 0x1E52
 BOARD_TYPES = {"p150": 0x40, "p100": 0x43, "n150": 0x18}  # of the cards that the library knows by name

@@ -27,7 +27,7 @@ LINE, PAGE = 64, 4096
 LOCAL_BANK, CACHED = 0x3000_0000, 1 << 46
 
 # The control page, which is never cached. x280/start.S knows the first two, loader.S the next three, and
-# src/observers the label.
+# src/tools/findings the label.
 STATUS, ARGUMENTS, SWEEP, SWEEP_RANGE, TELL, NONCE, LABEL = 0, 0x100, 0x300, 0x340, 0x350, 0x380, 0x400
 MOST_ARGUMENTS = 64
 LABEL_MARK = b"X280ELF1"

@@ -1,4 +1,4 @@
-"""Questions to the card, which src/debug/views.cpp answers, and lines for its addresses."""
+"""Questions to the card, which src/tools/gdb/views.cpp answers, and lines for its addresses."""
 
 import json
 import os

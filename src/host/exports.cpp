@@ -1,0 +1,254 @@
+// The library's entry points: the libttsim ABI, which UMD loads, and a few of our own.
+#include <unistd.h>
+
+#include <chrono>
+#include <thread>
+
+#include "host/free_clock.h"
+#include "host/host_writer.h"
+#include "host/page_warmer.h"
+#include "host/supervisor.h"
+#include "tools/metal/host_hooks.h"
+
+namespace ttcpu {
+namespace {
+
+class Callbacks final : public HostMemory {
+public:
+    using Read = void (*)(u64 address, void* data, u32 bytes);
+    using Write = void (*)(u64 address, const void* data, u32 bytes);
+
+    void read(u64 address, void* data, u32 bytes) override {
+        if (warmer) warmer->on_access(address);
+        given(reader)(address, data, bytes);
+    }
+    void write(u64 address, const void* data, u32 bytes) override {
+        if (warmer) warmer->on_access(address);
+        given(writer)(address, data, bytes);
+    }
+
+    Read reader = nullptr;
+    Write writer = nullptr;
+    std::unique_ptr<PageWarmer> warmer;
+
+private:
+    template <class Callback>
+    static Callback given(Callback callback) {
+        if (callback == nullptr)
+            fail(FaultKind::kWildAddress, "The card reaches for host memory, but the host gave it none.");
+        return callback;
+    }
+};
+
+struct Library {
+    Callbacks host;
+    Machine* machine = nullptr;
+    pid_t owner = 0;
+    std::chrono::nanoseconds time_inside{};
+    Supervisor supervisor;
+    HostWriter writer;
+    std::mutex mutex;
+    std::atomic<u32> callers = 0, urgent_callers = 0;  // that wait for the mutex
+    std::unique_ptr<FreeClock> free_clock;
+    std::once_flag watches_process;
+};
+
+// Never destroyed: UMD may call in from its own destructors. The library is linked so that it is never unloaded.
+Library& library = *new Library;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): the ABI has no handle
+
+/// The ABI cannot return a fault, so one ends the process.
+template <class Action>
+auto ending_on_fault(Action action) noexcept {
+    try {
+        return action();
+    } catch (const Fault& fault) {
+        library.supervisor.end_with(fault);
+    } catch (const std::exception& error) {
+        library.supervisor.end_with({FaultKind::kHostResource, error.what()});
+    }
+}
+
+template <class Action>
+auto reporting(Action action) noexcept {
+    while (library.urgent_callers != 0) std::this_thread::yield();
+    ++library.callers;
+    const std::scoped_lock lock(library.mutex);
+    --library.callers;
+    return ending_on_fault(action);
+}
+
+/// For callers other than UMD, which as it waits would take the lock again before they could.
+template <class Action>
+auto urgently(Action action) noexcept {
+    ++library.urgent_callers;
+    const std::scoped_lock lock(library.mutex);
+    --library.urgent_callers;
+    return ending_on_fault(action);
+}
+
+/// The free clock gives way to every caller. A host that waits runs the card itself.
+bool tick_freely() {
+    if (library.callers != 0 || library.urgent_callers != 0) return false;
+    const std::unique_lock lock(library.mutex, std::try_to_lock);
+    return lock && ending_on_fault([] { return !library.supervisor.clock(false); });
+}
+
+void stop_free_clock() {
+    // It stops once this has left the scope of the mutex, which its last tick may need.
+    const auto stopping = urgently([] { return std::move(library.free_clock); });
+}
+
+void watch_process(const ToolSettings& settings) {
+    watch_for_interruptions(settings.deadline, [](Interruption interruption) {
+        // Shown without the lock, or a call that was about to return would seem stuck.
+        const auto report = urgently([&] { return library.supervisor.on_interruption(interruption); });
+        if (!report) return;
+        std::thread showing([report] { report->show(); });
+        interruption == Interruption::kProbe ? showing.detach() : showing.join();  // the next probe must be heard
+    });
+    const auto at_exit = [](int status, void* /*unused*/) {
+        if (getpid() != library.owner) return;
+        stop_free_clock();
+        urgently([&] { library.supervisor.on_exit(status); });
+    };
+    on_exit(at_exit, nullptr);
+}
+
+Machine& machine() {
+    if (library.machine == nullptr) fail(FaultKind::kBadSetting, "the card is used before libttsim_init.");
+    return *library.machine;
+}
+
+template <class Write>
+void writing(Write write) {
+    reporting([&] {
+        write();
+        if (library.supervisor.keeps_time()) library.writer.note_write();
+        if (library.free_clock) library.free_clock->nudge();
+    });
+}
+
+Coordinate coordinate(u32 x, u32 y) { return {u8(std::min(x, 63U)), u8(std::min(y, 63U))}; }
+
+Coordinate parse_coordinate(std::string_view text) {
+    const std::string_view x = text.substr(0, text.find(','));
+    return coordinate(u32(std::stoul(std::string(x))), u32(std::stoul(std::string(text.substr(x.size() + 1)))));
+}
+
+}  // namespace
+}  // namespace ttcpu
+
+using namespace ttcpu;  // NOLINT(google-build-using-namespace)
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+void libttsim_exit() {
+    // A forked child has neither the card's memory nor its threads.
+    if (getpid() == library.owner) {
+        stop_free_clock();
+        reporting([] {
+            library.host.warmer.reset();
+            library.supervisor.detach();
+            delete library.machine;
+        });
+    }
+    std::ignore = library.free_clock.release();
+    std::ignore = library.host.warmer.release();
+    library.machine = nullptr;
+}
+
+void libttsim_init() {
+    libttsim_exit();
+    library.owner = getpid();
+    reporting([] {
+        const ToolSettings tools = tool_settings_from_environment();
+        const Settings settings = settings_from_environment();
+        library.machine = new Machine(settings, library.host);
+        library.supervisor.attach(*library.machine, tools);
+        std::call_once(library.watches_process, watch_process, tools);
+        if (settings.threads > 1 && metal::listen_for_channels())
+            library.host.warmer = std::make_unique<PageWarmer>(metal::host_memory_at);
+        if (clock_is_free()) library.free_clock = std::make_unique<FreeClock>(tick_freely);
+    });
+    library.time_inside = {};
+}
+
+void libttsim_set_pci_dma_mem_callbacks(Callbacks::Read read, Callbacks::Write write) {
+    library.host.reader = read;
+    library.host.writer = write;
+}
+
+u32 libttsim_pci_config_rd32(u32 bus_device_function, u32 offset) {
+    if (bus_device_function % 8 != 0) return ~0U;
+    return reporting([&] { return machine().read_configuration(offset, bus_device_function / 8); });
+}
+
+void libttsim_pci_mem_rd_bytes(u64 address, void* data, u32 bytes) {
+    reporting([&] { machine().read(address, data, bytes); });
+}
+
+void libttsim_pci_mem_wr_bytes(u64 address, const void* data, u32 bytes) {
+    writing([&] { machine().write(address, data, bytes); });
+}
+
+void libttsim_tile_rd_bytes(u32 x, u32 y, u64 address, void* data, u32 bytes) {
+    reporting([&] { machine().peek(coordinate(x, y), address, data, bytes); });
+}
+
+void libttsim_tile_wr_bytes(u32 x, u32 y, u64 address, const void* data, u32 bytes) {
+    writing([&] { machine().poke(coordinate(x, y), address, data, bytes); });
+}
+
+void libttsim_clock(u32 /*cycles*/) {
+    const auto start = std::chrono::steady_clock::now();
+    reporting([] {
+        machine();
+        if (!library.supervisor.keeps_time() || !library.writer.may_write_more()) library.supervisor.clock(true);
+    });
+    library.time_inside += std::chrono::steady_clock::now() - start;
+}
+
+/// For the driver's stand-in, which keeps a free clock of its own.
+bool ttcpu_tick() { return tick_freely(); }
+
+/// For the stand-in too. A deadlock is looked for only while the host is known to wait.
+void ttcpu_follow_host_waits() {
+    metal::listen_for_waits([] { libttsim_clock(1); });
+}
+
+const char* ttcpu_simd_path() {
+    return reporting([] { return name_of(settings_from_environment().simd).data(); });
+}
+
+/// For python/ttcpu alone: see Supervisor::answer. The answer lasts until the thread asks again.
+const char* ttcpu_tool_request(const char* text) {
+    thread_local std::string answer;
+    const std::string_view request = text, verb = request.substr(0, request.find(' '));
+    const std::string argument(request.substr(std::min(verb.size() + 1, request.size())));
+    if (verb == "operation") {  // it comes with every operation, and must not wait for the card
+        library.supervisor.name_operations(u32(std::strtoul(argument.c_str(), nullptr, 10)),
+                                           argument.substr(argument.find(' ') + 1));
+        return "";
+    }
+    answer = urgently([&] { return library.supervisor.answer(verb, argument); });
+    return answer.c_str();
+}
+
+/// For the benchmark and the tests. "NAME X,Y" asks for one tile's count.
+u64 ttcpu_counter(const char* name) {
+    return urgently([query = std::string_view(name)] {
+        const std::string_view which = query.substr(0, query.find(' '));
+        const auto tile =
+            which == query ? std::nullopt : std::optional(parse_coordinate(query.substr(which.size() + 1)));
+        const Counters counters = library.machine != nullptr ? library.machine->counters(tile) : Counters{};
+        if (which == "kernel_runs") return counters.kernel_runs;
+        if (which == "rounds") return counters.rounds;
+        if (which == "riscv_instructions") return counters.riscv_instructions;
+        if (which == "tensix_instructions") return counters.tensix_instructions;
+        if (which != "card_nanoseconds") fail(FaultKind::kBadSetting, "there is no counter '{}'.", which);
+        return u64(library.time_inside.count());
+    });
+}
+}
+#pragma GCC visibility pop

@@ -1,0 +1,31 @@
+#include "host/reporter.h"
+
+#include <cstdio>
+
+#include "base/script.h"
+
+namespace ttcpu {
+namespace {
+
+constexpr int kShowedNoError = 0, kShowedError = 3;
+
+}  // namespace
+
+Report::Report(const std::vector<Finding>& findings, const Layout* layout, bool is_final, int stream)
+    : json_(as_json(findings, layout, is_final)), stream_(stream) {
+    if (is_final) return;  // each has been shown
+    for (const Finding& finding : findings) {
+        bare_text_ += as_bare_text(finding, layout);
+        has_error_ |= finding.severity >= Severity::kError;
+    }
+}
+
+bool Report::show() const {
+    std::fflush(nullptr);
+    const auto status = run_script("TTCPU_REPORTER_SCRIPT", {}, json_, stream_);
+    if (status == kShowedNoError || status == kShowedError) return status == kShowedError;
+    dprintf(stream_, "%s", bare_text_.c_str());
+    return has_error_;
+}
+
+}  // namespace ttcpu

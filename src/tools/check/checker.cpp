@@ -1,0 +1,128 @@
+#include "tools/check/checker.h"
+
+#include "tools/check/l2cpu_checker.h"
+
+namespace ttcpu::check {
+namespace {
+
+constexpr size_t kMostNonFinite = 4096;  // while nobody asks
+
+}  // namespace
+
+Checker::Checker(const Scene& scene, Findings& findings, Options options)
+    : scene_(scene),
+      findings_(findings),
+      options_(options),
+      tiles_(scene.machine.layout().tile_ids()),
+      dram_(scene.machine.layout().chips()) {
+    if (options.checks_mistakes)
+        l2cpus_ = std::make_unique<L2cpuChecker>(scene, findings, [this](TileId id) { return worker(id); });
+    scene.machine.l2cpu_tools().watcher = l2cpus_.get();
+}
+
+Checker::~Checker() { scene_.machine.l2cpu_tools().watcher = nullptr; }
+
+Checker::Tile& Checker::tile(TileId id) {
+    if (!tiles_[id]) [[unlikely]] {
+        tiles_[id] = std::make_unique<Tile>();
+        if (HartTile& hardware = scene_.machine.tile(id); hardware.node().kind == NodeKind::kWorker)
+            tiles_[id]->worker =
+                std::make_unique<TileChecker>(scene_, findings_, options_, static_cast<Worker&>(hardware));
+    }
+    return *tiles_[id];
+}
+
+Checker::Router* Checker::router(TileId id) {
+    Tile& state = tile(id);
+    if (state.worker && !state.worker->is_router()) return nullptr;
+    if (!state.router) state.router = {Clock(id), 0, std::make_shared<Place>(Place{.tile = id, .pcs = {0}})};
+    return &*state.router;
+}
+
+void Checker::add_calls(Place& place, std::optional<u32> context) {
+    const TileChecker* const checker = place.x280 ? nullptr : worker(place.tile);
+    if (checker == nullptr || !checker->tracer(place.hart).is_kernel_code(place.pcs[0])) return;
+    const u32 own_context = scene_.machine.tile(place.tile).harts().core(place.hart).context;
+    const std::vector<u32> calls = checker->tracer(place.hart).calls(context.value_or(own_context));
+    place.pcs.insert(place.pcs.end(), calls.begin(), calls.end());
+    place.registers.clear();
+}
+
+void Checker::abandon(TileId tile) { worker(tile)->abandon(); }
+
+void Checker::before_harts(TileId tile) {
+    if (TileChecker* const checker = worker(tile)) checker->before_harts();
+}
+
+void Checker::after_harts(TileId tile) {
+    if (TileChecker* const checker = worker(tile)) checker->after_harts();
+}
+
+void Checker::pass_on_requests(TileId id) {
+    for (const auto& [header, clock] : tile(id).requests)
+        l2cpus_->on_request(header, clock ? &*clock : nullptr, [&, origin = header.origin]() -> std::optional<Place> {
+            Place place = scene_.place(scene_.machine.tile(id), origin.hart, origin.pc);
+            if (place.kernel && place.kernel->is_dispatch()) return std::nullopt;  // it reads for the host
+            add_calls(place, u32{origin.context});
+            return place;
+        });
+    tile(id).requests.clear();
+}
+
+void Checker::after_round(std::span<const TileId> tiles) {
+    for (const TileId id : tiles) {
+        pass_on_requests(id);
+        TileChecker* const checker = worker(id);
+        if (checker == nullptr) continue;
+        for (const DramAccess& access : checker->dram_accesses)
+            if (const auto conflict = dram_[chip_of(id)].record({access.site, access.time, access.clock},
+                                                                access.channel, access.address, access.bytes))
+                complain_of(checker->complaints(), *conflict, access.site, "DRAM");
+        checker->dram_accesses.clear();
+        for (Finding& finding : checker->non_finite)
+            if (non_finite_.size() < kMostNonFinite) non_finite_.push_back(std::move(finding));
+        checker->non_finite.clear();
+    }
+}
+
+u16 Checker::on_noc_request(const noc::Request& request) {
+    const noc::Packet& header = request.header;
+    const TileId id = header.origin.tile;
+    std::optional<Message> message;
+    if (Router* const relay = router(id)) {
+        relay->clock.advance(0, ++relay->now);
+        if (header.kind != noc::PacketKind::kRead)
+            message = {{relay->place, Act::kDeliver, 0, 0, 0}, relay->now, relay->clock};
+    } else {
+        message = worker(id)->on_request(request);
+    }
+    if (l2cpus_ && scene_.machine.l2cpus(header.chip) != nullptr && !header.is_broadcast)
+        tile(id).requests.emplace_back(header, message ? std::optional(message->clock) : std::nullopt);
+    const bool is_heard = message && (header.is_broadcast || header.to.has_harts());
+    return is_heard ? tile(id).messages.add(std::move(*message), scene_.machine.rounds()) : 0;
+}
+
+void Checker::on_noc_arrival(TileId tile, const noc::Packet& packet) {
+    if (packet.ticket == 0 || packet.is_response()) return;
+    const Message& message = tiles_[packet.origin.tile]->messages[packet.ticket];
+    if (Router* const relay = router(tile)) return relay->clock.join(message.clock);
+    worker(tile)->on_arrival(packet, message);
+}
+
+void Checker::on_counter_write(Origin origin, u32 address, u32 value) {
+    if (TileChecker* const checker = worker(origin.tile)) checker->on_counter_write(origin, address, value);
+}
+
+void Checker::on_transfer(Origin origin, const Transfer& transfer) {
+    worker(origin.tile)->on_transfer(origin, transfer);
+}
+
+void Checker::on_tensix_access(Origin origin, Access access, u32 address, u32 bytes) {
+    worker(origin.tile)->on_tensix_access(origin, access, address, bytes);
+}
+
+void Checker::on_tensix_instruction(Origin origin, u32 thread, u32 word) {
+    worker(origin.tile)->on_tensix_instruction(origin, thread, word);
+}
+
+}  // namespace ttcpu::check

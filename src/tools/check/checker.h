@@ -1,0 +1,61 @@
+// The sanitizer, as the card sees it: it hands each event to the checker of its tile.
+#pragma once
+
+#include "tools/check/dram_races.h"
+#include "tools/check/tile_checker.h"
+
+namespace ttcpu::check {
+
+class L2cpuChecker;
+
+class Checker final : public Observer {
+public:
+    Checker(const Scene& scene, Findings& findings, Options options);
+    ~Checker() override;
+
+    /// Completes the place of a fault with the calls that led to it.
+    void add_calls(Place& place, std::optional<u32> context);
+    void abandon(TileId tile);
+    std::vector<Finding> take_non_finite() { return std::exchange(non_finite_, {}); }
+
+    [[nodiscard]] bool watches_harts() const override { return false; }
+    void before_harts(TileId tile) override;
+    void after_harts(TileId tile) override;
+    void after_round(std::span<const TileId> tiles) override;
+    u16 on_noc_request(const noc::Request& request) override;
+    void on_noc_arrival(TileId tile, const noc::Packet& packet) override;
+    void on_counter_write(Origin origin, u32 address, u32 value) override;
+    void on_transfer(Origin origin, const Transfer& transfer) override;
+    void on_tensix_access(Origin origin, Access access, u32 address, u32 bytes) override;
+    void on_tensix_instruction(Origin origin, u32 thread, u32 word) override;
+
+private:
+    /// The fabric's code is not checked. A router passes on all that it has heard, with all that it sends.
+    struct Router {
+        Clock clock;
+        u32 now = 0;
+        PlacePtr place;
+    };
+
+    struct Tile {
+        std::unique_ptr<TileChecker> worker;
+        std::optional<Router> router;
+        Messages messages;
+        std::vector<std::pair<noc::Packet, std::optional<Clock>>> requests;  // of this round, for l2cpus_
+    };
+
+    Tile& tile(TileId id);
+    TileChecker* worker(TileId id) { return tile(id).worker.get(); }
+    Router* router(TileId id);
+    void pass_on_requests(TileId id);
+
+    const Scene& scene_;
+    Findings& findings_;
+    Options options_;
+    std::vector<std::unique_ptr<Tile>> tiles_;
+    std::vector<DramRaces> dram_;  // of each chip
+    std::vector<Finding> non_finite_;
+    std::unique_ptr<L2cpuChecker> l2cpus_;  // null unless mistakes are looked for
+};
+
+}  // namespace ttcpu::check

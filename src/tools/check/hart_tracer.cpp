@@ -1,0 +1,271 @@
+#include "tools/check/hart_tracer.h"
+
+#include "tools/check/tile_checker.h"
+
+namespace ttcpu::check {
+namespace {
+
+using riscv::Core;
+using riscv::Flow;
+using riscv::Instruction;
+using riscv::kLocalBase;
+using riscv::Op;
+
+constexpr u32 kReturnAddress = 1, kStackPointer = 2, kOtherLink = 5;
+
+// Of TT-Metal's LocalCBInterface, in circular_buffer_interface.h.
+constexpr u32 kInterfaceBytes = 32, kReadPointer = 16, kWritePointer = 20;
+
+constexpr bool is_link(u32 reg) { return reg == kReturnAddress || reg == kOtherLink; }
+
+}  // namespace
+
+void HartTracer::enter(Core& core) {
+    is_in_kernel_ = true;
+    entry_ = scene_.place(worker_, hart_, 0);
+    symbols_ = entry_.kernel && !entry_.kernel->is_service() ? &entry_.kernel->symbols(hart_) : nullptr;
+    core.context = 0;
+    stack_.clear();
+    if (symbols_ == nullptr) return;
+    registers_ = {};
+    local_ = {};
+    unset_.assign(1, {});  // the first stands for any part of the stack
+    tensor_addresses_.clear();
+    contexts_.assign(1, {});
+    context_numbers_.clear();
+    spots_.clear();
+    recent_spots_ = {};
+
+    const auto set_up_arguments = [&](bool is_common, metal::Symbols::Range base) {
+        if (base.address - kLocalBase >= core.local_units[0]) return;
+        local_[(base.address - kLocalBase) / 4] = tag(is_common ? Sort::kCommonArguments : Sort::kArguments);
+        argument_bases_[u32(is_common)] = riscv::load(core, base.address, 4).value;
+        argument_counts_[u32(is_common)] = entry_.kernel->argument_count(is_common ? std::nullopt : entry_.logical);
+    };
+    set_up_arguments(false, symbols_->argument_base);
+    set_up_arguments(true, symbols_->common_argument_base);
+}
+
+Flow HartTracer::step(Core& core, const Instruction& instruction) {
+    riscv::Hart& hart = *core.hart;
+    if (!is_in_kernel_ && hart.pc >= scene_.map.firmware_end) [[unlikely]]
+        enter(core);
+    if (!is_in_kernel()) {
+        if (hart.pc < scene_.map.firmware_end) is_in_kernel_ = false;
+        return execute(core, instruction);
+    }
+    const Op op = instruction.op;
+    const u32 stack_before = hart.x[kStackPointer];
+    Tag &first = registers_[instruction.rs1], &second = registers_[instruction.rs2];
+    Tag result = 0;
+    if (is_arithmetic(op)) {
+        if ((first | second) != 0)
+            result = combine(instruction, hart.x[instruction.rs1], hart.x[instruction.rs2] + u32(instruction.imm));
+    } else if (is_branch(op)) {
+        if (is_unset(first) || is_unset(second)) use(core, is_unset(first) ? first : second, "decides a branch");
+    } else if (is_load(op)) {
+        result = load(core, instruction);
+    } else if (is_store(op) || op == Op::kAtomic) {
+        store(core, instruction);
+    } else if (op == Op::kJal || op == Op::kJalr) {
+        jump(core, instruction);
+    }
+    const Flow flow = execute(core, instruction);
+    if (flow == Flow::kStalled) return flow;
+    registers_[instruction.rd] = result;
+    if (instruction.rd == kStackPointer) move_stack(core, stack_before);
+    return flow;
+}
+
+HartTracer::Tag HartTracer::combine(const Instruction& instruction, u32 a, u32 b) const {
+    const Tag first = registers_[instruction.rs1], second = registers_[instruction.rs2];
+    const Op op = instruction.op;
+    if (is_unset(first) || is_unset(second)) {
+        // Words are filled in part by part, with masks. The parts are not followed, so such a word counts as set.
+        const bool both = is_unset(first) && is_unset(second), other_is_zero = (is_unset(first) ? b : a) == 0;
+        if (!both && (op == Op::kOr ? !other_is_zero : (op == Op::kAnd || op == Op::kMul) && other_is_zero)) return 0;
+        return is_unset(first) ? first : second;
+    }
+    if (op == Op::kSub && second != 0)
+        return sort_of(first) == Sort::kDistance || sort_of(second) == Sort::kDistance ? 0 : distance(second, first);
+    if (first != 0 && second != 0) return op == Op::kAdd ? sum(first, second) : 0;
+    // Compute kernels cut addresses into instruction words.
+    if (metal::is_compute(hart_) && sort_of(first | second) == Sort::kCircularBuffer) return first | second;
+    switch (op) {
+        case Op::kAdd:
+        case Op::kOr: return first | second;
+        case Op::kSub: return first;
+        case Op::kSh1add:
+        case Op::kSh2add:
+        case Op::kSh3add: return second;
+        case Op::kAnd: return (a & b) > (first != 0 ? a : b) / 2 ? first | second : 0;
+        default: return 0;
+    }
+}
+
+HartTracer::Tag HartTracer::sum(Tag first, Tag second) {
+    if (sort_of(first) != Sort::kDistance) std::swap(first, second);
+    if (sort_of(first) != Sort::kDistance || sort_of(second) == Sort::kDistance) return 0;
+    const Tag from = end_of(first, kShortBits), to = end_of(first, 0);
+    return from == second ? to : to == 0 ? distance(from, second) : 0;
+}
+
+template <class Describe>
+HartTracer::Tag HartTracer::unset(Core& core, bool is_argument, Describe describe) {
+    Spot& here = spot(core.hart->pc, core.context);
+    if (here.unset_tag == 0) {
+        here.unset_tag = tag(Sort::kUnset, u32(unset_.size()));
+        unset_.push_back({here.place, is_argument, describe()});
+    }
+    return here.unset_tag;
+}
+
+HartTracer::Tag HartTracer::load(Core& core, const Instruction& instruction) {
+    Tag& base = registers_[instruction.rs1];
+    const u32 address = core.hart->x[instruction.rs1] + u32(instruction.imm), bytes = access_bytes(instruction.op);
+    if (is_unset(base)) use(core, base, "is used as an address");
+    if (address % bytes != 0) checker_.on_misaligned(spot(core.hart->pc, core.context).place, address, bytes);
+    if (address - kLocalBase < core.local_units[0]) return load_local(core, address);
+    if (!checker_.is_running()) return 0;
+    if (sort_of(base) == Sort::kArguments || sort_of(base) == Sort::kCommonArguments)
+        return load_argument(core, address, sort_of(base) == Sort::kCommonArguments);
+    if (address > core.l1_units[0] - bytes) {
+        checker_.on_register_load(core, address);
+        return 0;
+    }
+    if (checker_.on_load(core, address, bytes, pointer(base))) return 0;
+    return unset(core, false, [&] { return formatted("L1 at {:#x}, which this program has not written", address); });
+}
+
+HartTracer::Tag HartTracer::load_local(Core& core, u32 address) {
+    const Tag stored = local_[(address - kLocalBase) / 4];
+    if (stored == tag(Sort::kUnset))
+        return unset(core, false, [] { return std::string("a local variable that was never given a value"); });
+    const u32 offset = address - symbols_->buffer_interfaces.address;
+    if (offset >= symbols_->buffer_interfaces.bytes) return stored;
+    if (offset % kInterfaceBytes != kReadPointer && offset % kInterfaceBytes != kWritePointer) return 0;
+    // Kernels may aim a buffer's pointers elsewhere. Those of compute kernels count lines.
+    const u32 buffer = offset / kInterfaceBytes % metal::kMostCircularBuffers;
+    const u64 target = u64{riscv::load(core, address & ~3U, 4).value} * (metal::is_compute(hart_) ? 16 : 1);
+    return checker_.launch().buffers[buffer].holds(target, 0) ? tag(Sort::kCircularBuffer, buffer) : 0;
+}
+
+HartTracer::Tag HartTracer::load_argument(Core& core, u32 address, bool is_common) {
+    const u32 index = (address - argument_bases_[u32(is_common)]) / 4;
+    if (const u32 count = argument_counts_[u32(is_common)]; index >= count)
+        return unset(core, true, [&] {
+            return formatted("{}runtime argument {}, but the host set {}{}", is_common ? "common " : "", i32(index),
+                             count, is_common ? "" : " for this core");
+        });
+    const u32 value = address < core.l1_units[0] ? riscv::load(core, address & ~3U, 4).value : 0;
+    if (!checker_.starts_tensor(value)) return 0;
+    const auto known = std::ranges::find(tensor_addresses_, value);
+    const auto number = u32(known - tensor_addresses_.begin());
+    if (number == 1U << kShortShift) return 0;
+    if (known == tensor_addresses_.end()) tensor_addresses_.push_back(value);
+    return tag(Sort::kTensor, number);
+}
+
+void HartTracer::store(Core& core, const Instruction& instruction) {
+    const bool is_atomic = instruction.op == Op::kAtomic;
+    Tag &base = registers_[instruction.rs1], &value = registers_[instruction.rs2];
+    const u32 address = core.hart->x[instruction.rs1] + (is_atomic ? 0 : u32(instruction.imm)),
+              bytes = is_atomic ? 4 : access_bytes(instruction.op);
+    if (is_unset(base)) use(core, base, "is used as an address");
+    if (address % bytes != 0) checker_.on_misaligned(spot(core.hart->pc, core.context).place, address, bytes);
+    if (address - kLocalBase < core.local_units[0]) {
+        local_[(address - kLocalBase) / 4] = bytes == 4 ? value : 0;
+    } else if (!checker_.is_running()) {
+        return;
+    } else if (address > core.l1_units[0] - bytes) {
+        if (is_unset(value)) use(core, value, "is given to the hardware");
+        checker_.on_register_store(hart_, address, core.hart->x[instruction.rs2], pointer(value));
+    } else if (is_atomic) {
+        checker_.on_atomic(core, address);
+    } else {
+        if (is_unset(value) && unset_[field(value, 0, kSortShift)].is_argument) use(core, value, "is stored to L1");
+        checker_.on_store(core, address, bytes, pointer(base),
+                          is_unset(value) ? &unset_[field(value, 0, kSortShift)].place : nullptr);
+    }
+}
+
+void HartTracer::jump(Core& core, const Instruction& instruction) {
+    const bool is_indirect = instruction.op == Op::kJalr;
+    if (is_indirect && is_unset(registers_[instruction.rs1])) use(core, registers_[instruction.rs1], "decides a jump");
+    if (is_link(instruction.rd)) {
+        stack_.push_back({core.context, core.hart->x[kStackPointer]});
+        if (contexts_.size() == Origin::kContexts) return;
+        const auto [entry, is_new] =
+            context_numbers_.try_emplace(u64{core.context} << 32 | core.hart->pc, contexts_.size());
+        if (is_new) contexts_.push_back({core.hart->pc, core.context});
+        core.context = u16(entry->second);
+    } else if (is_indirect && is_link(instruction.rs1) && !stack_.empty()) {
+        leave_call(core);
+    } else if (is_indirect && stack_.empty() && core.hart->x[instruction.rs1] < scene_.map.firmware_end) {
+        is_in_kernel_ = false;
+        checker_.on_kernel_end(hart_);
+    }
+}
+
+void HartTracer::leave_call(Core& core) {
+    core.context = stack_.back().context;
+    stack_.pop_back();
+}
+
+void HartTracer::move_stack(Core& core, u32 before) {
+    const u32 now = core.hart->x[kStackPointer], floor = std::max(symbols_->stack_base.address, kLocalBase);
+    while (!stack_.empty() && stack_.back().stack_pointer < now) leave_call(core);  // after a longjmp
+    if (now >= before || before - kLocalBase > core.local_units[0]) return;
+    if (now < floor) {
+        Fault fault(FaultKind::kStackOverflow,
+                    formatted("The stack, {} deep, needs {} bytes and has {}.", counted(stack_.size() + 1, "call"),
+                              kLocalBase + core.local_units[0] - now, kLocalBase + core.local_units[0] - floor));
+        fault.pc = core.hart->pc - 4;
+        throw std::move(fault);
+    }
+    std::fill(&local_[(now - kLocalBase) / 4], local_.data() + (before - kLocalBase) / 4, tag(Sort::kUnset));
+}
+
+void HartTracer::use(Core& core, Tag& value, std::string_view how) {
+    const Unset& origin = unset_[field(std::exchange(value, 0), 0, kSortShift)];
+    if (!origin.place || !checker_.is_running()) return;
+    const auto word = [&] {
+        return Complaints::Words{formatted("This reads {}. The value then {}.", origin.what, how),
+                                 origin.is_argument
+                                     ? "set that argument on the host, for every core that runs the kernel."
+                                     : "write it first: memory holds whatever earlier programs left.",
+                                 {{"It is first used here:", *spot(core.hart->pc, core.context).place}}};
+    };
+    checker_.complaints().add(origin.is_argument ? "runtime-arg" : "uninitialised-read",
+                              origin.is_argument ? "unset" : "decision", origin.place, word);
+}
+
+Pointer HartTracer::pointer(Tag tag) const {
+    const u32 number = field(tag, 0, kSortShift);
+    if (sort_of(tag) == Sort::kCircularBuffer) return {Pointer::Kind::kCircularBuffer, number};
+    return sort_of(tag) == Sort::kTensor ? Pointer{Pointer::Kind::kTensor, tensor_addresses_[number]} : Pointer{};
+}
+
+Spot& HartTracer::spot(u32 pc, u32 context) {
+    const u64 key = u64{context} << 32 | pc;
+    auto& recent = recent_spots_[(pc / 4 + 31 * context) % recent_spots_.size()];
+    if (recent.first == key && recent.second != nullptr) return *recent.second;
+    Spot& found = spots_[key];
+    if (!found.place) {
+        auto place = std::make_shared<Place>(entry_);
+        place->pcs = calls(context);
+        place->pcs.insert(place->pcs.begin(), pc);
+        found.place = std::move(place);
+    }
+    recent = {key, &found};
+    return found;
+}
+
+std::vector<u32> HartTracer::calls(u32 context) const {
+    std::vector<u32> pcs;
+    for (; context != 0 && context < contexts_.size(); context = contexts_[context].caller)
+        pcs.push_back(contexts_[context].pc);
+    return pcs;
+}
+
+}  // namespace ttcpu::check

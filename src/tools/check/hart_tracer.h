@@ -1,0 +1,114 @@
+// Follows a hart through its kernel: its calls, and where each value in its registers and its own RAM came from.
+#pragma once
+
+#include <unordered_map>
+
+#include "tools/check/complaints.h"
+#include "riscv/tracer.h"
+
+namespace ttcpu::check {
+
+class TileChecker;
+
+/// An instruction, reached by one chain of calls.
+struct Spot {
+    PlacePtr place;
+    std::optional<bool> is_poll;
+    u32 unset_tag = 0;
+};
+
+class HartTracer final : public riscv::Tracer {
+public:
+    HartTracer(const Scene& scene, TileChecker& checker, Worker& worker, u32 hart)
+        : scene_(scene), checker_(checker), worker_(worker), hart_(hart) {}
+
+    riscv::Flow step(riscv::Core& core, const riscv::Instruction& instruction) override;
+
+    [[nodiscard]] bool is_in_kernel() const { return symbols_ != nullptr && is_in_kernel_; }
+    [[nodiscard]] const metal::Symbols& symbols() const { return *symbols_; }
+    void abandon() { is_in_kernel_ = false; }
+
+    /// Of the kernel that runs, or ran last.
+    [[nodiscard]] bool is_kernel_code(u32 pc) const {
+        return symbols_ != nullptr && pc - entry_.text_start < entry_.text_bytes;
+    }
+    Spot& spot(u32 pc, u32 context);
+    [[nodiscard]] std::vector<u32> calls(u32 context) const;
+
+private:
+    /// The sort in the top bits, and a number below. Most values are plain.
+    using Tag = u32;
+    enum class Sort : u8 { kPlain, kCircularBuffer, kTensor, kArguments, kCommonArguments, kDistance, kUnset };
+    static constexpr u32 kSortShift = 29;
+    static constexpr Tag tag(Sort sort, u32 number = 0) { return u32(sort) << kSortShift | number; }
+    static constexpr Sort sort_of(Tag tag) { return Sort(tag >> kSortShift); }
+    static constexpr bool is_unset(Tag tag) { return sort_of(tag) == Sort::kUnset; }
+
+    /// Compilers step one pointer through two arrays, and add the distance between them. Its tag holds both of theirs.
+    static constexpr u32 kShortShift = 11, kShortBits = 14;
+    static constexpr u32 shortened(Tag whole) {
+        return u32(sort_of(whole)) << kShortShift | field(whole, 0, kShortShift);
+    }
+    static constexpr Tag distance(Tag from, Tag to) {
+        return from == to ? 0 : tag(Sort::kDistance, shortened(from) << kShortBits | shortened(to));
+    }
+    static constexpr Tag end_of(Tag distance, u32 at) {
+        return tag(Sort(field(distance, at + kShortShift, 3)), field(distance, at, kShortShift));
+    }
+    static Tag sum(Tag first, Tag second);
+
+    /// Where a value that was never set came from.
+    struct Unset {
+        PlacePtr place;
+        bool is_argument;
+        std::string what;
+    };
+
+    struct Call {
+        u32 pc, caller;
+    };
+
+    /// A call that has not returned, as its caller was.
+    struct Frame {
+        u16 context;
+        u32 stack_pointer;
+    };
+
+    void enter(riscv::Core& core);
+    [[nodiscard]] Tag combine(const riscv::Instruction& instruction, u32 a, u32 b) const;
+    Tag load(riscv::Core& core, const riscv::Instruction& instruction);
+    Tag load_local(riscv::Core& core, u32 address);
+    Tag load_argument(riscv::Core& core, u32 address, bool is_common);
+    void store(riscv::Core& core, const riscv::Instruction& instruction);
+    void jump(riscv::Core& core, const riscv::Instruction& instruction);
+    void leave_call(riscv::Core& core);
+    void move_stack(riscv::Core& core, u32 before);
+    void use(riscv::Core& core, Tag& value, std::string_view how);
+    [[nodiscard]] Pointer pointer(Tag tag) const;
+
+    template <class Describe>
+    Tag unset(riscv::Core& core, bool is_argument, Describe describe);
+
+    const Scene& scene_;
+    TileChecker& checker_;
+    Worker& worker_;
+    u32 hart_;
+
+    bool is_in_kernel_ = false;
+    Place entry_{};
+    const metal::Symbols* symbols_ = nullptr;
+    std::array<Tag, 33> registers_{};
+    std::array<Tag, riscv::kMostLocalBytes / 4> local_{};
+    std::array<u32, 2> argument_bases_{};
+    std::array<u32, 2> argument_counts_{};
+    std::vector<Unset> unset_;
+    std::vector<u32> tensor_addresses_;
+
+    std::vector<Call> contexts_;
+    std::unordered_map<u64, u32> context_numbers_;
+    std::vector<Frame> stack_;
+    std::unordered_map<u64, Spot> spots_;
+    std::array<std::pair<u64, Spot*>, 128> recent_spots_{};
+};
+
+}  // namespace ttcpu::check

@@ -1,0 +1,184 @@
+// A circular buffer's producer may fill the pages that it knows to be free, and its consumer use those that it knows
+// to be pushed. How many it reserved or awaited is stored nowhere: it is the least that would have ended its wait.
+#include "tools/check/tile_checker.h"
+
+namespace ttcpu::check {
+namespace {
+
+constexpr u8 kNoFormat = 0xFF;
+
+std::string_view name_of_format(u32 format) {
+    constexpr std::string_view kNames[] = {"Float32", "Float16", "Bfp8",  "Bfp4",   "Tf32", "Float16_b",
+                                           "Bfp8_b",  "Bfp4_b",  "Int32", "UInt16", "Fp8",  "Bfp2",
+                                           "?",       "?",       "Int8",  "Bfp2_b"};
+    return kNames[format % 16];
+}
+
+/// Counters have 16 bits.
+constexpr bool has_reached(u32 count, u32 mark) { return i16(count - mark) >= 0; }
+
+}  // namespace
+
+TileChecker::Pages& TileChecker::pages(u32 buffer) {
+    if (!pages_[buffer]) pages_[buffer] = std::make_unique<Pages>();
+    return *pages_[buffer];
+}
+
+void TileChecker::read_counter(riscv::Core& core, metal::PageCounter counter, u32 address) {
+    Pages& state = pages(counter.buffer);
+    Signal& signal = counter.counts_pushes ? state.pushes : state.pops;
+    signal.latest().value = riscv::load(core, address, 4).value;
+    const u32 hopeless = counter.counts_pushes
+                             ? state.pops.latest().value
+                             : u16(state.pushes.latest().value - launch_.buffers[counter.buffer].pages);
+    read_signal(core, signal, address, {hopeless, signal.known_to(core.hart->index)});
+}
+
+void TileChecker::on_counter_write(Origin origin, u32 address, u32 value) {
+    const auto counter = metal::page_counter_at(scene_.map, address);
+    if (!counter || !is_from_kernel(origin) || launch_.buffers[counter->buffer].bytes == 0) return;
+    const PlacePtr& place = place_of(origin);
+    Pages& state = pages(counter->buffer);
+    check_count(place, origin.hart, *counter, value);
+    Signal& signal = counter->counts_pushes ? state.pushes : state.pops;
+    signal.add({.value = value, .clock = release(agent_of(origin.hart))});
+    signal.overwritten_by(origin.hart);
+    (counter->counts_pushes ? state.last_push : state.last_pop) = place;
+    if (counter->counts_pushes) return;
+    if (state.unpacked_unset && !state.unpacked_values)
+        complaints_.add("uninitialised-read", "unwritten-page", state.unpacked_unset, [&] {
+            Complaints::Words words{
+                formatted("This unpacks a page of circular buffer {} that nothing has written.", counter->buffer),
+                "fill each page between cb_reserve_back and cb_push_back."};
+            if (state.last_push) words.other_sites.push_back({"Its pages are pushed here:", *state.last_push});
+            return words;
+        });
+    state.unpacked_unset = nullptr;
+    state.unpacked_values = false;
+}
+
+void TileChecker::check_count(const PlacePtr& place, u32 hart, metal::PageCounter counter, u32 value) {
+    Pages& state = pages(counter.buffer);
+    const bool pushes = counter.counts_pushes;
+    const Signal& other = pushes ? state.pops : state.pushes;
+    const PlacePtr& other_place = pushes ? state.last_pop : state.last_push;
+    const u32 before = (pushes ? state.pushes : state.pops).latest().value,
+              room = pushes ? launch_.buffers[counter.buffer].pages : 0;
+    if (!has_reached(value, before) || has_reached(other.known_to(hart) + room, value)) return;
+    // It may have learnt in another way. Compute processors share a clock, which so says nothing among them.
+    const Signal::Change* const needed = other.first_that([&](u32 count) { return has_reached(count + room, value); });
+    if (needed != nullptr && needed->clock && other_place &&
+        !(metal::is_compute(hart) && metal::is_compute(other_place->hart))) {
+        const u32 lane = agent_of(other_place->hart);
+        if (clocks_[agent_of(hart)].time(worker_.id(), lane) >= needed->clock->time(worker_.id(), lane)) return;
+    }
+    complaints_.add(pushes ? "cb-overflow" : "cb-underflow", pushes ? "push" : "pop", place, [&] {
+        const auto known = u32(std::max<i16>(i16(other.known_to(hart) + room - before), 0));
+        return Complaints::Words{
+            formatted(
+                "This {} {} {} circular buffer {}, but only {} {}.", pushes ? "pushes" : "pops",
+                counted(u16(value - before), "page"), pushes ? "to" : "from", counter.buffer, known,
+                pushes ? "were reserved, so the rest may not be free" : "were awaited, so the rest may not be there"),
+            pushes ? "call cb_reserve_back for as many pages as are pushed."
+                   : "call cb_wait_front for as many pages as are popped."};
+    });
+}
+
+/// A race between a buffer's producer and its consumer means that one of them has left its pages.
+void TileChecker::complain_of_conflict(const Conflict& conflict, const Site& later) {
+    const Site& earlier = conflict.earlier;
+    const auto buffer = bounds_.buffer_at(conflict.address);
+    const bool is_local = earlier.place->tile == worker_.id() && later.place->tile == worker_.id();
+    if (!buffer || !is_local)
+        return complain_of(complaints_, conflict, later, buffer ? formatted("circular buffer {}", *buffer) : "L1");
+    Pages& state = pages(*buffer);
+    const metal::CircularBuffer& bounds = launch_.buffers[*buffer];
+    const bool is_in_use = state.last_push || earlier.agent == kComputeLane || later.agent == kComputeLane;
+    if (conflict.start_is_ordered || writes(earlier.act) == writes(later.act) || !is_in_use || bounds.pages == 0 ||
+        bounds.page_bytes == 0) {
+        const PlacePtr& handover = writes(earlier.act) ? state.last_push : state.last_pop;
+        const bool was_handed_over =
+            handover && earlier.agent != later.agent && agent_of(handover->hart) == earlier.agent;
+        return complain_of(complaints_, conflict, later, formatted("circular buffer {}", *buffer),
+                           was_handed_over ? handover : nullptr);
+    }
+    const bool produces = writes(later.act);
+    const u32 done = (produces ? state.pushes : state.pops).latest().value;
+    const u32 granted = u16(produces ? state.pops.known_to(later.place->hart) + bounds.pages - done
+                                     : state.pushes.known_to(later.place->hart) - done);
+    const u32 page = u32(conflict.address - bounds.address) / bounds.page_bytes;
+    const bool is_within =
+        granted <= bounds.pages && (page + bounds.pages - done % bounds.pages) % bounds.pages < granted;
+    const Site &culprit = is_within ? earlier : later, &victim = is_within ? later : earlier;
+    const bool overflows = writes(culprit.act);
+    const auto word = [&] {
+        return Complaints::Words{
+            formatted(
+                "This {} {} page {} of circular buffer {} while that page is not {}: a data-race with the buffer's {}.",
+                name_of(culprit.act), overflows ? "writes" : "reads", page, *buffer, overflows ? "reserved" : "awaited",
+                overflows ? "consumer" : "producer"),
+            overflows ? "write a page only between cb_reserve_back and cb_push_back."
+                      : "read a page only between cb_wait_front and cb_pop_front.",
+            {{formatted("The other {}:", name_of(victim.act)), *victim.place}}};
+    };
+    complaints_.add(overflows ? "cb-overflow" : "cb-underflow", overflows ? "write" : "read", culprit.place, word,
+                    victim.place);
+}
+
+void TileChecker::check_format(const PlacePtr& place, u32 hart, u32 buffer, u8 format) {
+    const std::vector<u8>& formats = tracers_[hart].symbols().formats;
+    if (buffer >= formats.size() || formats[buffer] == kNoFormat || formats[buffer] % 16 == format) return;
+    const bool packs = hart == metal::kPacker;
+    complaints_.add("format-mismatch", packs ? "pack" : "unpack", place, [&] {
+        return Complaints::Words{
+            formatted("The {} is set up for {}, but circular buffer {} holds {}.", packs ? "packer" : "unpacker",
+                      name_of_format(format), buffer, name_of_format(formats[buffer])),
+            packs ? "call pack_reconfig_data_format for this buffer first."
+                  : "call reconfig_data_format for this buffer, and the operation's init, first."};
+    });
+}
+
+void TileChecker::on_transfer(Origin origin, const Transfer& transfer) {
+    transfer_.reset();
+    if (!is_from_kernel(origin)) return;
+    const auto line = u16(transfer.tile_line);
+    const auto& [known_line, pointer] = line_pointers_[line * 0x9E37U >> 8 & 0xFF];
+    transfer_ = known_line == line ? pointer : Pointer{};
+    const PlacePtr& place = place_of(origin);
+    if (transfer_->kind == Pointer::Kind::kCircularBuffer)
+        check_format(place, origin.hart, transfer_->which, transfer.format);
+    if (!transfer.reads_dst) return;
+    const tensix::DstRows rows{transfer.dst_row, 1, transfer.dst_is_wide};
+    dst_.on_pack(place, rows);
+    if (!options_.checks_numerics) return;
+    const std::array<PlacePtr, 2> makers = origins_.on_pack(rows);
+    for (u32 sort = 0; sort < 2; ++sort)
+        if (makers[sort] && known_non_finite_.emplace(makers[sort], sort).second)
+            non_finite.push_back({.kind = "non-finite",
+                                  .rule = sort == 0 ? "nan" : "infinity",
+                                  .severity = Severity::kNote,
+                                  .text = formatted("This puts {} into Dst.", sort == 0 ? "a NaN" : "an infinity"),
+                                  .sites = {{"", *makers[sort]}},
+                                  .operation = scene_.host.name_of(launch_.operation)});
+}
+
+void TileChecker::on_tensix_access(Origin origin, Access access, u32 address, u32 bytes) {
+    if (!transfer_ || bytes == 0 || !options_.checks_mistakes) return;
+    const Site site{place_of(origin), access == Access::kStore ? Act::kPack : Act::kUnpack, kComputeLane, 0, go_round_};
+    const Bounds::Owner owner = place_access({site.place, site.act, {false, address}, bytes}, *transfer_);
+    const u32 unset_bytes = order_access({site, now_ + 1, clocks_[kComputeLane]}, address, bytes, owner);
+    if (site.act != Act::kUnpack || transfer_->kind != Pointer::Kind::kCircularBuffer) return;
+    Pages& state = pages(transfer_->which);
+    if (unset_bytes < bytes) state.unpacked_values = true;
+    if (unset_bytes == bytes && !state.unpacked_unset) state.unpacked_unset = site.place;
+}
+
+void TileChecker::on_tensix_instruction(Origin origin, u32 thread, u32 word) {
+    transfer_.reset();
+    if (!DstProtocol::is_of_interest(word) || !is_from_kernel(origin)) return;
+    const PlacePtr& place = place_of(origin);
+    dst_.on_instruction(place, thread, word);
+    if (options_.checks_numerics && writes_dst(word)) origins_.on_write(place, thread);
+}
+
+}  // namespace ttcpu::check

@@ -1,0 +1,50 @@
+#include "tools/findings/scene.h"
+
+namespace ttcpu {
+
+std::shared_ptr<const metal::Kernel> Scene::kernel(HartTile& worker, u32 hart) const {
+    const metal::Launch::Processor processor = mailboxes(worker).processor(hart);
+    return processor.is_enabled ? host.kernel(processor.kernel_id) : nullptr;
+}
+
+bool Scene::runs_program(HartTile& tile) const {
+    if (tile.node().kind != NodeKind::kWorker || tile.harts().is_in_reset(metal::kBrisc) || !mailboxes(tile).is_go())
+        return false;
+    for (u32 hart = 0; hart < metal::kProcessors; ++hart)
+        if (const auto code = kernel(tile, hart)) return !code->is_service();
+    return false;
+}
+
+Place Scene::place(HartTile& tile, u32 hart, u32 pc) const {
+    Place place{.tile = tile.id(), .hart = hart, .pcs = {pc}};
+    if (tile.node().kind != NodeKind::kWorker) return place;
+    const metal::Mailboxes boxes = mailboxes(tile);
+    place.kernel = kernel(tile, hart);
+    if (!place.kernel) return place;
+    place.logical = boxes.logical();
+    place.text_start = boxes.processor(hart).text_start;
+    place.text_bytes = boxes.processor(hart).text_bytes;
+    place.operation = boxes.operation();
+    return place;
+}
+
+Place Scene::standing(HartTile& tile, u32 hart) const {
+    const riscv::Hart& state = tile.harts().hart(hart);
+    Place result = place(tile, hart, state.pc);
+    result.registers.assign(state.x.begin(), state.x.begin() + 32);
+    result.local_ram.assign(state.local.begin(), state.local.begin() + tile.harts().local_bytes(hart));
+    return result;
+}
+
+std::string Scene::name(TileId tile, u32 hart, TileId seen_from) const {
+    const Layout& layout = machine.layout();
+    std::string text(processor_name(layout.node(tile).kind, hart));
+    if (tile != seen_from) text += formatted(" of core ({},{})", layout.core(tile).x, layout.core(tile).y);
+    return chip_of(tile) != chip_of(seen_from) ? formatted("{} on chip {}", text, chip_of(tile)) : text;
+}
+
+std::string counted(u64 count, std::string_view thing) {
+    return formatted("{} {}{}", count, thing, count == 1 ? "" : "s");
+}
+
+}  // namespace ttcpu

@@ -1,0 +1,247 @@
+#include "tools/metal/host_hooks.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <span>
+
+namespace ttcpu::metal {
+namespace {
+
+struct LogicalCore {
+    size_t x, y;
+};
+using Arguments = std::span<const u32>;
+
+/// TT-Metal's functions. The first argument of each is its object.
+struct Functions {
+    void (*register_with_watcher)(void*);
+    int (*register_kernel)(void*, const std::string&);
+    void (*register_elves)(void*, int, std::vector<std::string>&);
+    void (*set_arguments)(void*, const LogicalCore&, Arguments);
+    void (*set_common_arguments)(void*, Arguments);
+    void (*set_runtime_id)(void*, u64);
+    u64 (*allocate)(void*, void*);
+    void (*deallocate)(void*, void*);
+    void (*deallocate_all)(void*);
+    bool (*is_dram)(const void*);
+    int (*layout)(const void*);
+    u32 (*address)(const void*);
+    u32 (*pages)(const void*);
+    u64 (*page_bytes)(const void*);
+    u64 (*page_stride)(const void*);
+    u64 (*bytes_per_bank)(const void*);
+    u8* (*locate_channel)(const void*, u64, int, u16);
+    void (*advance_device)(void*, int);
+};
+
+// NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): a hook has no other way to its state
+struct Listening {
+    Functions metal{};
+    HostRecords* records = nullptr;
+    void (*on_wait)() = nullptr;
+    std::mutex mutex;
+    std::unordered_map<const void*, std::weak_ptr<Kernel>> kernels;  // by TT-Metal's object
+    std::unordered_map<u64, u8*> channels;                           // by the card's address for each, in GiB
+}& listening = *new Listening;  // never destroyed: TT-Metal frees tensors in its own static destructors
+thread_local const void* kernel_being_made = nullptr;
+// NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
+
+void register_with_watcher(void* kernel) {
+    kernel_being_made = kernel;
+    listening.metal.register_with_watcher(kernel);
+    kernel_being_made = nullptr;
+}
+
+int register_kernel(void* watcher, const std::string& source) {
+    const int id = listening.metal.register_kernel(watcher, source);
+    const auto kernel = listening.records->add_kernel(u32(id), source);
+    const std::scoped_lock lock(listening.mutex);
+    listening.kernels[kernel_being_made] = kernel;
+    return id;
+}
+
+void register_elves(void* watcher, int id, std::vector<std::string>& paths) {
+    if (const auto kernel = listening.records->kernel(u32(id))) kernel->set_elves(paths);
+    listening.metal.register_elves(watcher, id, paths);
+}
+
+void count_arguments(const void* object, std::optional<Coordinate> core, Arguments arguments) {
+    const std::scoped_lock lock(listening.mutex);
+    if (const auto kernel = listening.kernels[object].lock()) kernel->set_argument_count(core, u32(arguments.size()));
+}
+
+void set_arguments(void* kernel, const LogicalCore& core, Arguments arguments) {
+    listening.metal.set_arguments(kernel, core, arguments);
+    count_arguments(kernel, Coordinate{u8(core.x), u8(core.y)}, arguments);
+}
+
+void set_common_arguments(void* kernel, Arguments arguments) {
+    listening.metal.set_common_arguments(kernel, arguments);
+    count_arguments(kernel, std::nullopt, arguments);
+}
+
+void set_runtime_id(void* program, u64 id) {
+    listening.records->number_operation(u32(id));
+    listening.metal.set_runtime_id(program, id);
+}
+
+u64 allocate(void* allocator, void* buffer) {
+    const Functions& metal = listening.metal;
+    const u64 address = metal.allocate(allocator, buffer);
+    listening.records->allocate(allocator, {.is_in_dram = metal.is_dram(buffer),
+                                            .is_interleaved = u8(metal.layout(buffer)) == 0,
+                                            .address = address,
+                                            .bytes_per_bank = metal.bytes_per_bank(buffer),
+                                            .pages = metal.pages(buffer),
+                                            .page_bytes = u32(metal.page_bytes(buffer)),
+                                            .page_stride = u32(metal.page_stride(buffer))});
+    return address;
+}
+
+void deallocate(void* allocator, void* buffer) {
+    listening.records->free(allocator, listening.metal.is_dram(buffer), listening.metal.address(buffer));
+    listening.metal.deallocate(allocator, buffer);
+}
+
+void deallocate_all(void* allocator) {
+    listening.records->free(allocator, false, std::nullopt);
+    listening.metal.deallocate_all(allocator);
+}
+
+// As UMD's SimulationSysmemManager lays them out.
+constexpr u64 kChannelBytes = 1 << 30, kChannelsPerChip = 64;
+constexpr u16 kShortChannel = 3;
+
+u8* locate_channel(const void* cluster, u64 offset, int chip, u16 channel) {
+    u8* const place = listening.metal.locate_channel(cluster, offset, chip, channel);
+    const std::scoped_lock lock(listening.mutex);
+    if (place != nullptr && channel < kShortChannel)
+        listening.channels[u64(chip) * kChannelsPerChip + channel] = place - offset;
+    return place;
+}
+
+void advance_device(void* cluster, int chip) {
+    listening.metal.advance_device(cluster, chip);
+    listening.on_wait();
+}
+
+struct Hook {
+    const char* symbol;
+    void** original;
+    void* replacement;  // null for a function that is only called
+};
+
+template <class Function>
+Hook hook(const char* symbol, Function*& original, Function* replacement = nullptr) {
+    return {symbol, reinterpret_cast<void**>(&original), reinterpret_cast<void*>(replacement)};
+}
+
+std::vector<Hook> kernel_hooks(Functions& metal) {
+    return {
+        hook("_ZN2tt8tt_metal13WatcherServer15register_kernelERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE",
+             metal.register_kernel, register_kernel),
+        hook("_ZN2tt8tt_metal13WatcherServer25register_kernel_elf_pathsEiRSt6vectorINSt7__cxx1112basic_"
+             "stringIcSt11char_traitsIcESaIcEEESaIS8_EE",
+             metal.register_elves, register_elves)};
+}
+
+std::vector<Hook> checking_hooks(Functions& metal) {
+    return {hook("_ZN2tt8tt_metal6Kernel28register_kernel_with_watcherEv", metal.register_with_watcher,
+                 register_with_watcher),
+            hook("_ZN2tt8tt_metal6Kernel16set_runtime_argsERKNS_7xy_pairESt4spanIKjLm18446744073709551615EE",
+                 metal.set_arguments, set_arguments),
+            hook("_ZN2tt8tt_metal6Kernel23set_common_runtime_argsESt4spanIKjLm18446744073709551615EE",
+                 metal.set_common_arguments, set_common_arguments),
+            hook("_ZN2tt8tt_metal7Program14set_runtime_idEm", metal.set_runtime_id, set_runtime_id),
+            hook("_ZN2tt8tt_metal13AllocatorImpl15allocate_bufferEPNS0_6BufferE", metal.allocate, allocate),
+            hook("_ZN2tt8tt_metal13AllocatorImpl17deallocate_bufferEPNS0_6BufferE", metal.deallocate, deallocate),
+            hook("_ZN2tt8tt_metal13AllocatorImpl18deallocate_buffersEv", metal.deallocate_all, deallocate_all),
+            hook("_ZNK2tt8tt_metal6Buffer7is_dramEv", metal.is_dram),
+            hook("_ZNK2tt8tt_metal6Buffer13buffer_layoutEv", metal.layout),
+            hook("_ZNK2tt8tt_metal6Buffer7addressEv", metal.address),
+            hook("_ZNK2tt8tt_metal6Buffer9num_pagesEv", metal.pages),
+            hook("_ZNK2tt8tt_metal6Buffer9page_sizeEv", metal.page_bytes),
+            hook("_ZNK2tt8tt_metal6Buffer17aligned_page_sizeEv", metal.page_stride),
+            hook("_ZNK2tt8tt_metal6Buffer21aligned_size_per_bankEv", metal.bytes_per_bank)};
+}
+
+// NOLINTBEGIN(performance-no-int-to-ptr): the loader's tables hold addresses as numbers
+struct Imports {
+    std::span<const ElfW(Rela)> slots;
+    const ElfW(Sym) * symbols;
+    const char* names;
+};
+
+Imports imports_of(const dl_phdr_info& object) {
+    std::map<i64, u64> tags;
+    for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum))
+        if (segment.p_type == PT_DYNAMIC)
+            for (const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(object.dlpi_addr + segment.p_vaddr);
+                 entry->d_tag != DT_NULL; ++entry)
+                tags[entry->d_tag] = entry->d_un.d_val;
+    return {{reinterpret_cast<const ElfW(Rela)*>(tags[DT_JMPREL]), tags[DT_PLTRELSZ] / sizeof(ElfW(Rela))},
+            reinterpret_cast<const ElfW(Sym)*>(tags[DT_SYMTAB]),
+            reinterpret_cast<const char*>(tags[DT_STRTAB])};
+}
+
+/// The slot's page stays writable, since lazy binding may need it so.
+void fill_slot(u64 slot, void* function) {
+    const auto page = u64(sysconf(_SC_PAGESIZE));
+    if (mprotect(reinterpret_cast<void*>(slot / page * page), page, PROT_READ | PROT_WRITE) == 0)
+        *reinterpret_cast<void**>(slot) = function;
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
+int patch_object(dl_phdr_info* object, size_t /*size*/, void* hooks) {
+    const std::string_view path = object->dlpi_name;
+    if (path.find("tt_metal") == path.npos && path.find("ttnn") == path.npos && !path.empty()) return 0;
+    const Imports imports = imports_of(*object);
+    for (const ElfW(Rela) & slot : imports.slots) {
+        const char* const name = imports.names + imports.symbols[ELF64_R_SYM(slot.r_info)].st_name;
+        for (const Hook& one : *static_cast<const std::vector<Hook>*>(hooks))
+            if (one.replacement != nullptr && std::strcmp(name, one.symbol) == 0)
+                fill_slot(object->dlpi_addr + slot.r_offset, one.replacement);
+    }
+    return 0;
+}
+
+bool install(std::vector<Hook> hooks) {
+    void* const metal = dlopen("libtt_metal.so", RTLD_LAZY | RTLD_NOLOAD);
+    if (metal == nullptr) return false;
+    for (const Hook& one : hooks) {
+        *one.original = dlsym(metal, one.symbol);
+        if (*one.original == nullptr) return false;
+    }
+    dl_iterate_phdr(patch_object, &hooks);
+    return true;
+}
+
+}  // namespace
+
+bool listen_for_channels() {
+    const std::scoped_lock lock(listening.mutex);
+    listening.channels.clear();
+    return install({hook("_ZNK2tt3umd7Cluster16host_dma_addressEmit", listening.metal.locate_channel, locate_channel)});
+}
+
+bool listen_for_waits(void (*on_wait)()) {
+    listening.on_wait = on_wait;
+    return install(
+        {hook("_ZN2tt3umd7Cluster24advance_device_executionEi", listening.metal.advance_device, advance_device)});
+}
+
+void* host_memory_at(u64 address) {
+    const std::scoped_lock lock(listening.mutex);
+    const auto channel = listening.channels.find(address / kChannelBytes);
+    return channel != listening.channels.end() ? channel->second + address % kChannelBytes : nullptr;
+}
+
+bool listen_to_host(HostRecords& records, bool all) {
+    listening.records = &records;
+    return install(kernel_hooks(listening.metal)) && (!all || install(checking_hooks(listening.metal)));
+}
+
+}  // namespace ttcpu::metal

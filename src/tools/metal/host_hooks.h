@@ -1,0 +1,22 @@
+// Listens in on TT-Metal's host code, in this process, by standing in its tables of imported functions.
+// Each call goes on unchanged. TT-Metal's own log files would not do: processes overwrite each other's.
+#pragma once
+
+#include "tools/metal/host_records.h"
+
+namespace ttcpu::metal {
+
+/// Records kernels from now on and, if `all`, their argument counts, and tensors. `records` must never be destroyed.
+/// Returns whether this TT-Metal has every function that is needed.
+bool listen_to_host(HostRecords& records, bool all);
+
+/// Notes from now on where UMD's channels of host memory lie, and forgets earlier ones. False if it cannot.
+bool listen_for_channels();
+
+/// Calls `on_wait` at each turn of TT-Metal's waits for its queues, which on silicon poll only host memory.
+bool listen_for_waits(void (*on_wait)());
+
+/// What the card reaches at this host address; null unless it is in one of those channels.
+void* host_memory_at(u64 address);
+
+}  // namespace ttcpu::metal

@@ -1,0 +1,110 @@
+#include "tools/shuffle/shuffle.h"
+
+namespace ttcpu {
+namespace {
+
+constexpr u64 kLongestDelay = 4, kForEver = ~u64{0};  // in rounds
+constexpr u32 kMostEagerness = 4, kTurnsInARound = 16, kMostWaiting = 128;
+
+void carry_out(HartTile& tile, const noc::Request& request, const Layout& layout) {
+    try {
+        tile.carry_out(request);
+    } catch (Fault& fault) {
+        blame_sender(layout, request.header, fault);
+        throw;
+    }
+}
+
+}  // namespace
+
+// Firmware may or may not have prepared the launch when the word to go arrives, as the host's timing has it. So the
+// word is hidden until it has.
+u64 Shuffle::start(HartTile& tile, u64 quantum) {
+    Harts& harts = tile.harts();
+    const metal::Mailboxes boxes = scene_.mailboxes(tile);
+    const u8 go = std::exchange(*harts.l1().for_writing(boxes.go_address(), 1), 0);
+    u64 retired = 0;
+    while (harts.can_run() && retired < quantum) retired += harts.take_turns();
+    *harts.l1().for_writing(boxes.go_address(), 1) = go;
+
+    Launch& launch = *(tiles_[tile.id()] = std::make_unique<Launch>());
+    std::seed_seq seeds{u32(seed_), u32(seed_ >> 32), u32{tile.id()}};
+    launch.random.seed(seeds);
+    for (u32& eagerness : launch.eagerness) eagerness = 1 + u32(launch.random() % kMostEagerness);
+    return retired;
+}
+
+std::optional<u64> Shuffle::run_harts(HartTile& tile, u64 quantum) {
+    if (!tiles_[tile.id()] && !scene_.runs_program(tile)) return std::nullopt;
+    u64 retired = tiles_[tile.id()] ? 0 : start(tile, quantum);
+    Harts& harts = tile.harts();
+    Launch& launch = *tiles_[tile.id()];
+    ++launch.rounds;
+    for (u32 noc = 0; noc < 2; ++noc) send(tile, launch, noc, launch.rounds);
+    for (u64 turns = launch.random() % (2 * kTurnsInARound); turns != 0 && harts.can_run(); --turns) {
+        const u64 drawn = launch.random();
+        const auto hart = u32(drawn % metal::kProcessors);
+        if (harts.is_runnable(hart) && (drawn >> 8) % kMostEagerness < launch.eagerness[hart])
+            retired += harts.take_short_turn(hart, 1U << (drawn >> 16) % 13);
+    }
+    // The next launch must find the counters settled.
+    const bool is_over = !scene_.mailboxes(tile).is_go();
+    for (u32 noc = 0; noc < 2 && is_over; ++noc) send(tile, launch, noc, kForEver);
+    if (is_over) tiles_[tile.id()].reset();
+    return retired;
+}
+
+bool Shuffle::holds_back(HartTile& tile, const noc::Request& request) {
+    const noc::Packet& header = request.header;
+    Launch* const launch = tiles_[tile.id()].get();
+    if (launch == nullptr) return false;
+    if (header.origin.pc < scene_.map.firmware_end) {  // it says that the launch is done
+        for (u32 noc = 0; noc < 2; ++noc) send(tile, *launch, noc, kForEver);
+        return false;
+    }
+    Queues& queues = launch->nocs[header.noc];
+    auto& queue = header.kind == noc::PacketKind::kRead ? queues.reads : queues.writes;
+    if (queue.size() >= kMostWaiting) send(tile, *launch, header.noc, kForEver);
+    tile.niu(header.noc).count_waiting(scene_.machine.spec().noc, header, 1);
+    queue.push_back({request, launch->rounds + 1 + launch->random() % kLongestDelay});
+    return true;
+}
+
+bool Shuffle::has_requests(TileId tile) const {
+    return tiles_[tile] && std::ranges::any_of(tiles_[tile]->nocs, [](const Queues& queues) {
+               return !queues.reads.empty() || !queues.writes.empty() || !queues.travelling.empty();
+           });
+}
+
+void Shuffle::send(HartTile& tile, Launch& launch, u32 noc, u64 now) const {
+    Queues& queues = launch.nocs[noc];
+    for (; !queues.reads.empty() && queues.reads.front().due <= now; queues.reads.pop_front()) {
+        tile.niu(noc).count_waiting(scene_.machine.spec().noc, queues.reads.front().request.header, -1);
+        carry_out(tile, queues.reads.front().request, scene_.machine.layout());
+    }
+    for (; !queues.writes.empty() && queues.writes.front().due <= now; queues.writes.pop_front())
+        send_write(tile, launch, queues.writes.front().request);
+    for (; !queues.travelling.empty() && queues.travelling.front().due <= now; queues.travelling.pop_front()) {
+        const Travelling& first = queues.travelling.front();
+        tile.niu(noc).count_acknowledged(first.packet[0], i32(first.acknowledgements));
+        tile.post_copy(first.packet[0]);
+    }
+}
+
+void Shuffle::send_write(HartTile& tile, Launch& launch, const noc::Request& request) const {
+    noc::Niu& niu = tile.niu(request.header.noc);
+    const size_t posted = tile.outbox.size();
+    const u32 before = niu.acknowledged();
+    niu.count_waiting(scene_.machine.spec().noc, request.header, -1);
+    carry_out(tile, request, scene_.machine.layout());
+    if (tile.outbox.size() == posted) return;
+    const noc::Packet* const packet = tile.outbox.back();
+    const u32 acknowledgements = niu.acknowledged() - before;
+    tile.outbox.pop_back();
+    niu.count_acknowledged(*packet, -i32(acknowledgements));
+    const size_t units = 1 + round_up(packet->payload_bytes(), sizeof(noc::Packet)) / sizeof(noc::Packet);
+    launch.nocs[packet->noc].travelling.push_back(
+        {{packet, packet + units}, acknowledgements, launch.rounds + launch.random() % kLongestDelay});
+}
+
+}  // namespace ttcpu

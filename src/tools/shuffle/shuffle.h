@@ -1,0 +1,57 @@
+// Schedules that the hardware allows and seldom takes: processors run in any order and at any pace, and NoC requests
+// leave and land late. What is drawn depends on the seed and the core, never on the host's timing.
+#pragma once
+
+#include <deque>
+#include <random>
+
+#include "tools/findings/scene.h"
+
+namespace ttcpu {
+
+class Shuffle final : public Pacer {
+public:
+    Shuffle(const Scene& scene, u64 seed) : scene_(scene), seed_(seed), tiles_(scene.machine.layout().tile_ids()) {}
+
+    std::optional<u64> run_harts(HartTile& tile, u64 quantum) override;
+    bool holds_back(HartTile& tile, const noc::Request& request) override;
+    [[nodiscard]] bool has_requests(TileId tile) const override;
+
+    void abandon(TileId tile) { tiles_[tile].reset(); }
+
+private:
+    struct Waiting {
+        noc::Request request;
+        u64 due;
+    };
+
+    /// It has left L1, but is not acknowledged.
+    struct Travelling {
+        std::vector<noc::Packet> packet;  // with its payload
+        u32 acknowledgements;
+        u64 due;
+    };
+
+    /// Each keeps its order. Reads do not wait for writes, nor one NoC for the other.
+    struct Queues {
+        std::deque<Waiting> reads, writes;
+        std::deque<Travelling> travelling;
+    };
+
+    struct Launch {
+        std::mt19937_64 random;
+        u64 rounds = 0;
+        std::array<u32, metal::kProcessors> eagerness{};
+        std::array<Queues, 2> nocs;
+    };
+
+    u64 start(HartTile& tile, u64 quantum);
+    void send(HartTile& tile, Launch& launch, u32 noc, u64 now) const;
+    void send_write(HartTile& tile, Launch& launch, const noc::Request& request) const;
+
+    const Scene& scene_;
+    u64 seed_;
+    std::vector<std::unique_ptr<Launch>> tiles_;  // null while a tile runs no program
+};
+
+}  // namespace ttcpu

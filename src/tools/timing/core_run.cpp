@@ -1,0 +1,48 @@
+#include "tools/timing/core_run.h"
+
+#include <algorithm>
+
+namespace ttcpu::timing {
+namespace {
+
+constexpr size_t kKeptWaits = 64, kMostZones = 4096;
+constexpr u64 kLongestGapInAWait = 24;  // one pass of a polling loop
+
+}  // namespace
+
+void ProcessorRun::add_wait(u64 from, u64 until, WaitCause cause, u32 pc) {
+    from = std::max(from, start);
+    if (until <= from) return;
+    waits[size_t(cause)] += until - from;
+    if (const u32 word = (pc - text_start) / 4; word < running.size()) {
+        auto at = std::ranges::lower_bound(waiting, word, {}, &std::pair<u32, u64>::first);
+        if (at == waiting.end() || at->first != word) at = waiting.emplace(at, word, 0);
+        at->second += until - from;
+    }
+    if (!spans.empty() && spans.back().what == u32(cause) && from <= spans.back().end + kLongestGapInAWait) {
+        spans.back().end = until;
+        return;
+    }
+    if (spans.size() == 4 * kKeptWaits) keep_longest_waits();
+    spans.push_back({from, until, u32(cause)});
+}
+
+void ProcessorRun::keep_longest_waits() {
+    if (spans.size() <= kKeptWaits) return;
+    std::ranges::nth_element(spans, spans.begin() + kKeptWaits, {},
+                             [](const Span& span) { return std::pair(kNever - (span.end - span.start), span.start); });
+    spans.resize(kKeptWaits);
+    std::ranges::sort(spans, {}, &Span::start);
+}
+
+void ProcessorRun::open_zone(u64 time, u32 pc) {
+    if (open_zones.size() < kMostZones) open_zones.push_back({time, time, pc - text_start});
+}
+
+void ProcessorRun::close_zone(u64 time) {
+    if (open_zones.empty()) return;
+    if (zones.size() < kMostZones) zones.push_back({open_zones.back().start, time, open_zones.back().what});
+    open_zones.pop_back();
+}
+
+}  // namespace ttcpu::timing

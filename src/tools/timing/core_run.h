@@ -1,0 +1,48 @@
+// What one core did in one launch.
+#pragma once
+
+#include <memory>
+
+#include "tools/metal/kernel.h"
+#include "tools/timing/tensix_clock.h"
+
+namespace ttcpu::timing {
+
+/// In the order of CAUSES in python/ttcpu/_profile/tables.py.
+enum class WaitCause : u8 { kInput, kOutput, kNocRead, kNocWrite, kSemaphore, kTensix, kOther };
+
+struct ProcessorRun {
+    struct Span {
+        u64 start, end;
+        u32 what;  // a wait's cause, or the place in the kernel's text of a zone's mark
+    };
+
+    void add_wait(u64 from, u64 until, WaitCause cause, u32 pc);
+    void open_zone(u64 time, u32 pc);
+    void close_zone(u64 time);
+    void keep_longest_waits();
+
+    std::shared_ptr<const metal::Kernel> kernel;  // null if the launch has none for this processor
+    u32 text_start = 0;
+    u64 start = 0, end = 0;
+    std::array<u64, size_t(WaitCause::kOther) + 1> waits{};
+    std::vector<Span> spans, zones, open_zones;
+    std::vector<u64> running;                  // cycles, for each word of its text
+    std::vector<std::pair<u32, u64>> waiting;  // by word; most have none
+};
+
+struct BufferStalls {
+    u32 pages = 0;
+    u64 empty = 0, full = 0;
+};
+
+struct CoreRun {
+    u32 operation = 0;
+    Coordinate logical{}, place{};
+    u64 start = 0, end = kNever;
+    TensixWork work{};
+    std::array<ProcessorRun, metal::kProcessors> processors;
+    std::array<BufferStalls, metal::kMostCircularBuffers> buffers;
+};
+
+}  // namespace ttcpu::timing

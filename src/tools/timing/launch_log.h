@@ -1,0 +1,67 @@
+// Gathers the cores' runs into launches, for python/ttcpu/_profile/card.py. It outlives the card.
+#pragma once
+
+#include <algorithm>
+#include <list>
+
+#include "tools/metal/host_records.h"
+#include "tools/timing/core_run.h"
+#include "tools/timing/network.h"
+
+namespace ttcpu::timing {
+
+class LaunchLog {
+public:
+    explicit LaunchLog(const metal::HostRecords& host) : host_(host) {}
+
+    /// For a new timing model. What the last one left unfinished is dropped.
+    void open(const Layout& layout);
+
+    /// `skipped` cycles of the model's time are left out of the log's.
+    void start(TileId tile, const CoreRun& run, const Traffic& traffic, u64 skipped);
+    void finish(TileId tile, CoreRun& run, const Traffic& traffic);
+    void abandon(TileId tile);
+
+    [[nodiscard]] bool is_running() const { return std::ranges::any_of(open_, &Launch::running); }
+    [[nodiscard]] u64 last_end() const { return last_end_; }
+
+    /// The launches that have ended since the last call. Empty if no card was opened.
+    std::string take_json();
+
+private:
+    struct KernelTotal {
+        std::shared_ptr<const metal::Kernel> kernel;
+        u32 hart;
+        std::vector<u64> running, waiting;
+    };
+
+    struct Launch {
+        u32 chip, operation;
+        u64 skipped, start, end;
+        std::vector<bool> has_core;
+        u32 running = 0;
+        bool is_abandoned = false;
+        u64 flops = 0;
+        u32 core_count = 0, processor_count = 0;
+        std::string cores, processors, spans, zones;  // the tables of python/ttcpu/_profile/tables.py, row after row
+        std::vector<KernelTotal> kernels;
+        std::array<BufferStalls, metal::kMostCircularBuffers> buffers;
+        Traffic before, after;
+    };
+
+    Launch& launch_for(TileId tile, const CoreRun& run, const Traffic& traffic, u64 skipped);
+    static void add_processor(Launch& launch, u32 hart, ProcessorRun& processor);
+    [[nodiscard]] std::string traffic_json(const Launch& launch) const;
+    [[nodiscard]] std::string launch_json(const Launch& launch) const;
+    void close_ended(u64 before);
+
+    const metal::HostRecords& host_;
+    const ChipSpec* spec_ = nullptr;
+    std::string chip_json_;
+    std::list<Launch> open_;
+    std::vector<Launch*> launch_of_;                  // by tile, while it runs
+    std::vector<std::pair<u64, std::string>> ended_;  // with their ends
+    u64 last_end_ = 0;
+};
+
+}  // namespace ttcpu::timing

@@ -1,0 +1,129 @@
+#include "tools/timing/model.h"
+
+namespace ttcpu::timing {
+namespace {
+
+// A packet keeps its time if it is found to arrive within a window that has been run. So the window's length limits
+// only how far out of order tiles may contend for a link, or see a flag that they do not wait for.
+constexpr u64 kWindow = 256;
+
+// A host that has its answer stops calling, and what is stirred then would differ from run to run.
+constexpr u32 kQuietCallsBeforeStirring = 16;
+
+constexpr u64 window_end(u64 time) { return (time / kWindow + 1) * kWindow; }
+
+}  // namespace
+
+Model::Model(const Scene& scene, LaunchLog& log)
+    : scene_(scene),
+      log_(log),
+      clocks_(scene.machine.layout().tile_ids()),
+      due_(clocks_.size(), kNever),
+      network_(scene.machine.layout(), [this](TileId tile, u64 time, Happening happening) {
+          clock_of(tile).expect(time, std::move(happening));
+          due_[tile] = std::min(due_[tile], time);
+      }) {
+    log.open(scene.machine.layout());
+    horizon_ = window_end(log.last_end());
+    scene.machine.for_each_tile([&](HartTile& tile) { horizon_ = std::max(horizon_, window_end(tile.harts().now())); });
+    skipped_ = horizon_ - log.last_end();
+}
+
+TileClock& Model::clock_of(TileId tile) {
+    if (!clocks_[tile]) {
+        clocks_[tile] = std::make_unique<TileClock>(scene_, scene_.machine.tile(tile));
+        if (const auto at = std::ranges::lower_bound(known_, tile); at == known_.end() || *at != tile)
+            known_.insert(at, tile);
+    }
+    return *clocks_[tile];
+}
+
+void Model::abandon(TileId tile) {
+    log_.abandon(tile);
+    clocks_[tile].reset();
+    clock_of(tile);
+}
+
+std::optional<u64> Model::run_harts(HartTile& tile, u64 /*quantum*/) {
+    TileClock& clock = *clocks_[tile.id()];
+    if (!is_landing_) return clock.run_until(horizon_);
+    clock.land_packets(horizon_);
+    return 0;
+}
+
+bool Model::holds_back(HartTile& tile, const noc::Request& request) {
+    clocks_[tile.id()]->send(request);
+    return true;
+}
+
+void Model::collect() {
+    for (const TileId tile : chosen_) {
+        TileClock& clock = *clocks_[tile];
+        for (Departure& departure : clock.departures) network_.send(tile, std::move(departure));
+        clock.departures.clear();
+        const Traffic& traffic = network_.traffic(chip_of(tile));
+        for (const auto& [run, has_ended] : clock.runs)
+            has_ended ? log_.finish(tile, *run, traffic) : log_.start(tile, *run, traffic, skipped_);
+        clock.runs.clear();
+        due_[tile] = clock.next_time(true);
+    }
+    chosen_.clear();
+}
+
+void Model::choose_due(bool of_harts_too) {
+    for (;;) {
+        network_.run_until(of_harts_too ? horizon_ : kNever);
+        u64 earliest = network_.next_time();
+        for (const TileId tile : known_) {
+            if (of_harts_too ? due_[tile] < horizon_ : clocks_[tile]->next_time(false) != kNever)
+                chosen_.push_back(tile);
+            earliest = std::min(earliest, due_[tile]);
+        }
+        if (longest_step_ && (earliest != kNever || longest_step_ == 0))
+            earliest = std::min(earliest, horizon_ + *longest_step_);
+        if (!chosen_.empty() || earliest == kNever || !of_harts_too) return;
+        horizon_ = window_end(earliest);
+        for (const TileId tile : known_)
+            if (due_[tile] < horizon_) chosen_.push_back(tile);
+        if (!chosen_.empty() || longest_step_) return;
+    }
+}
+
+void Model::limit_step(std::optional<u64> cycles) {
+    longest_step_ = cycles;
+    if (cycles == 0) last_outside_work_ = horizon_;
+}
+
+void Model::stir_next() {
+    for (size_t tried = 0; tried < known_.size() && chosen_.empty(); ++tried)
+        if (const TileId tile = known_[next_stirred_++ % known_.size()]; clocks_[tile]->stir()) chosen_.push_back(tile);
+}
+
+/// The host's threads race while they read results, so the log's time leaves out the reading as well as the waiting.
+void Model::skip_wait_for_host() {
+    const bool was_quiet = std::exchange(quiet_calls_, 0) != 0;
+    const u64 last_end = std::max(log_.last_end() + skipped_, last_outside_work_);
+    if (log_.is_running()) {
+        if (was_quiet) skipped_ += horizon_ - std::min(horizon_, std::max(network_.last_arrival(), last_end));
+    } else if (was_quiet || network_.last_write_to_host() > last_end) {
+        skipped_ += horizon_ - std::min(horizon_, last_end);
+        for (const TileId tile : known_) clocks_[tile]->forget_history();
+    }
+}
+
+bool Model::choose_tiles(TileSet& tiles, Aim aim) {
+    collect();
+    is_landing_ = aim == Aim::kLandPackets;
+    tiles.take_each([&](TileId tile) {
+        clock_of(tile).touch();
+        chosen_.push_back(tile);
+    });
+    if (aim == Aim::kHearHost && !chosen_.empty()) skip_wait_for_host();
+    if (chosen_.empty()) choose_due(!is_landing_);
+    if (chosen_.empty() && aim == Aim::kHearHost && quiet_calls_ > kQuietCallsBeforeStirring) stir_next();
+    for (const TileId tile : chosen_) tiles.add(tile);
+    quiet_calls_ += u32(chosen_.empty() && longest_step_ != 0 && quiet_calls_ <= kQuietCallsBeforeStirring);
+    return !chosen_.empty();
+}
+
+}  // namespace ttcpu::timing

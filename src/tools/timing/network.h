@@ -1,0 +1,110 @@
+// When packets arrive: the NoCs' links and virtual channels, DRAM, PCI Express and Ethernet.
+// Manual: NoC/README.md and RoutingPaths.md.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "chips/layout.h"
+#include "tools/timing/agenda.h"
+#include "tools/timing/messages.h"
+
+namespace ttcpu::timing {
+
+/// What a chip has carried so far.
+struct Traffic {
+    struct Port {
+        u64 bytes = 0, busy = 0, free_at = 0;
+        u64 written = kNever, written_at = 0;  // the last write's address and time
+    };
+    static constexpr u32 kLinksPerPlace = 4, kAlongX = 0, kAlongY = 1, kIn = 2, kOut = 3;
+
+    std::vector<u64> links;  // busy cycles, by NoC, row, column and then as above
+    std::vector<Port> dram, ethernet;
+    Port pcie;
+};
+
+class Network {
+public:
+    using Tell = std::function<void(TileId tile, u64 time, Happening happening)>;
+
+    Network(const Layout& layout, Tell tell);
+
+    void send(TileId from, Departure departure);
+    void run_until(u64 horizon);
+
+    [[nodiscard]] u64 next_time() const { return agenda_.next_time(); }
+    [[nodiscard]] u64 last_arrival() const { return last_arrival_; }
+    [[nodiscard]] u64 last_write_to_host() const { return last_write_to_host_; }
+    [[nodiscard]] const Traffic& traffic(u32 chip) const { return chips_[chip].traffic; }
+
+private:
+    static constexpr u32 kNone = ~0U, kLongestPath = 32, kChannels = 16;
+
+    /// A packet holds one on each link from when its head gets there until its tail has passed.
+    struct Channel {
+        u64 free_at = 0;
+        u32 first_waiting = kNone, last_waiting = kNone;
+        bool is_held = false;
+    };
+
+    struct Fabric {
+        Traffic traffic;
+        std::vector<u64> link_free_at;
+        std::vector<Channel> channels;
+    };
+
+    enum class Stage : u8 { kStarts, kAtMemory, kReturns, kTravels, kWasHandedChannel };
+
+    /// Hops take no time while it contends for links; their latency is added at the end.
+    struct Flight {
+        Departure departure;
+        TileId sender;
+        Stage stage;
+        bool is_response;
+        u8 channel, length, reached;
+        u32 flits, next_waiting;
+        u64 time;
+        struct Step {
+            u16 link;
+            u8 channel;
+            u64 entered;
+        };
+        std::array<Step, kLongestPath> path;
+    };
+
+    [[nodiscard]] Coordinate place_of(TileId tile) const { return layout_.node(tile).place; }
+    [[nodiscard]] u32 link_at(u32 noc, Coordinate place, u32 which) const;
+    [[nodiscard]] u32 hops(u32 noc, Coordinate from, Coordinate to) const;
+    [[nodiscard]] u32 flits_of(const Tally& tally, bool is_response) const;
+    template <class Visit>
+    void for_each_hop(u32 noc, Coordinate from, Coordinate to, Visit visit) const;
+    Traffic::Port& port_of(const Flight& flight);
+    void tell(TileId tile, u64 time, Happening happening);
+
+    void start(u32 id);
+    void cross_cable(Flight& flight);
+    void request_read(u32 id);
+    void read_memory(u32 id);
+    u64 write_memory(const Flight& flight);
+    void broadcast(Flight& flight);
+    void set_out(u32 id, Coordinate from, Coordinate to);
+    void travel(u32 id);
+    void release(Fabric& fabric, const Flight::Step& step, u64 time);
+    void arrive(Flight& flight);
+    void finish(u32 id);
+
+    const Layout& layout_;
+    const ChipSpec& spec_;
+    const Costs& costs_;
+    Tell tell_;
+    std::vector<Fabric> chips_;
+    std::vector<std::array<bool, 2>> keeps_path_;  // by tile and NoC: its last broadcast was linked to the next
+    std::vector<std::array<u64, 2>> answers_at_;   // by tile and NoC: when it can next answer a read
+    std::deque<Flight> flights_;
+    std::vector<u32> spare_flights_;
+    Agenda<u32> agenda_;
+    u64 last_arrival_ = 0, last_write_to_host_ = 0;
+};
+
+}  // namespace ttcpu::timing

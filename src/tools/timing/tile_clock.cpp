@@ -1,0 +1,267 @@
+#include "tools/timing/tile_clock.h"
+
+#include <bit>
+
+namespace ttcpu::timing {
+namespace {
+
+constexpr u64 kShortestNap = 8, kWaitPerNap = 32;
+constexpr u64 kLongestTimedWait = 1 << 24, kLongestTimedWaitOutsideLaunches = 2048;
+
+}  // namespace
+
+TileClock::TileClock(const Scene& scene, HartTile& tile)
+    : scene_(scene), tile_(tile), harts_(tile.harts()), worker_(Worker::of(harts_.core(0))) {
+    const Costs& costs = costs_of(scene.machine.spec());
+    for (u32 n = 0; n < harts_.size(); ++n) {
+        clocks_.emplace_back(costs.hart, n);
+        harts_.core(n).tracer = this;
+        harts_.core(n).shortcut_context = nullptr;
+    }
+    if (worker_ != nullptr) tensix_.emplace(worker_->tensix(), costs.tensix);
+    tile.observe(this);
+}
+
+TileClock::~TileClock() {
+    tile_.observe(nullptr);
+    for (u32 n = 0; n < harts_.size(); ++n) harts_.core(n).tracer = nullptr;
+}
+
+u64 TileClock::next_time(bool of_harts_too) const {
+    u64 time = agenda_.next_time();
+    for (u32 left = of_harts_too ? awake() : 0; left != 0; left &= left - 1) {
+        const auto n = u32(std::countr_zero(left));
+        time = std::min(time, flag(known_runnable_, n) ? clocks_[n].pipeline.time : now_);
+    }
+    return time;
+}
+
+u64 TileClock::run_until(u64 horizon) {
+    retired_ = 0;
+    horizon_ = horizon;
+    if (std::exchange(is_touched_, false)) {
+        now_ = horizon;
+        is_asleep_ = false;
+        look_for_launch();
+    }
+    notice_wakes(now_);
+    works_for_two_ = worker_ == nullptr && harts_.size() == 2 && !harts_.is_runnable(0);
+    for (;;) {
+        u32 first = 0;
+        u64 earliest = kNever;
+        limit_ = agenda_.next_time();
+        for (u32 left = awake(); left != 0; left &= left - 1) {
+            const auto n = u32(std::countr_zero(left));
+            const u64 time = clocks_[n].pipeline.time;
+            limit_ = std::min(limit_, std::max(time, earliest));
+            if (time < earliest) std::tie(first, earliest) = std::pair(n, time);
+        }
+        if (std::min(earliest, agenda_.next_time()) >= horizon) break;
+        agenda_.next_time() <= earliest ? happen() : take_turn(first);
+    }
+    const u64 retired = retired_;
+    tile_.drowsiness().after_turn({.instructions = retired, .used_tensix = std::exchange(has_acted_, false)});
+    if (retired != 0 && tile_.drowsiness().is_long_silent() && !run_) {
+        is_asleep_ = true;
+        known_runnable_ = 0;
+    }
+    return retired;
+}
+
+void TileClock::land_packets(u64 horizon) {
+    now_ = horizon;
+    is_landing_ = true;
+    while (!agenda_.empty()) happen();
+    is_landing_ = false;
+}
+
+bool TileClock::stir() {
+    if (harts_.is_napping()) {
+        long_nap_ = std::clamp(2 * long_nap_, kLongestTimedWaitOutsideLaunches, kLongestTimedWait);
+        wall_clock_lead_ += long_nap_;
+        for (u32 n = 0; n < harts_.size(); ++n)
+            if (harts_.is_napping(n)) harts_.wake(1U << n);
+    } else if (!is_asleep_) {
+        return false;
+    }
+    touch();
+    return true;
+}
+
+void TileClock::happen() {
+    now_ = agenda_.next_time();
+    const auto [kind, tally, parcel] = agenda_.take();
+    const NocSpec& spec = scene_.machine.spec().noc;
+    switch (kind) {
+        case Happening::Kind::kArrives: {
+            const size_t posted = tile_.outbox.size();
+            tile_.receive(parcel[0]);
+            if (tile_.outbox.size() != posted) {
+                Departure& answer = depart(*tile_.outbox.back());
+                answer.parcel = take_posted();
+            }
+            if (parcel[0].is_response() && !parcel[0].ticket && unanswered_ != 0) --unanswered_;
+            tile_.after_delivery();
+            look_for_launch();
+            break;
+        }
+        case Happening::Kind::kLeft:
+            tile_.niu(tally.noc).count_left(spec, tally.header(), 1);
+            --unsent_;
+            break;
+        case Happening::Kind::kAcknowledged:
+            tile_.niu(tally.noc).count_acknowledged(tally.header(), i32(tally.acknowledgements));
+            --unanswered_;
+            break;
+        case Happening::Kind::kAnswered:
+            tile_.niu(tally.noc).count_answered(spec, tally.header());
+            --unanswered_;
+            break;
+        case Happening::Kind::kThreadIsDue:
+            worker_->tensix().resume();
+            tile_.announce_progress();
+            return notice_wakes(now_);
+        case Happening::Kind::kNapEnds:
+            for (u32 n = 0; n < harts_.size(); ++n)
+                if (clocks_[n].nap_ends == now_) harts_.wake(1U << n);
+            return notice_wakes(now_);
+    }
+    if (kind != Happening::Kind::kArrives) tile_.wake_counter_readers(tally.noc);
+    if (held_harts_ != 0) harts_.wake(std::exchange(held_harts_, 0));
+    has_acted_ = true;
+    is_asleep_ = false;
+    notice_wakes(now_);
+}
+
+void TileClock::notice_wakes(u64 time) {
+    for (u32 left = awake() & ~known_runnable_; left != 0; left &= left - 1) {
+        const auto n = u32(std::countr_zero(left));
+        Hart& hart = clocks_[n];
+        const u64 from = std::exchange(hart.pipeline.time, std::max(hart.pipeline.time, time));
+        limit_ = std::min(limit_, hart.pipeline.time);
+        hart.nap_ends = kNever;
+        u64* const stalls = std::exchange(hart.buffer_stalls, nullptr);
+        if (ProcessorRun* const processor = recording(n)) {
+            processor->add_wait(from, time, hart.cause, harts_.hart(n).pc);
+            if (stalls != nullptr) *stalls += hart.pipeline.time - from;
+        }
+        if (hart.return_pc == 0) follow_call(n);  // Wormhole's NCRISC enters its kernel by a reset
+    }
+    known_runnable_ = awake();
+}
+
+void TileClock::take_turn(u32 n) {
+    Hart& hart = clocks_[n];
+    harts_.take_turn_with(n, [&](riscv::Core& core, riscv::WatchList& watched) {
+        const u64 before = core.hart->retired;
+        const riscv::Verdict verdict = run(core, watched);
+        retired_ += core.hart->retired - before;
+        show_time(core, hart);
+        hart.cause = flag(held_harts_, n) ? WaitCause::kNocWrite : WaitCause::kTensix;
+        if (verdict == riscv::Verdict::kIdle || verdict == riscv::Verdict::kWaitsForTime) name_wait(n, watched.all());
+        if (verdict == riscv::Verdict::kIdle) hart.nap_began = kNever;
+        if (verdict == riscv::Verdict::kWaitsForTime) nap(n);
+        return verdict;
+    });
+    notice_wakes(now_);
+}
+
+void TileClock::name_wait(u32 n, std::span<const u32> watched) {
+    Hart& hart = clocks_[n];
+    hart.cause = WaitCause::kOther;
+    if (recording(n) == nullptr) return;
+    for (const u32 address : watched) {
+        if (const auto counter = metal::page_counter_at(scene_.map, address);
+            counter && run_->buffers[counter->buffer].pages != 0) {
+            BufferStalls& stalls = run_->buffers[counter->buffer];
+            hart.cause = counter->counts_pushes ? WaitCause::kInput : WaitCause::kOutput;
+            hart.buffer_stalls = counter->counts_pushes ? &stalls.empty : &stalls.full;
+            return;
+        }
+        if (const auto counter = noc::Niu::counter_at(address)) {
+            hart.cause = counter->shows_reads_landed() ? WaitCause::kNocRead : WaitCause::kNocWrite;
+            return;
+        }
+        hart.cause = address < harts_.l1().size() || !metal::is_compute(n) ? WaitCause::kSemaphore : WaitCause::kTensix;
+    }
+}
+
+/// Naps grow with the wait, so that it overshoots by a small share. A very long one goes on only by `stir`.
+void TileClock::nap(u32 n) {
+    Hart& hart = clocks_[n];
+    const u64 time = hart.pipeline.time;
+    hart.nap_began = std::min(hart.nap_began, time);
+    if (time - hart.nap_began > (run_ ? kLongestTimedWait : kLongestTimedWaitOutsideLaunches)) return;
+    hart.nap_ends = time + std::max(kShortestNap, (time - hart.nap_began) / kWaitPerNap);
+    agenda_.add(hart.nap_ends, {Happening::Kind::kNapEnds});
+}
+
+bool TileClock::holds_instruction(u32 thread, u32 word) {
+    const u64 due = tensix_->gate_time(thread, word);
+    if (due <= now_ || is_landing_) return false;
+    if (std::exchange(thread_due_[thread], due) != due) agenda_.add(due, {Happening::Kind::kThreadIsDue});
+    limit_ = std::min(limit_, due);
+    return true;
+}
+
+Departure& TileClock::depart(const noc::Packet& header) {
+    has_acted_ = true;
+    return departures.emplace_back(
+        Departure{.time = now_,
+                  .tally = {header.kind, header.noc, header.transaction, header.wants_response, header.bytes, 0},
+                  .to = header.to,
+                  .rectangle = header.rectangle,
+                  .address = header.address,
+                  .is_broadcast = header.is_broadcast});
+}
+
+Parcel TileClock::take_posted() {
+    const noc::Packet* const packet = tile_.outbox.back();
+    tile_.outbox.pop_back();
+    const size_t bytes = sizeof(noc::Packet) + packet->payload_bytes();
+    // NOLINTNEXTLINE(modernize-avoid-c-arrays)
+    auto parcel =
+        std::make_shared_for_overwrite<noc::Packet[]>((bytes + sizeof(noc::Packet) - 1) / sizeof(noc::Packet));
+    std::memcpy(parcel.get(), packet, bytes);
+    return parcel;
+}
+
+/// The ticket marks a request whose answer goes to another tile.
+u16 TileClock::on_noc_request(const noc::Request& request) {
+    const noc::Packet& header = request.header;
+    if (!header.crosses_link()) return u16(header.is_broadcast || header.reply_to != tile_.node());
+    Departure& departure = depart(header);
+    departure.crosses_link = true;
+    departure.parcel = take_posted();
+    return 0;
+}
+
+// Data moves to and from DRAM and the host as it does without a clock, and only the counters are held back.
+void TileClock::send(const noc::Request& request) {
+    const noc::Packet& header = request.header;
+    const NocSpec& spec = scene_.machine.spec().noc;
+    noc::Niu& niu = tile_.niu(header.noc);
+    const size_t posted = tile_.outbox.size();
+    const u32 acknowledged = niu.acknowledged();
+    tile_.carry_out(request);
+    const bool travels = tile_.outbox.size() != posted && (header.is_broadcast || header.to.has_harts());
+    const bool is_read = header.kind == noc::PacketKind::kRead, is_atomic = header.kind == noc::PacketKind::kAtomic;
+    const bool is_answered_here = (is_read || is_atomic) && header.wants_response && header.ticket == 0;
+    if (!travels && (is_atomic || (is_read && !is_answered_here))) return;
+
+    Departure& departure = depart(header);
+    departure.control = niu.control(request);
+    if (travels) departure.parcel = take_posted();
+    if (is_read && !travels) niu.count_answered(spec, header, -1);
+    if (is_read || is_atomic) {
+        unanswered_ += u32(is_answered_here);
+        return;
+    }
+    departure.tally.acknowledgements = niu.acknowledged() - acknowledged;
+    niu.count_acknowledged(header, -i32(departure.tally.acknowledgements));
+    niu.count_left(spec, header, -1);
+    unanswered_ += u32(departure.tally.acknowledgements != 0);
+    ++unsent_;
+}
+
+}  // namespace ttcpu::timing

@@ -1,0 +1,234 @@
+#include "tools/timing/tile_clock.h"
+
+namespace ttcpu::timing {
+namespace {
+
+using riscv::Flow;
+using riscv::Instruction;
+using riscv::Op;
+using riscv::Verdict;
+
+// A hart may run this far ahead of the others: little where it touches what they wait on, and more elsewhere.
+constexpr u64 kLeadAtSignals = 4, kLeadAtLoops = 96;
+constexpr u32 kPollProbe = 100, kLongestProbe = 1000, kShortestProbeGap = 256, kLongestProbeGap = 1 << 16;
+constexpr u32 kMostUnsent = 8;
+
+// Manual: the memory map in TensixTile/BabyRISCV/README.md.
+constexpr u32 kMopConfigStart = 0xFFB8'0000, kGprStart = 0xFFE0'0000, kPushStart = 0xFFE4'0000,
+              kSyncStart = 0xFFE8'0000, kConfigStart = 0xFFEF'0000, kThreadStride = 0x1'0000;
+constexpr u32 kAllDone = kSyncStart + 4, kExpanderDone = kSyncStart + 8;
+
+// `slti x0, x0, N`, a hint that the hardware ignores.
+constexpr i32 kOpensZone = 1, kClosesZone = 2;
+
+constexpr bool is_sync(u32 address) { return address - kSyncStart < kConfigStart - kSyncStart; }
+constexpr bool is_signal(u32 address) {
+    return address - noc::Streams::kBase < noc::Streams::kStreams * noc::Streams::kStride || is_sync(address);
+}
+
+constexpr u32 register_latency(u32 address) {
+    if (is_sync(address)) return Pipeline::kSyncLoad;
+    return address >= kGprStart ? Pipeline::kConfigLoad : Pipeline::kRegisterLoad;
+}
+
+}  // namespace
+
+void TileClock::show_time(riscv::Core& core, const Hart& hart) {
+    now_ = hart.pipeline.time;
+    core.hart->waited = now_ + wall_clock_lead_ - core.hart->retired;
+}
+
+[[gnu::noinline]] void TileClock::wait_for_tensix(riscv::Core& core, Hart& hart, u64 until) {
+    if (until <= hart.pipeline.time) return;
+    const u32 pc = core.hart->pc - 4;
+    if (ProcessorRun* const processor = recording(core.hart->index))
+        processor->add_wait(hart.pipeline.time, until, WaitCause::kTensix, pc);
+    // The caller counts all of the instruction's time as running.
+    if (const u32 word = (pc - hart.text_start) / 4; word < hart.running.size())
+        hart.running[word] -= until - hart.pipeline.time;
+    hart.pipeline.time = until;
+}
+
+Flow TileClock::push(riscv::Core& core, Hart& hart, const Instruction& instruction, u32 thread) {
+    now_ = hart.pipeline.time;
+    tensix_->push(thread, now_ + 1);
+    const bool is_taken = instruction.op == Op::kTensix
+                              ? core.bus->push_instruction(core, u32(instruction.imm))
+                              : riscv::store(core, core.hart->x[instruction.rs1] + u32(instruction.imm),
+                                             riscv::access_bytes(instruction.op), core.hart->x[instruction.rs2]);
+    if (!is_taken) {
+        tensix_->undo_push(thread);
+        return Flow::kStalled;
+    }
+    core.hart->pc += 4;
+    if (worker_->tensix().changes != 0) {
+        tile_.announce_progress();
+        notice_wakes(now_);
+    }
+    if (const u64 room_at = tensix_->room_at(thread); room_at > now_) wait_for_tensix(core, hart, room_at);
+    has_acted_ = true;
+    ++hart.pipeline.time;
+    return Flow::kNext;
+}
+
+/// A load or a store that goes to a register.
+Flow TileClock::reach_out(riscv::Core& core, Hart& hart, const Instruction& instruction, u32 address) {
+    const u32 n = core.hart->index;
+    const bool is_store = riscv::is_store(instruction.op), is_compute = worker_ != nullptr && metal::is_compute(n);
+    if (const u32 aperture = (address - kPushStart) / kThreadStride;
+        worker_ != nullptr && is_store && aperture < tensix::kThreads)
+        return push(core, hart, instruction, is_compute ? n - metal::kUnpacker : aperture);
+    if (is_store && unsent_ >= kMostUnsent && address - noc::Niu::kBase < 2 * noc::Niu::kStride) {
+        held_harts_ |= 1U << n;
+        return Flow::kStalled;
+    }
+    show_time(core, hart);
+    if (is_store && is_compute && is_sync(address)) tensix_->on_semaphore_change(now_);
+    const Flow flow = riscv::execute(core, instruction);
+    if (worker_ != nullptr && worker_->tensix().changes != 0) tile_.announce_progress();
+    if (harts_.runnable() != known_runnable_) notice_wakes(now_);
+    if (flow == Flow::kStalled) return flow;
+    if (is_compute && address >= kMopConfigStart) {
+        const u32 thread = n - metal::kUnpacker;
+        if (address == kAllDone && !is_store) wait_for_tensix(core, hart, tensix_->finished_at(thread));
+        if (is_store ? address - kMopConfigStart < kThreadStride : address == kExpanderDone)
+            wait_for_tensix(core, hart, tensix_->expanded_at(thread));
+    }
+    if (is_store) hart.nap_began = kNever;
+    hart.pipeline.retire(instruction, register_latency(address));
+    return flow;
+}
+
+[[gnu::always_inline]] inline Flow TileClock::carry_out(riscv::Core& core, Hart& hart, const Instruction& instruction) {
+    Pipeline& pipeline = hart.pipeline;
+    const Op op = instruction.op;
+    const u32 pc = core.hart->pc, n = core.hart->index, first = core.hart->x[instruction.rs1];
+    pipeline.issue(instruction, pc);
+    u32 latency = 1;
+    if (riscv::is_load(op) || riscv::is_store(op)) {
+        const u32 address = first + u32(instruction.imm);
+        if (address - riscv::kLocalBase < core.local_units[0]) {
+            latency = Pipeline::kLocalLoad;
+        } else if (address >= core.l1_units[0]) {
+            return reach_out(core, hart, instruction, address);
+        } else if (riscv::is_load(op)) {
+            latency = Pipeline::kL1Load;
+        } else {
+            if (address == go_address_ && n == metal::kBrisc) [[unlikely]] {
+                if (run_ && unsent_ + unanswered_ != 0) {  // the next launch must find the counters settled
+                    held_harts_ |= 1U << n;
+                    return Flow::kStalled;
+                }
+                end_launch(pipeline.time);
+            }
+            pipeline.store_to_l1(address);
+            riscv::execute(core, instruction);
+            if (harts_.runnable() != known_runnable_) notice_wakes(pipeline.time + Pipeline::kL1Load);
+            ++pipeline.time;
+            return Flow::kNext;
+        }
+    } else if (op == Op::kTensix && worker_ != nullptr) {
+        return push(core, hart, instruction, metal::is_compute(n) ? n - metal::kUnpacker : 0);
+    } else if (op >= Op::kMul && op <= Op::kMulhu) {
+        pipeline.multiply();
+        latency = pipeline.multiply_latency();
+    } else if (op >= Op::kDiv && op <= Op::kRemu) {
+        pipeline.divide(first, core.hart->x[instruction.rs2]);
+    } else if (op == Op::kSlt && instruction.rd == riscv::kSink) [[unlikely]] {
+        if (ProcessorRun* const processor = recording(n)) {
+            if (instruction.imm == kOpensZone) processor->open_zone(pipeline.time, pc);
+            if (instruction.imm == kClosesZone) processor->close_zone(pipeline.time);
+        }
+    } else if (op >= Op::kCsr) {
+        show_time(core, hart);
+        latency = op == Op::kAtomic ? Pipeline::kAtomic : 2;
+    }
+    const Flow flow = riscv::execute(core, instruction);
+    pipeline.retire(instruction, latency);
+    if (op >= Op::kJal && op <= Op::kBgeu) pipeline.predict(pc, core.hart->pc);
+    if (op == Op::kJalr && (hart.return_pc == 0 || core.hart->pc == hart.return_pc)) follow_call(n);
+    return flow;
+}
+
+/// For the idle probe, which counts what is retired.
+Flow TileClock::step(riscv::Core& core, const Instruction& instruction) {
+    Hart& hart = clocks_[core.hart->index];
+    const u64 before = hart.pipeline.time;
+    const Flow flow = carry_out(core, hart, instruction);
+    if (works_for_two_) hart.pipeline.share(before, now_);
+    return flow;
+}
+
+Verdict TileClock::probe(riscv::Core& core, u32 limit, riscv::WatchList& watched) {
+    Hart& hart = clocks_[core.hart->index];
+    const u64 before = hart.pipeline.time;
+    const u32 word = (core.hart->pc - hart.text_start) / 4;
+    const Verdict verdict = probe_for_idleness(core, limit, watched);
+    if (verdict == Verdict::kIdle && hart.pipeline.time - before <= u64{Pipeline::kL1Load} * limit)
+        hart.pipeline.go_back_to(before);
+    if (word < hart.running.size()) hart.running[word] += hart.pipeline.time - before;
+    return verdict;
+}
+
+/// Compute kernels are mostly runs of Tensix instructions. Returns where the run ends, or null if the queue is full.
+[[gnu::flatten]] const Instruction* TileClock::push_run(riscv::Core& core, Hart& hart, const Instruction* next) {
+    riscv::Hart& state = *core.hart;
+    const u32 thread = metal::is_compute(state.index) ? state.index - metal::kUnpacker : 0;
+    for (; next->op == Op::kTensix; ++next, ++state.retired) {
+        const u32 word = (state.pc - hart.text_start) / 4;
+        const u64 before = hart.pipeline.time;
+        hart.pipeline.fetch(state.pc);
+        const Flow flow = push(core, hart, *next, thread);
+        if (word < hart.running.size()) hart.running[word] += hart.pipeline.time - before;
+        if (flow == Flow::kStalled) return nullptr;
+    }
+    return next;
+}
+
+Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
+    riscv::Hart& state = *core.hart;
+    Hart& hart = clocks_[state.index];
+    const u64& time = hart.pipeline.time;
+    for (const Instruction* next = &core.next_instruction();;) {
+        if (next->op != Op::kTensix) {
+            const u64 before = time, until = std::min(horizon_, std::min(limit_, horizon_) + kLeadAtLoops);
+            next = &hart.pipeline.sprint(core, {until, hart.next_probe, hart.running, hart.text_start});
+            if (works_for_two_) hart.pipeline.share(before, now_);
+        }
+        if (next->op == Op::kTensix && worker_ != nullptr) {
+            if (next = push_run(core, hart, next); next == nullptr) return Verdict::kStalled;
+            continue;
+        }
+        const Instruction& instruction = *next++;
+        if (instruction.op == Op::kLeaveRegion) {
+            next = &core.next_instruction();
+            continue;
+        }
+        if (instruction.op >= Op::kLb && instruction.op <= Op::kSw && time > limit_ && time - limit_ > kLeadAtSignals &&
+            is_signal(state.x[instruction.rs1] + u32(instruction.imm)))
+            return Verdict::kBusy;
+        const u32 pc = state.pc, word = (pc - hart.text_start) / 4;
+        const u64 before = time;
+        const Flow flow = carry_out(core, hart, instruction);
+        if (works_for_two_) hart.pipeline.share(before, now_);
+        if (word < hart.running.size()) hart.running[word] += time - before;
+        if (flow == Flow::kStalled) return Verdict::kStalled;
+        if (flow == Flow::kPaused) return Verdict::kPaused;
+        ++state.retired;
+        if (flow == Flow::kNext) continue;
+        if (state.pc <= pc) {
+            if (instruction.closes_poll) return probe(core, kPollProbe, watched);
+            if (state.retired >= hart.next_probe) {
+                const Verdict verdict = probe(core, std::clamp(hart.probe_gap / 8, kPollProbe, kLongestProbe), watched);
+                hart.probe_gap = std::clamp(verdict == Verdict::kBusy ? 4 * hart.probe_gap : hart.probe_gap,
+                                            kShortestProbeGap, kLongestProbeGap);
+                hart.next_probe = verdict == Verdict::kBusy ? state.retired + hart.probe_gap : 0;
+                return verdict;
+            }
+            if (time >= horizon_ || (time > limit_ && time - limit_ > kLeadAtLoops)) return Verdict::kBusy;
+        }
+        next = &core.next_instruction();
+    }
+}
+
+}  // namespace ttcpu::timing
