@@ -32,8 +32,8 @@ if(TTCPU_SANITIZE)
   target_link_options(ttcpu_options INTERFACE -fsanitize=${TTCPU_SANITIZE})
 endif()
 
-file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "abi/exports.cpp$|/src/host/driver/[^/]*$")
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "/src/(host/exports.cpp|(host/driver|numerics/simd)/[^/]*)$")
 add_library(ttcpu_core OBJECT ${core_sources})
 target_link_libraries(ttcpu_core PUBLIC ttcpu_options)
 
@@ -52,7 +52,7 @@ endif()
 
 # Optimising instrumented code takes minutes, and pays only in the folders where the tests spend their time.
 if(TTCPU_SANITIZE)
-  foreach(group abi base check chips debug l2cpu machine metal observers tiles timing x280)
+  foreach(group base check chips findings gdb hang host l2cpu machine metal shuffle tiles timing x280)
     set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/ttcpu_core.dir/Unity/unity_${group}_cxx.cxx
       PROPERTIES COMPILE_OPTIONS -O0)
   endforeach()

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ttcpu._demo.writing import NEW_TOKENS
+from ttcpu._zoo.writing import NEW_TOKENS
 
 DEMO = [sys.executable, "-m", "ttcpu", "demo"]
 EMULATOR = ["qemu-x86_64", "-cpu", "max"]

@@ -10,10 +10,10 @@ import numpy as np
 import ttnn
 
 import ttcpu
-from ttcpu._demo.command import task_for
-from ttcpu._demo.hub import Checkpoint, Config, Weights
-from ttcpu._demo.llama import PAGE, Llama
-from ttcpu._demo.writing import CONTEXT
+from ttcpu._zoo.command import task_for
+from ttcpu._zoo.hub import Checkpoint, Config, Weights
+from ttcpu._zoo.llama import PAGE, Llama
+from ttcpu._zoo.writing import CONTEXT
 
 UNITS = {
     "gpt2": "a token",

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import zstandard
 
-from ttcpu._download import download_wheel
-from ttcpu._errors import TtcpuError
-from ttcpu._sfpi_sources import WHEEL_LIBRARY, WHEEL_PLATFORM
-from ttcpu._toolchains import TOOLCHAINS
+from ttcpu._base.errors import TtcpuError
+from ttcpu._install.download import download_wheel
+from ttcpu._install.sfpi_sources import WHEEL_LIBRARY, WHEEL_PLATFORM
+from ttcpu._install.toolchains import TOOLCHAINS
 
 HERE = Path(__file__).resolve().parent
 TTNN = "0.81.1"

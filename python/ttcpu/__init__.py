@@ -1,10 +1,10 @@
 """A virtual Tenstorrent card. Call `ttcpu.use()` before `import ttnn`."""
 
 from ttcpu import spaces
-from ttcpu._plain_path import kernel_path
+from ttcpu._base.plain_path import kernel_path
+from ttcpu._launch.use import use
 from ttcpu._profile.block import profile
 from ttcpu._tune import tune
-from ttcpu._use import use
 
 __all__ = ["__version__", "kernel_path", "profile", "spaces", "tune", "use"]
 __version__ = "0.1.0"

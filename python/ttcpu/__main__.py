@@ -2,6 +2,6 @@
 
 import sys
 
-from ttcpu._cli import main
+from ttcpu._cli.main import main
 
 sys.exit(main())

@@ -43,7 +43,7 @@ struct Card {
 };
 
 /// `harvest` is empty for the product's own grid, "none" for the full one, or NoC 0 lines such as "3,12".
-/// Cards of one chip are known by name. Any other needs its `wiring`, as python/ttcpu/_cluster.py writes it.
+/// Cards of one chip are known by name. Any other needs its `wiring`, as python/ttcpu/_cards/cluster.py writes it.
 Card choose_card(std::string_view name, std::string_view harvest, std::string_view wiring = {});
 
 }  // namespace ttcpu

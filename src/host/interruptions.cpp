@@ -13,7 +13,8 @@
 namespace ttcpu {
 namespace {
 
-// Python keeps installing its own handler of SIGINT. But each Ctrl-C is followed by this probe: see _interrupt.py.
+// Python keeps installing its own handler of SIGINT. But each Ctrl-C is followed by this probe: see
+// _bridge/interrupt.py.
 constexpr int kProbe = SIGURG;
 
 struct Watch {

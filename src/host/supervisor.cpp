@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 constexpr int kFaultStatus = 70, kTimeoutStatus = 124;
 constexpr double kShortPatience = 2, kLongPatience = 30;
 constexpr auto kBetweenLooks = 250ms, kLongestPauseOfAWaitingHost = 1000ms, kLongestWaitForMoreCores = 1000ms;
-constexpr auto kLongestBetweenProbes = 1500ms;  // of one Ctrl-C: see _watchdog.py
+constexpr auto kLongestBetweenProbes = 1500ms;  // of one Ctrl-C: see _bridge/watchdog.py
 
 /// Other threads are inside TT-Metal, so destructors could hang.
 [[noreturn]] void exit_at_once(int status) {

@@ -12,8 +12,8 @@
 #include "tools/check/checker.h"
 #include "tools/gdb/session.h"
 #include "tools/hang/rescue.h"
-#include "tools/shuffle/shuffle.h"
 #include "tools/hang/standstill.h"
+#include "tools/shuffle/shuffle.h"
 #include "tools/timing/model.h"
 
 namespace ttcpu {

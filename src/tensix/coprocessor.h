@@ -3,9 +3,9 @@
 
 #include "base/archive.h"
 #include "chips/tensix_spec.h"
+#include "numerics/kernels.h"
 #include "probes/observer.h"
 #include "probes/watched_memory.h"
-#include "numerics/kernels.h"
 #include "tensix/isa.h"
 #include "tensix/state.h"
 

@@ -1,8 +1,8 @@
 // A little of what a tile has lately seen, so that a hang can be explained with no observer attached.
 #pragma once
 
-#include "probes/observer.h"
 #include "noc/streams.h"
+#include "probes/observer.h"
 
 namespace ttcpu {
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from jobs import Job, Outcome, Plan, read_results
 from workspace import suite_python, suite_tree
 
-from ttcpu._environment import card_environment
-from ttcpu._errors import TtcpuError, UsageError
-from ttcpu._settings import choose_settings
+from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._config.settings import choose_settings
+from ttcpu._launch.environment import card_environment
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build" / "conformance"

@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from ttcpu._errors import TtcpuError
+from ttcpu._base.errors import TtcpuError
 
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 

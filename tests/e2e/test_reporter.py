@@ -13,7 +13,7 @@ import unicorn
 from elftools.elf.elffile import ELFFile
 from unicorn import riscv_const
 
-from ttcpu import _host, _sfpi
+from ttcpu._install import host, sfpi
 from ttcpu._reports import reporter_variables
 
 RAM, RAM_BYTES, TEXT_START, STOP = 0xFFB00000, 0x2000, 0xA000, 0x40000000
@@ -40,7 +40,7 @@ def folder(ttcpu, tmp_path_factory):
     folder = tmp_path_factory.mktemp("my project")
     (folder / "root/tt_metal/hw").mkdir(parents=True)
     (folder / "root/runtime").mkdir()
-    (folder / "root/runtime/sfpi").symlink_to(_sfpi.find_sfpi(_host.find_ttnn()).folder)
+    (folder / "root/runtime/sfpi").symlink_to(sfpi.find_sfpi(host.find_ttnn()).folder)
     (folder / "root/tt_metal/hw/api.h").write_text(API)
     (folder / "kernel.cpp").write_text(KERNEL, newline="\r\n")
     return folder

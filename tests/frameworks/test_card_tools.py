@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ttcpu._host import find_library
+from ttcpu._install.host import find_library
 
 pytestmark = pytest.mark.frameworks
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from ttcpu._host import find_library
+from ttcpu._install.host import find_library
 
 pytestmark = pytest.mark.frameworks
 

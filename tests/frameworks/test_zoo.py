@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from ttcpu._demo.hub import SHORT_NAMES
-from ttcpu._demo.images import sample_photo
+from ttcpu._zoo.hub import SHORT_NAMES
+from ttcpu._zoo.images import sample_photo
 
 pytestmark = pytest.mark.frameworks
 

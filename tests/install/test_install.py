@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ttcpu._toolchains import NEWEST_TTNN, TOOLCHAINS, dotted
+from ttcpu._install.toolchains import NEWEST_TTNN, TOOLCHAINS, dotted
 
 pytestmark = pytest.mark.install
 

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from ttcpu import _cache, _sfpi
-from ttcpu._toolchains import NEWEST_TTNN, TOOLCHAINS
+from ttcpu._base import cache
+from ttcpu._install import sfpi
+from ttcpu._install.toolchains import NEWEST_TTNN, TOOLCHAINS
 
 HANG_SECONDS = 60
 
@@ -22,7 +23,7 @@ def own_environment(monkeypatch, tmp_path):
     library.touch()
     os.environ.update(TTCPU_CACHE=str(tmp_path / "cache"), TTCPU_LIBRARY=str(library))
     os.environ.update(PIP_CONFIG_FILE=os.devnull, PIP_NO_INDEX="1")
-    monkeypatch.setattr(_sfpi, "SYSTEM_FOLDER", tmp_path / "system sfpi")
+    monkeypatch.setattr(sfpi, "SYSTEM_FOLDER", tmp_path / "system sfpi")
     yield
     os.environ.clear()
     os.environ.update(saved)
@@ -44,7 +45,7 @@ def make_sfpi():
 
 @pytest.fixture
 def cached_sfpi(make_sfpi):
-    return make_sfpi(_cache.cache_folder() / TOOLCHAINS[NEWEST_TTNN].release.entry, "7.89.0")
+    return make_sfpi(cache.cache_folder() / TOOLCHAINS[NEWEST_TTNN].release.entry, "7.89.0")
 
 
 @pytest.fixture

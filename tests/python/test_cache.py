@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
-from ttcpu._cache import cache_folder, cached, folder_of_links
-from ttcpu._errors import TtcpuError
+from ttcpu._base.cache import cache_folder, cached, folder_of_links
+from ttcpu._base.errors import TtcpuError
 
 MAKE_SLOWLY = """
 import sys, time
-from ttcpu._cache import cached
+from ttcpu._base.cache import cached
 
 def make(scratch):
     (scratch / "first").touch()

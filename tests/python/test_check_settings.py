@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from ttcpu._check_settings import choose_checks
-from ttcpu._settings import choose_settings
+from ttcpu._config.checks import choose_checks
+from ttcpu._config.settings import choose_settings
 
 
 def variables_under(ttcpu, *options):

@@ -158,5 +158,5 @@ def test_cards_and_version(ttcpu):
 def test_run_imports_nothing_heavy(ttcpu):
     os.environ["PYTHONPROFILEIMPORTTIME"] = "1"
     imported = {line.rpartition("|")[2].strip() for line in ttcpu("run", "true").stderr.splitlines()}
-    assert "ttcpu._run" in imported
+    assert "ttcpu._launch.run" in imported
     assert not imported & {"ttnn", "numpy", "rich", "zstandard", "urllib.request"}

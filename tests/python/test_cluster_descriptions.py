@@ -7,10 +7,10 @@ from collections import Counter
 import pytest
 import yaml
 
-from ttcpu._cards import CARDS, find_card
-from ttcpu._cluster import Port
-from ttcpu._errors import UsageError
-from ttcpu._link_down import parse_link_down
+from ttcpu._base.errors import UsageError
+from ttcpu._cards.catalogue import CARDS, find_card
+from ttcpu._cards.cluster import Port
+from ttcpu._cards.link_down import parse_link_down
 
 N300 = {
     "arch": {0: "wormhole_b0", 1: "wormhole_b0"},

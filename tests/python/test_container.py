@@ -11,8 +11,8 @@ from pathlib import Path, PureWindowsPath
 
 import pytest
 
+from ttcpu._base.errors import UsageError
 from ttcpu._container.mounts import inside, with_host_paths
-from ttcpu._errors import UsageError
 
 MOCK_ENGINE = Path(__file__).with_name("programs") / "mock_engine.py"
 HANG_SECONDS = 60
@@ -260,11 +260,18 @@ import ctypes, getpass, importlib.metadata, subprocess, venv, pytest
 for name in ("fcntl", "pwd", "termios", "ttnn", "numpy", "zstandard", "tokenizers", "elftools"):
     sys.modules[name] = None
 del signal.SIGURG, signal.SIGPIPE, signal.SIGXFSZ, signal.SIGKILL, os.getuid, os.sched_getaffinity, os.fork
-from ttcpu import _capture, _cli, _diff, _doctor, _init, _run, _switch, _use
+from ttcpu._cli import capture
+from ttcpu._cli import main
+from ttcpu._record import diff
+from ttcpu._cli import doctor
+from ttcpu._cli import init
+from ttcpu._launch import run
+from ttcpu._launch import switch
+from ttcpu._launch import use
 from ttcpu._container import carry
 from ttcpu._pytest import plugin
 from ttcpu._reports import suppressions
-_cli.main(["cards"])
+main.main(["cards"])
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=HANG_SECONDS)
     assert (result.returncode, result.stderr) == (0, "")

@@ -4,9 +4,9 @@ import struct
 
 import pytest
 
-from ttcpu._check_settings import choose_checks
+from ttcpu._base.errors import UsageError
+from ttcpu._config.checks import choose_checks
 from ttcpu._debug.formats import BY_NAME, as_table, rows_of_faces
-from ttcpu._errors import UsageError
 
 
 @pytest.mark.parametrize(("text", "port"), [("1234", 1234), (" :65535 ", 65535), ("0", 0)])

@@ -11,11 +11,11 @@ from PIL import Image
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from ttcpu._demo.command import task_for
-from ttcpu._demo.hub import Checkpoint, Config
-from ttcpu._demo.images import read_image
-from ttcpu._demo.writing import as_chat
-from ttcpu._errors import TtcpuError
+from ttcpu._base.errors import TtcpuError
+from ttcpu._zoo.command import task_for
+from ttcpu._zoo.hub import Checkpoint, Config
+from ttcpu._zoo.images import read_image
+from ttcpu._zoo.writing import as_chat
 
 LLAMA = {"model_type": "llama", "hidden_size": 128, "num_attention_heads": 2}
 BERT = LLAMA | {"model_type": "bert", "max_position_embeddings": 4}
@@ -91,7 +91,7 @@ def test_weights_out_of_reach_are_not_called_absent(monkeypatch):
     def offline(_name, _file):
         raise LocalEntryNotFoundError("check your connection")
 
-    monkeypatch.setattr("ttcpu._demo.hub.hf_hub_download", offline)
+    monkeypatch.setattr("ttcpu._zoo.hub.hf_hub_download", offline)
     with pytest.raises(TtcpuError, match=r"cannot get model\.safetensors of a/b from Hugging Face: check your"):
         Checkpoint.named("a/b").weights()
 

@@ -1,9 +1,9 @@
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from ttcpu._demo import writing
-from ttcpu._demo.hub import Checkpoint
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
+from ttcpu._zoo import writing
+from ttcpu._zoo.hub import Checkpoint
 
 
 def test_the_longest_prompt_fits_and_one_more_token_is_refused(tmp_path):

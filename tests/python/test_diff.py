@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ttcpu._cli import main
-from ttcpu._record_file import Writer
+from ttcpu._cli.main import main
+from ttcpu._record.file import Writer
 
 
 def operation(name="ttnn.add", shape=(32, 32), digest="aa", **more):

@@ -9,8 +9,9 @@ import pytest
 import tomllib
 import yaml
 
-from ttcpu import _plain_path, kernel_path
-from ttcpu._init import _project_name
+from ttcpu import kernel_path
+from ttcpu._base import plain_path
+from ttcpu._cli.init import _project_name
 
 
 def test_the_project_is_whole(ttcpu, tmp_path):
@@ -21,7 +22,7 @@ def test_the_project_is_whole(ttcpu, tmp_path):
     settings = tomllib.loads((project / "pyproject.toml").read_text())
     assert settings["project"]["name"] == "my-demo"
     with zipfile.ZipFile(project / settings["tool"]["uv"]["sources"]["ttcpu"]["path"]) as wheel:
-        assert wheel.read("ttcpu/_plain_path.py") == Path(_plain_path.__file__).read_bytes()
+        assert wheel.read("ttcpu/_base/plain_path.py") == Path(plain_path.__file__).read_bytes()
         assert wheel.read("ttcpu/lib/libttcpu.so").startswith(b"\x7fELF")
 
     commands = json.loads((project / "compile_commands.json").read_text())
@@ -62,7 +63,7 @@ def test_any_folder_gives_a_valid_name(folder, name):
 
 
 def test_kernel_path(monkeypatch, tmp_path):
-    monkeypatch.setattr(_plain_path, "ALIASES", tmp_path / "aliases")
+    monkeypatch.setattr(plain_path, "ALIASES", tmp_path / "aliases")
     for name in ("plain/k.cpp", "a b/c's/kernels/k.cpp", "plain/my kernel.cpp"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()

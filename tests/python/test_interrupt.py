@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ttcpu._watchdog import PATIENCE_SECONDS
+from ttcpu._bridge.watchdog import PATIENCE_SECONDS
 
 HANG_SECONDS = 60
 STAND_IN = """
@@ -28,7 +28,7 @@ def catch_interrupt():
     except KeyboardInterrupt:
         pass
 """
-USE = "import pathlib, ttcpu, ttcpu._host; ttcpu._host.DRIVER_DEVICES = pathlib.Path('none'); ttcpu.use()\n"
+USE = "import pathlib, ttcpu._install.host as h, ttcpu; h.DRIVER_DEVICES = pathlib.Path('none'); ttcpu.use()\n"
 
 
 @pytest.fixture

@@ -2,16 +2,15 @@ import os
 
 import pytest
 
-from ttcpu import _plain_path
-from ttcpu._environment import card_environment
-from ttcpu._errors import TtcpuError
-from ttcpu._plain_path import plain_path
-from ttcpu._settings import choose_settings
+from ttcpu._base.errors import TtcpuError
+from ttcpu._base.plain_path import plain_path
+from ttcpu._config.settings import choose_settings
+from ttcpu._launch.environment import card_environment
 
 
 @pytest.fixture(autouse=True)
 def own_aliases(monkeypatch, tmp_path):
-    monkeypatch.setattr(_plain_path, "ALIASES", tmp_path / "aliases")
+    monkeypatch.setattr("ttcpu._base.plain_path.ALIASES", tmp_path / "aliases")
 
 
 def test_a_plain_path_stays(tmp_path):
@@ -27,8 +26,8 @@ def test_other_paths_get_a_stable_link(tmp_path, name):
 
 
 def test_a_folder_that_others_can_write_is_refused(tmp_path):
-    _plain_path.ALIASES.mkdir()
-    _plain_path.ALIASES.chmod(0o777)
+    (tmp_path / "aliases").mkdir()
+    (tmp_path / "aliases").chmod(0o777)
     with pytest.raises(TtcpuError, match="another user can write there"):
         plain_path(tmp_path / "two words")
 

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 import ttcpu as package
-from ttcpu._errors import TtcpuError, UsageError
+from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._config.settings import choose_settings
 from ttcpu._profile import folder
-from ttcpu._settings import choose_settings
 
 FILES = dict.fromkeys(folder.NAMES, b"ours")
 

@@ -8,7 +8,7 @@ import pytest
 
 # Any plug-in that is installed as editable gets this one warning.
 STRICT = ("-Werror", "-Wignore:Module already imported so cannot be rewritten; _editable")
-REAL_CARD = "import pathlib, ttcpu._host\nttcpu._host.real_cards = lambda: [pathlib.Path('/dev/tenstorrent/0')]\n"
+REAL_CARD = "import pathlib, ttcpu._install.host as h\nh.real_cards = lambda: [pathlib.Path('/dev/tenstorrent/0')]\n"
 SHOW_CARD = "import os, ttnn\ndef test_it(): print('card:', os.environ.get('TTCPU_CARD'), os.getenv('TTCPU_CHECK'))"
 
 
@@ -36,7 +36,7 @@ def test_a_suite_without_ttnn_is_left_alone_and_keeps_its_own_names(session):
         "def test_it(device, pytestconfig):\n"
         "    assert importlib.util.find_spec('ttnn')\n"
         "    assert (device, pytestconfig.option.check, pytestconfig.option.shuffle) == ('cpu', 'all', True)\n"
-        "    assert 'TT_METAL_SIMULATOR' not in os.environ and 'ttcpu._settings' not in sys.modules"
+        "    assert 'TT_METAL_SIMULATOR' not in os.environ and 'ttcpu._config.settings' not in sys.modules"
     )
     assert "1 passed" in session(test, "--check", "all", "--shuffle", conftest=conftest)
 

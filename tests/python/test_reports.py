@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu._reports.accuracy import Error, measure
 from ttcpu._reports.findings import Core, Finding, Site
 from ttcpu._reports.ranges import describe_cores

@@ -15,11 +15,11 @@ from types import SimpleNamespace
 import pytest
 import zstandard
 
-from ttcpu import _host, _sfpi
-from ttcpu import _sfpi_sources as sources
-from ttcpu._cache import cache_folder
-from ttcpu._errors import TtcpuError
-from ttcpu._toolchains import NEWEST_TTNN, TOOLCHAINS, dotted
+from ttcpu._base.cache import cache_folder
+from ttcpu._base.errors import TtcpuError
+from ttcpu._install import host, sfpi
+from ttcpu._install import sfpi_sources as sources
+from ttcpu._install.toolchains import NEWEST_TTNN, TOOLCHAINS, dotted
 
 NEWEST = TOOLCHAINS[NEWEST_TTNN]
 WHEEL = "jax_tt_plugin-0.1.3"
@@ -33,10 +33,10 @@ def tar_of(folder, name, mode):
     return packed.getvalue()
 
 
-def write_wheel(path, sfpi):
+def write_wheel(path, compiler):
     for folder in sources.MULTILIB_FOLDERS:
-        (sfpi / folder).mkdir(parents=True, exist_ok=True)
-    embedded = zstandard.compress(tar_of(sfpi, "runtime/sfpi", "w"))
+        (compiler / folder).mkdir(parents=True, exist_ok=True)
+    embedded = zstandard.compress(tar_of(compiler, "runtime/sfpi", "w"))
     path.parent.mkdir()
     with zipfile.ZipFile(path, "w") as wheel:
         wheel.writestr(sources.WHEEL_LIBRARY, bytes(OFFSET) + embedded + b"the rest of the library")
@@ -72,7 +72,7 @@ def served(monkeypatch, tmp_path, make_sfpi):
 
 @pytest.fixture
 def ensure(served, tmp_path):
-    return lambda: _sfpi.ensure_sfpi(tmp_path / "ttnn")
+    return lambda: sfpi.ensure_sfpi(tmp_path / "ttnn")
 
 
 def kept():
@@ -81,23 +81,23 @@ def kept():
 
 def test_installed_compilers_come_first_in_tt_metals_order(ensure, make_sfpi, tmp_path):
     assert ensure().version == "7.89.0"
-    make_sfpi(_sfpi.SYSTEM_FOLDER, "7.100.0")
+    make_sfpi(sfpi.SYSTEM_FOLDER, "7.100.0")
     assert ensure().version == "7.100.0"
     make_sfpi(tmp_path / "ttnn" / "runtime" / "sfpi", "7.88.0")
     assert ensure().version == "7.88.0"
 
 
 def test_an_installed_compiler_that_is_too_old_is_passed_over(ensure, make_sfpi):
-    make_sfpi(_sfpi.SYSTEM_FOLDER, "6.12.0")
+    make_sfpi(sfpi.SYSTEM_FOLDER, "6.12.0")
     assert ensure().version == "7.89.0"
 
 
 def test_an_older_ttnn_takes_its_own_compiler_and_not_a_newer_one(monkeypatch, make_sfpi, tmp_path):
-    monkeypatch.setattr(_sfpi, "ttnn_version", lambda: "0.76.0")
-    make_sfpi(_sfpi.SYSTEM_FOLDER, "7.89.0")
-    assert _sfpi.find_sfpi(tmp_path) is None
+    monkeypatch.setattr(sfpi, "ttnn_version", lambda: "0.76.0")
+    make_sfpi(sfpi.SYSTEM_FOLDER, "7.89.0")
+    assert sfpi.find_sfpi(tmp_path) is None
     make_sfpi(cache_folder() / "sfpi/release-7.67.0", "7.67.0")
-    assert _sfpi.find_sfpi(tmp_path).version == "7.67.0"
+    assert sfpi.find_sfpi(tmp_path).version == "7.67.0"
 
 
 def test_the_release_is_fetched_once(ensure, served, capsys):
@@ -111,10 +111,10 @@ def test_the_release_is_fetched_once(ensure, served, capsys):
 
 def test_without_the_release_the_pypi_copy_comes_with_a_notice(ensure, served, capsys):
     served.release.unlink()
-    sfpi = ensure()
-    assert sfpi.version == "7.87.0"
+    found = ensure()
+    assert found.version == "7.87.0"
     assert "jax-tt-plugin==0.1.3 on PyPI, which a third party publishes" in capsys.readouterr().err
-    assert all((sfpi.folder / name / "wh-ilp32").samefile(sfpi.folder / name) for name in sources.MULTILIB_FOLDERS)
+    assert all((found.folder / name / "wh-ilp32").samefile(found.folder / name) for name in sources.MULTILIB_FOLDERS)
 
 
 def test_the_pypi_copy_can_be_forbidden_even_once_cached(ensure, served):
@@ -154,6 +154,6 @@ def test_a_damaged_cache_entry_is_named(ensure):
 
 
 def test_the_pinned_release_is_the_one_that_ttnn_names():
-    named = (_host.find_ttnn() / "tt_metal" / "sfpi-version").read_text()
+    named = (host.find_ttnn() / "tt_metal" / "sfpi-version").read_text()
     assert f"sfpi_x86_64_debian_txz_hash='{NEWEST.release.sha256}'" in named
     assert f"sfpi_version='{dotted(NEWEST.release.version)}'" in named

@@ -4,15 +4,15 @@ import os
 
 import pytest
 
-from ttcpu import _slowdowns
+from ttcpu._install import slowdowns
 
 GIB = 1 << 30
 
 
 @pytest.fixture
 def write(monkeypatch, tmp_path):
-    monkeypatch.setattr(_slowdowns, "PROC", tmp_path / "proc")
-    monkeypatch.setattr(_slowdowns, "CGROUPS", tmp_path / "cgroup")
+    monkeypatch.setattr(slowdowns, "PROC", tmp_path / "proc")
+    monkeypatch.setattr(slowdowns, "CGROUPS", tmp_path / "cgroup")
 
     def write(name, text):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -36,7 +36,7 @@ def write(monkeypatch, tmp_path):
 def test_emulation(write, tmp_path, program, processor, found):
     write("proc/cpuinfo", processor)
     write(f"proc/self/task/{os.getpid()}/stat", "").with_name("exe").symlink_to(write(program, ""))
-    text, fix = _slowdowns.emulation()
+    text, fix = slowdowns.emulation()
     assert found in text and bool(fix) == (found != "none seen")
 
 
@@ -54,12 +54,12 @@ def test_memory(write, installed, group, file, limit, found):
     write("proc/meminfo", f"MemTotal:   {installed << 20} kB\n")
     write("proc/self/cgroup", f"7:cpu:/other\n{group}\n")
     write(f"cgroup/{file}", f"{limit}\n")
-    text, fix = _slowdowns.memory()
+    text, fix = slowdowns.memory()
     assert text.startswith(found) and ("--memory" in fix) == ("little" in found)
 
 
 def test_simd():
-    assert _slowdowns.simd("avx2") == ("avx2", "")
-    assert "macOS 15" in _slowdowns.simd("sse").fix
+    assert slowdowns.simd("avx2") == ("avx2", "")
+    assert "macOS 15" in slowdowns.simd("sse").fix
     os.environ["TTCPU_SIMD"] = "sse"
-    assert "Unset it" in _slowdowns.simd("sse").fix
+    assert "Unset it" in slowdowns.simd("sse").fix

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from ttcpu import _sfpi
+from ttcpu._install import sfpi
 
-PRELUDE = "import os, pathlib, sys, ttcpu, ttcpu._host; ttcpu._host.DRIVER_DEVICES = pathlib.Path('devices')\n"
-COMMAND = "from ttcpu._cli import main; sys.exit(main(sys.argv[1:]))"
+PRELUDE = "import os, pathlib, sys, ttcpu, ttcpu._install.host as h; h.DRIVER_DEVICES = pathlib.Path('devices')\n"
+COMMAND = "from ttcpu._cli.main import main; sys.exit(main(sys.argv[1:]))"
 REPORT = "import os; print('virtual' if 'TT_METAL_SIMULATOR' in os.environ else 'real')"
 
 
@@ -77,11 +77,11 @@ def test_use_fails_without_the_real_card_that_is_asked_for(python):
 
 def test_a_real_card_gets_the_compiler_only_if_its_machine_has_none(python, real_card, cached_sfpi, make_sfpi):
     program = (
-        f"import ttcpu._sfpi; ttcpu._sfpi.SYSTEM_FOLDER = pathlib.Path({str(_sfpi.SYSTEM_FOLDER)!r})\n"
+        f"import ttcpu._install.sfpi; ttcpu._install.sfpi.SYSTEM_FOLDER = pathlib.Path({str(sfpi.SYSTEM_FOLDER)!r})\n"
         "ttcpu.use(); print(os.environ.get('TT_METAL_RUNTIME_ROOT'))"
     )
     assert cached_sfpi.samefile(python(program).stdout.strip() + "/runtime/sfpi")
-    make_sfpi(_sfpi.SYSTEM_FOLDER, "7.89.0")
+    make_sfpi(sfpi.SYSTEM_FOLDER, "7.89.0")
     assert python(program).stdout == "None\n"
 
 

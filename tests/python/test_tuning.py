@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import ttcpu
-from ttcpu._cli import main
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
+from ttcpu._cli.main import main
 from ttcpu._tune.command import find_target
 from ttcpu._tune.job import Job
 from ttcpu._tune.journal import open_journal
@@ -148,6 +148,6 @@ def test_a_commands_values_are_read_as_users_type_them(tmp_path, monkeypatch):
     ],
 )
 def test_a_bad_command_is_refused(words, message, capsys, monkeypatch):
-    monkeypatch.setattr("ttcpu._switch.enter", lambda settings: False)
+    monkeypatch.setattr("ttcpu._launch.switch.enter", lambda settings: False)
     assert main(["tune", *words]) == 2
     assert message in capsys.readouterr().err

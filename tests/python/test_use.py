@@ -5,13 +5,14 @@ from types import ModuleType
 import pytest
 
 import ttcpu
-from ttcpu import _host, _interrupt
+from ttcpu._bridge import interrupt
+from ttcpu._install import host
 
 
 @pytest.fixture(autouse=True)
 def program_without_a_card(monkeypatch, tmp_path, cached_sfpi):
-    monkeypatch.setattr(_host, "DRIVER_DEVICES", tmp_path / "devices")
-    monkeypatch.setattr(_interrupt, "guard_interrupts", lambda: None)  # it would take over pytest's signals
+    monkeypatch.setattr(host, "DRIVER_DEVICES", tmp_path / "devices")
+    monkeypatch.setattr(interrupt, "guard_interrupts", lambda: None)  # it would take over pytest's signals
     monkeypatch.delitem(sys.modules, "ttnn", raising=False)
 
 
@@ -26,8 +27,8 @@ def test_sets_the_environment():
 
 
 def test_does_nothing_beside_a_real_card(monkeypatch):
-    _host.DRIVER_DEVICES.mkdir()
-    (_host.DRIVER_DEVICES / "0").touch()
+    host.DRIVER_DEVICES.mkdir()
+    (host.DRIVER_DEVICES / "0").touch()
     import_ttnn(monkeypatch)
     before = dict(os.environ)
     ttcpu.use()

@@ -6,8 +6,8 @@ import os
 import sys
 from pathlib import Path
 
-from ttcpu._errors import UsageError
-from ttcpu._settings import choose_settings
+from ttcpu._base.errors import UsageError
+from ttcpu._config.settings import choose_settings
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "workloads"))
 from run import supervise

@@ -5,10 +5,10 @@
 
 #include <thread>
 
-#include "tools/gdb/server.h"
-#include "tools/gdb/threads.h"
 #include "support/card_rig.h"
 #include "support/random.h"
+#include "tools/gdb/server.h"
+#include "tools/gdb/threads.h"
 
 namespace ttcpu::test {
 namespace {

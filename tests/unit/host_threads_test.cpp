@@ -2,9 +2,9 @@
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
+#include "base/mapping.h"
 #include "host/free_clock.h"
 #include "host/page_warmer.h"
-#include "base/mapping.h"
 
 namespace ttcpu::test {
 namespace {

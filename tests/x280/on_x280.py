@@ -5,7 +5,7 @@ import struct
 import sys
 from pathlib import Path
 
-from ttcpu._host import find_library
+from ttcpu._install.host import find_library
 
 TILE, ARC = (8, 3), (8, 0)
 BASE, DATA = 0x4000_3000_0000, 0x4000_3010_0000

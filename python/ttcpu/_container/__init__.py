@@ -2,9 +2,9 @@
 
 import os
 
-from ttcpu import _host
+from ttcpu._install import host
 
 
 def is_needed() -> bool:
     """TTCPU_CONTAINER names an engine, and asks for it on any platform."""
-    return not _host.has_ttnn_wheels() or bool(os.environ.get("TTCPU_CONTAINER", "").strip())
+    return not host.has_ttnn_wheels() or bool(os.environ.get("TTCPU_CONTAINER", "").strip())

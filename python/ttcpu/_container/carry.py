@@ -11,13 +11,13 @@ import sysconfig
 from pathlib import Path, PurePath
 from typing import NoReturn
 
-from ttcpu._cache import cache_folder
+from ttcpu._base.cache import cache_folder
+from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._container.engine import PLATFORM, Engine, find_engine, image, own_image
 from ttcpu._container.mounts import Mounts, with_host_paths
 from ttcpu._container.project import find_project, project_folders
 from ttcpu._container.variables import carried_variables
-from ttcpu._errors import TtcpuError, UsageError
-from ttcpu._own_wheel import cached_wheel, write_once
+from ttcpu._install.own_wheel import cached_wheel, write_once
 
 ARRIVE = Path(__file__).with_name("arrive.py")
 

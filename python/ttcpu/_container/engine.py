@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from ttcpu import _host
-from ttcpu._errors import TtcpuError, UsageError
+from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._install import host
 
 ENGINES = ("docker", "podman")
 PLATFORM = "--platform=linux/amd64"
@@ -60,7 +60,7 @@ def find_engine() -> Engine:
         raise TtcpuError(f"TTCPU_CONTAINER asks for {chosen}, which is not installed, or not on PATH")
     if not installed:
         raise TtcpuError(
-            f"ttnn exists only for Linux x86_64, so on {_host.platform_name()} the program runs in a container, and no "
+            f"ttnn exists only for Linux x86_64, so on {host.platform_name()} the program runs in a container, and no "
             "container engine is installed. Install Docker Desktop (https://docs.docker.com/desktop/) or Podman "
             "(https://podman.io/), start it, and run this again."
         )

@@ -9,7 +9,7 @@ import os
 import re
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 
 # The image's own, which a mount would hide.
 SYSTEM_FOLDERS = ("bin", "dev", "etc", "lib", "lib64", "proc", "run", "sbin", "sys", "usr")

@@ -8,8 +8,8 @@ import socket
 import subprocess
 import time
 
+from ttcpu._base.errors import TtcpuError
 from ttcpu._debug import gdb_command
-from ttcpu._errors import TtcpuError
 
 LOOPBACK = "127.0.0.1"
 SECONDS_BETWEEN_LOOKS = 0.05

@@ -5,7 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from ttcpu._cache import cached
+from ttcpu._base.cache import cached
 
 COMPILER = Path("compiler/bin/riscv-tt-elf-g++")
 

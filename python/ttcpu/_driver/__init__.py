@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from ttcpu._cards import Card
-from ttcpu._errors import TtcpuError
+from ttcpu._base.errors import TtcpuError
+from ttcpu._cards.catalogue import Card
 
 ROOT = "TTCPU_DRIVER_ROOT"
 STAND_IN = "libttcpu_driver.so"
@@ -22,8 +22,8 @@ def way_in(driver: bool) -> str:
 
 def variables(card: Card, library: Path) -> dict[str, str]:
     """For the programs that this one starts."""
+    from ttcpu._base.plain_path import plain_path
     from ttcpu._driver import files
-    from ttcpu._plain_path import plain_path
 
     stand_in = library.with_name(STAND_IN)
     if not stand_in.is_file():
@@ -40,7 +40,7 @@ def variables(card: Card, library: Path) -> dict[str, str]:
 
 
 def _defaults() -> dict[str, str]:
-    from ttcpu._settings import MAX_THREADS
+    from ttcpu._config.settings import MAX_THREADS
 
     return {
         "TTCPU_THREADS": str(min(max(len(os.sched_getaffinity(0)) - 1, 1), MAX_THREADS)),  # TT-Metal spins on the other

@@ -1,12 +1,12 @@
-"""The files that Tenstorrent's kernel driver would show in /dev and /sys. src/host/driver/files.cpp shows these instead."""
+"""The files that Tenstorrent's kernel driver would show in /dev and /sys, for src/host/driver/files.cpp to show."""
 
 import hashlib
 import struct
 from pathlib import Path
 
-from ttcpu._cache import cached
-from ttcpu._cards import Card
-from ttcpu._cluster import BOARD_TYPE_SHIFT, WORMHOLE
+from ttcpu._base.cache import cached
+from ttcpu._cards.catalogue import Card
+from ttcpu._cards.cluster import BOARD_TYPE_SHIFT, WORMHOLE
 
 DRIVER_VERSION = "2.7.0"  # as in src/host/driver/requests.cpp
 NODE = struct.Struct("<16s4H")  # Node, in src/host/driver/files.h

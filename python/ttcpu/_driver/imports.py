@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from ttcpu import _driver
-from ttcpu._cards import DEFAULT_CARD, Card, find_card
-from ttcpu._errors import TtcpuError
+from ttcpu._base.errors import TtcpuError
+from ttcpu._cards.catalogue import DEFAULT_CARD, Card, find_card
 
 JAX_PLUGIN = "jax_plugins.libtt"
 NEED_DRIVER = (JAX_PLUGIN, "tt_smi", "tt_check")  # as in _startup/sitecustomize.py
@@ -76,8 +76,8 @@ def _jax_wants_card() -> bool:
 
 def _prepare_for_jax() -> None:
     if _simulator() or _driver.root_folder():
+        from ttcpu._bridge.interrupt import guard_interrupts
         from ttcpu._driver import plugin
-        from ttcpu._interrupt import guard_interrupts
 
         if "ttnn" in sys.modules:
             raise TtcpuError(ONE_METAL)  # after an ImportError JAX would go on, on the CPU

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 
 
 def check_folder(folder: Path) -> None:

@@ -11,10 +11,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from ttcpu._cache import cached
-from ttcpu._cards import Card
-from ttcpu._errors import UsageError
-from ttcpu._plain_path import plain_path
+from ttcpu._base.cache import cached
+from ttcpu._base.errors import UsageError
+from ttcpu._base.plain_path import plain_path
+from ttcpu._cards.catalogue import Card
 
 UNPACKED = "libtt-tt-metal-runtime-assets-*"  # the rest is a hash of what it holds
 

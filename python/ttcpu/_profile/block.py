@@ -32,8 +32,8 @@ class Profile:
         self._was_entered = False
 
     def __enter__(self) -> "Profile":
-        from ttcpu import _resident_chips
-        from ttcpu._errors import TtcpuError
+        from ttcpu._base.errors import TtcpuError
+        from ttcpu._bridge import resident_chips
         from ttcpu._profile import card, folder, listening
 
         if self._was_entered:
@@ -43,7 +43,7 @@ class Profile:
                 "ttcpu.profile() needs the virtual card: call ttcpu.use() first, or start the program with "
                 "`ttcpu run`. Where there is a real card, set TTCPU_DEVICE=virtual too."
             )
-        if _resident_chips.chips:
+        if resident_chips.chips:
             raise TtcpuError("a profile times whole launches: start it before the resident runtime, or in a pause")
         if self._folder:
             folder.prepare(self._folder)

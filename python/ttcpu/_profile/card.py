@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, Literal, TypedDict, TypeVar
 
-from ttcpu._errors import TtcpuError
+from ttcpu._base.errors import TtcpuError
 from ttcpu._profile.tables import tables_of
 from ttcpu._reports.library import request
 

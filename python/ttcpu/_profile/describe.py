@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ttcpu._operations import Call, tensors_in
+from ttcpu._bridge.operations import Call, tensors_in
 
 TILE_SIDE = 32
 LONGEST_VALUE = 2000  # a custom operation's attributes hold every core's arguments

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ttcpu._errors import TtcpuError, UsageError
+from ttcpu._base.errors import TtcpuError, UsageError
 
 NAMES = ("report.html", "ops.csv", "trace.pftrace")
 LIST = ".ttcpu-profile.json"

@@ -7,11 +7,11 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ttcpu._operations import Call, is_capturing, watch
+from ttcpu._bridge.operations import Call, is_capturing, watch
+from ttcpu._bridge.resident_chips import keeps_kernels
 from ttcpu._profile import card
 from ttcpu._profile.collection import Collection
 from ttcpu._profile.describe import Description, descriptions
-from ttcpu._resident_chips import keeps_kernels
 
 _collections: list[Collection] = []
 _described: dict[int, Description] = {}  # kept for good, as a trace replays its operations under their old numbers

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from ttcpu._check_settings import Checks
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
+from ttcpu._config.checks import Checks
 
 
 def choose_profile(argument: str | None, checks: Checks) -> Path | None:

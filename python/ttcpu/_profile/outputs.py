@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ttcpu._errors import TtcpuError
+from ttcpu._base.errors import TtcpuError
 from ttcpu._profile import folder as folders
 from ttcpu._profile.collection import Collection
 from ttcpu._profile.ops_csv import ops_csv

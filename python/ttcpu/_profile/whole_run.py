@@ -5,8 +5,8 @@ import multiprocessing.util
 import os
 import sys
 
-from ttcpu._errors import TtcpuError
-from ttcpu._operations import Watcher
+from ttcpu._base.errors import TtcpuError
+from ttcpu._bridge.operations import Watcher
 from ttcpu._profile import card, folder, listening
 from ttcpu._profile.collection import Collection
 from ttcpu._profile.option import folder_named

@@ -4,7 +4,7 @@ import hashlib
 import re
 from pathlib import Path
 
-from ttcpu._cache import cached
+from ttcpu._base.cache import cached
 
 SECTION = ".ttcpu_zones"
 HEADER = "kernel_profiler.hpp"

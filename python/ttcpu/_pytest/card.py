@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 
 from ttcpu import _container
-from ttcpu._errors import TtcpuError
+from ttcpu._base.errors import TtcpuError
 from ttcpu._pytest import options
 
 # With one of these, the user has chosen what ttnn runs on.
@@ -66,8 +66,8 @@ class Card:
         if self.options or not ("ttnn" in sys.modules and hasattr(sys.modules["ttnn"], "Tensor")):
             self._enter()
         if "TTCPU_REPORTER" in os.environ:
-            from ttcpu._host_channels import allow_remote_chips
-            from ttcpu._interrupt import guard_interrupts
+            from ttcpu._bridge.host_channels import allow_remote_chips
+            from ttcpu._bridge.interrupt import guard_interrupts
             from ttcpu._pytest.verdicts import Verdicts
 
             with self.uncaptured():  # the watchdog inherits standard error
@@ -75,7 +75,7 @@ class Card:
             allow_remote_chips()
             Verdicts.install(self)
         if not self.problem:
-            from ttcpu._operations import start_features
+            from ttcpu._bridge.operations import start_features
             from ttcpu._pytest.replay import Replay
 
             start_features()
@@ -93,9 +93,9 @@ class Card:
             self.problem = error
 
     def _enter_with_options(self) -> None:
-        from ttcpu import _switch
-        from ttcpu._check_settings import choose_checks, seconds
-        from ttcpu._settings import choose_settings
+        from ttcpu._config.checks import choose_checks, seconds
+        from ttcpu._config.settings import choose_settings
+        from ttcpu._launch import switch
 
         given = self.options.get
         if given("--card-timeout") is not None:
@@ -105,12 +105,12 @@ class Card:
         )
         flags = tuple(flag for flag in ("--card", "--card-timeout") if flag in self.options)
         settings = choose_settings(given("--card"), checks=checks)._replace(card_flags=flags)
-        if _switch.needs_container(settings):
+        if switch.needs_container(settings):
             self._move_to_container()
         # The line that says which card it is, and the progress of a first set-up, are shown once.
         is_first_worker = os.environ.get("PYTEST_XDIST_WORKER", "gw0") == "gw0"
         with self.uncaptured() if is_first_worker else contextlib.nullcontext():
-            _switch.enter(settings)
+            switch.enter(settings)
 
     def _move_to_container(self) -> None:
         from ttcpu._container.carry import carry_this_program
@@ -129,7 +129,7 @@ class Card:
 def _share_cores() -> None:
     """Between pytest-xdist's workers, each of which has a card of its own."""
     if (workers := os.environ.get("PYTEST_XDIST_WORKER_COUNT")) and hasattr(os, "sched_getaffinity"):
-        from ttcpu._settings import MAX_THREADS
+        from ttcpu._config.settings import MAX_THREADS
 
         share = len(os.sched_getaffinity(0)) // int(workers)
         os.environ["TTCPU_THREADS"] = os.environ.get("TTCPU_THREADS") or str(min(max(share, 1), MAX_THREADS))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ttcpu._operations import Call
+from ttcpu._bridge.operations import Call
 
 RANDOM = ("rand", "randn", "rand_like", "uniform", "bernoulli", "dropout", "sampling")
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ttcpu._operations import Call, Watcher, caller
+from ttcpu._bridge.operations import Call, Watcher, caller
 from ttcpu._reports.library import request
 
 

@@ -12,7 +12,7 @@ def adopt_shell() -> None:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is None or not takes_requests():
         return
-    from ttcpu._interrupt import spare_this_process
+    from ttcpu._bridge.interrupt import spare_this_process
     from ttcpu._reports import numerics, survival
 
     if survival.survivor:

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from ttcpu._errors import UsageError
-from ttcpu._operations import UNINITIALISED, Call, Watcher, caller, is_readable, tensors_in, values_of
+from ttcpu._base.errors import UsageError
+from ttcpu._bridge.operations import UNINITIALISED, Call, Watcher, caller, is_readable, tensors_in, values_of
 from ttcpu._reports import report_file, survival
 from ttcpu._reports.findings import Finding, findings_in
 from ttcpu._reports.layout import render

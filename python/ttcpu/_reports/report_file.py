@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 
 if TYPE_CHECKING:
     from ttcpu._reports.findings import Finding, Site

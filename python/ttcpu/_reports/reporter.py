@@ -10,7 +10,7 @@ from pathlib import Path
 if __name__ == "__main__":  # by its path, so that it is the ttcpu that started the program
     sys.path[0] = str(Path(__file__).parents[2])
 
-from ttcpu._cache import cache_folder
+from ttcpu._base.cache import cache_folder
 from ttcpu._reports.findings import Batch, findings_in
 from ttcpu._reports.layout import render, summary
 from ttcpu._reports.review import review

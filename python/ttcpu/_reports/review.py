@@ -3,7 +3,7 @@
 import sys
 from typing import NamedTuple
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu._reports import report_file
 from ttcpu._reports.findings import Finding
 from ttcpu._reports.suppressions import DEFAULTS, in_force, read_suppressions, suppressor

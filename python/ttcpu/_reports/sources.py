@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from ttcpu._plain_path import ALIASES
+from ttcpu._base.plain_path import ALIASES
 
 RESIDENT = Path(__file__).resolve().parents[1] / "resident"
 

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 
 if TYPE_CHECKING:
     from ttcpu._reports.findings import Finding

@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
-from ttcpu._operations import Call, is_capturing, tensors_in, watch
+from ttcpu._bridge.operations import Call, is_capturing, tensors_in, watch
+from ttcpu._bridge.resident_chips import keeps_kernels
 from ttcpu._reports.findings import Finding, findings_in
 from ttcpu._reports.layout import render
 from ttcpu._reports.library import batch_of, request
 from ttcpu._reports.review import review
-from ttcpu._resident_chips import keeps_kernels
 
 
 class KernelError(RuntimeError):

@@ -20,9 +20,9 @@ class PrepareForTtnn:
             self.waiting = False
             import_ttcpu()
             if os.environ.get("TT_METAL_SIMULATOR") or os.environ.get("TTCPU_DRIVER_ROOT"):
-                importlib.import_module("ttcpu._interrupt").guard_interrupts()
-                importlib.import_module("ttcpu._host_channels").allow_remote_chips()
-            importlib.import_module("ttcpu._operations").start_features()
+                importlib.import_module("ttcpu._bridge.interrupt").guard_interrupts()
+                importlib.import_module("ttcpu._bridge.host_channels").allow_remote_chips()
+            importlib.import_module("ttcpu._bridge.operations").start_features()
         elif name in NEED_DRIVER:
             import_ttcpu()
             importlib.import_module("ttcpu._driver.imports").prepare_for(name)

@@ -49,10 +49,10 @@ def tune(
         RuntimeError: every candidate was dropped, or the card or the cluster cannot be had.
     """
     # Imported here so that `import ttcpu` costs nothing.
-    from ttcpu import _switch
-    from ttcpu._check_settings import seconds
-    from ttcpu._errors import TtcpuError
-    from ttcpu._settings import choose_settings
+    from ttcpu._base.errors import TtcpuError
+    from ttcpu._config.checks import seconds
+    from ttcpu._config.settings import choose_settings
+    from ttcpu._launch import switch
     from ttcpu._tune.job import Job
     from ttcpu._tune.space import space_of
 
@@ -68,7 +68,7 @@ def tune(
         journal=None if journal is None else Path(journal).expanduser().absolute(),
         open_device=open_device,
     )
-    if _switch.needs_container(choose_settings()):
+    if switch.needs_container(choose_settings()):
         from ttcpu._container.carry import carry_this_program
 
         carry_this_program()

@@ -9,9 +9,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ttcpu import _switch, spaces
-from ttcpu._errors import UsageError
-from ttcpu._settings import Settings
+from ttcpu import spaces
+from ttcpu._base.errors import UsageError
+from ttcpu._config.settings import Settings
+from ttcpu._launch import switch
 from ttcpu._tune import tune
 
 DTYPES = ("bfloat16", "bfloat8_b", "bfloat4_b", "float32")
@@ -28,7 +29,7 @@ class Target(NamedTuple):
 def tune_command(settings: Settings, words: list[str], **options: Any) -> None:
     if settings.card_flags:  # on a cluster's machines too
         os.environ["TTCPU_DEVICE"] = settings.device or "virtual"
-    _switch.enter(settings)  # the script may import ttnn
+    switch.enter(settings)  # the script may import ttnn
     function, space, expected = find_target(words)
     tune(function, space, expected=expected, **options)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from ttcpu._progress import notice
+from ttcpu._base.progress import notice
 from ttcpu._tune.outcome import Candidate, Result
 
 REASON_WIDTH, REASON_LINES = 300, 7

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ttcpu._cache import cache_folder
-from ttcpu._errors import UsageError
+from ttcpu._base.cache import cache_folder
+from ttcpu._base.errors import UsageError
 from ttcpu._tune.outcome import Candidate
 
 FORMAT, VERSION = "ttcpu-tuning", 1

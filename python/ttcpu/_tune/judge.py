@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu._reports.accuracy import measure
 from ttcpu._tune.job import Job
 from ttcpu._tune.messages import Run

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu._tune.space import Code, Grid, Point, Space, core_ranges
 
 TILE = 32

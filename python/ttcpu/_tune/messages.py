@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu._tune.space import Grid, name_in_ttnn
 
 

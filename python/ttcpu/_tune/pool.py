@@ -11,9 +11,9 @@ from typing import Any
 import dask.config
 from distributed import Client, Future, KilledWorker, LocalCluster, as_completed
 
-from ttcpu import _switch
-from ttcpu._errors import TtcpuError, UsageError
-from ttcpu._settings import MAX_THREADS, choose_settings
+from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._config.settings import MAX_THREADS, choose_settings
+from ttcpu._launch import switch
 from ttcpu._tune import worker
 from ttcpu._tune.job import Job
 from ttcpu._tune.messages import Card, Run, Setup, pickled
@@ -101,7 +101,7 @@ def open_pool(job: Job) -> Iterator[Pool]:
 
 
 def _local_workers(asked: int | None, cores: int) -> int:
-    if not _switch.is_real(choose_settings()):
+    if not switch.is_real(choose_settings()):
         return asked or min(cores // CORES_A_WORKER, MOST_BY_DEFAULT) or 1
     if asked not in (None, 1):
         raise UsageError("a real card runs one candidate at a time; for several machines, give a cluster")

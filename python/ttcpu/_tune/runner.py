@@ -12,8 +12,8 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import ttcpu
-from ttcpu._errors import TtcpuError
-from ttcpu._operations import tensors_in, values_of
+from ttcpu._base.errors import TtcpuError
+from ttcpu._bridge.operations import tensors_in, values_of
 from ttcpu._tune.messages import Card, Run
 from ttcpu._tune.space import evaluated
 from ttcpu._tune.stopwatch import estimate, measure

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 
 MAX_VALUES = 10_000
 

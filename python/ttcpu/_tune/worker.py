@@ -13,7 +13,7 @@ from multiprocessing import Pipe
 
 from distributed import Worker, get_worker
 
-from ttcpu._errors import TtcpuError
+from ttcpu._base.errors import TtcpuError
 from ttcpu._tune.messages import Card, Run, Setup
 
 START_SECONDS = 3600  # a first start fetches the kernel compiler and builds the firmware

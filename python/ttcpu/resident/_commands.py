@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu.resident._protocol import LAYOUTS, RT, WORD, blank
 from ttcpu.resident._registers import Register, in_range, word_of
 

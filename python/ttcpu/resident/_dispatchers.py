@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu.resident._grid import LINE_BYTES, Cores
 from ttcpu.resident._image import digest_of
 from ttcpu.resident._protocol import INCLUDE, LAYOUTS, Remote, blank, round_up

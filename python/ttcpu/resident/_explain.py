@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import Any
 
-from ttcpu._errors import TtcpuError
+from ttcpu._base.errors import TtcpuError
 from ttcpu.resident._protocol import RT
 
 BODIES = ("the reader", "the writer", "compute")

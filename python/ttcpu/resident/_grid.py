@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ttcpu import _resident_chips
-from ttcpu._errors import UsageError
-from ttcpu._plain_path import kernel_path
+from ttcpu._base.errors import UsageError
+from ttcpu._base.plain_path import kernel_path
+from ttcpu._bridge import resident_chips
 from ttcpu.resident._explain import ResidentError, name_cores, unfinished_bodies
 from ttcpu.resident._image import BODIES, Image
 from ttcpu.resident._protocol import INCLUDE, LAYOUTS, RT, WORD, Remote, blank, halves, round_up
@@ -136,7 +136,7 @@ class Grid:
         stop_flag = ttnn.SemaphoreDescriptor(id=0, core_ranges=self.cores.ranges, initial_value=0)
         program = ttnn.ProgramDescriptor([*kernels, *other_kernels], [stop_flag], buffers)
         ttnn.generic_op([self.arguments, self.cores.tensor], program)
-        _resident_chips.chips.add(self.cores.chip)
+        resident_chips.chips.add(self.cores.chip)
         one = ttnn.Tensor([1], [1, 1], ttnn.uint32, ttnn.ROW_MAJOR_LAYOUT)
         ttnn.copy_host_to_device_tensor(one, self.end_mark)  # it is queued behind the kernels
         for core in range(self.count):
@@ -165,7 +165,7 @@ class Grid:
         """Ends the launch. No command may be on its way."""
         import ttnn
 
-        _resident_chips.chips.discard(self.cores.chip)
+        resident_chips.chips.discard(self.cores.chip)
         if self.has_ended():  # a virtual card gives kernels up after a fault
             return
         stuck = {core: unfinished_bodies(state) for core, state in self.states(range(self.count)).items()}

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ttcpu._errors import UsageError
-from ttcpu._plain_path import kernel_path
+from ttcpu._base.errors import UsageError
+from ttcpu._base.plain_path import kernel_path
 from ttcpu.resident._protocol import INCLUDE, RT
 
 BODIES = ("reader", "writer", "compute")

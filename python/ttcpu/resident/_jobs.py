@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu.resident._dispatchers import OnTensix, OnX280
 from ttcpu.resident._explain import ResidentError
 from ttcpu.resident._grid import Grid

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu.resident._commands import Command, Cores, Target
 from ttcpu.resident._protocol import RT, blank
 from ttcpu.resident._registers import WORD_MASK, Calculation, Register, in_range, number_of

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import numpy.typing as npt
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu.resident._protocol import RT, round_up
 from ttcpu.resident._tensors import Array
 from ttcpu.resident._x280 import LINE, Cluster, X280Error, dram_offset, uncached

@@ -5,7 +5,7 @@ import struct
 from dataclasses import dataclass
 from typing import Any
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu.resident._protocol import RT
 from ttcpu.resident._regions import Region
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import numpy.typing as npt
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu.resident._commands import Command, Cores, Target
 from ttcpu.resident._dispatchers import start_dispatcher, tensix_hertz
 from ttcpu.resident._explain import RUN_MISTAKES, command_failure, place_in_run, run_mistake, what_cores_say

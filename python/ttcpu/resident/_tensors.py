@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 
 Array = npt.NDArray[Any]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ttcpu._errors import UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu.resident._dispatchers import X280_HERTZ, allocate
 from ttcpu.resident._explain import THREAD_MISTAKES, ResidentError
 from ttcpu.resident._image import FilePath

@@ -8,9 +8,9 @@
 #include <mutex>
 #include <optional>
 
-#include "host/free_clock.h"
 #include "chips/chip_spec.h"
 #include "host/driver/files.h"
+#include "host/free_clock.h"
 
 namespace ttcpu::driver {
 

@@ -3,8 +3,8 @@
 
 #include <unordered_map>
 
-#include "tools/check/complaints.h"
 #include "riscv/tracer.h"
+#include "tools/check/complaints.h"
 
 namespace ttcpu::check {
 

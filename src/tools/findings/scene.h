@@ -2,9 +2,9 @@
 #pragma once
 
 #include "machine/machine.h"
-#include "tools/metal/host_records.h"
-#include "tools/findings/finding.h"
 #include "tiles/worker.h"
+#include "tools/findings/finding.h"
+#include "tools/metal/host_records.h"
 
 namespace ttcpu {
 

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "tools/gdb/history.h"
 #include "tensix/state.h"
+#include "tools/gdb/history.h"
 
 namespace ttcpu::debug {
 

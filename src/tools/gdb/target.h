@@ -2,11 +2,11 @@
 // their history, and calls its listener wherever the card could be held. That needs the card to run on one thread.
 #pragma once
 
+#include "riscv/tracer.h"
 #include "tools/gdb/history.h"
 #include "tools/gdb/images.h"
 #include "tools/gdb/queue_log.h"
 #include "tools/hang/waits.h"
-#include "riscv/tracer.h"
 
 namespace ttcpu::debug {
 

@@ -1,8 +1,8 @@
 #include "tools/gdb/views.h"
 
 #include "base/json.h"
-#include "tools/gdb/threads.h"
 #include "tensix/matrix.h"
+#include "tools/gdb/threads.h"
 
 namespace ttcpu::debug {
 namespace {

@@ -1,5 +1,5 @@
 // Where TT-Metal's firmware keeps its messages in a worker's L1. They move between releases, so
-// python/ttcpu/_metal_layout.py takes them from the installed headers.
+// python/ttcpu/_install/metal_layout.py takes them from the installed headers.
 #pragma once
 
 #include <optional>

@@ -1,8 +1,8 @@
 // Runs one tile in the order of virtual time: each hart has a clock, and whoever is earliest goes next.
 #pragma once
 
-#include "tools/findings/scene.h"
 #include "riscv/tracer.h"
+#include "tools/findings/scene.h"
 #include "tools/timing/agenda.h"
 #include "tools/timing/core_run.h"
 #include "tools/timing/messages.h"

@@ -11,7 +11,7 @@ from PIL import Image
 from torch import nn
 from torch.nn import functional
 
-from ttcpu._demo.images import sample_photo
+from ttcpu._zoo.images import sample_photo
 
 
 def error(ours, theirs):

@@ -10,9 +10,9 @@ import torch
 import transformers
 import ttnn
 
-from ttcpu._demo.hub import Checkpoint
-from ttcpu._demo.llama import Llama
-from ttcpu._demo.resnet import ResNet
+from ttcpu._zoo.hub import Checkpoint
+from ttcpu._zoo.llama import Llama
+from ttcpu._zoo.resnet import ResNet
 
 
 def saved(model, **options):

@@ -1,0 +1,1 @@
+"""What runs inside the user's process, between ttnn and the card's library."""

@@ -1,0 +1,190 @@
+"""Lets features watch each top-level TT-NN operation in the user's process, on a real or a virtual card.
+
+A watcher stands around the operation. It calls `proceed` once, and returns what that gave:
+
+    def watcher(call: Call, proceed: Callable[[], Any]) -> Any:
+        print("before", call.name)
+        return proceed()
+
+Operations that another operation or a watcher calls are not shown. Until there is a watcher, ttnn is left untouched.
+"""
+
+import functools
+import importlib
+import importlib.machinery
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from types import FrameType, ModuleType
+from typing import Any, NamedTuple
+
+from ttcpu._reports.sources import short_name
+
+# A module whose variable is set starts with the program, and its `watcher()` gives its watcher. Outermost first.
+FEATURES = {
+    "TTCPU_RECORDING": "ttcpu._record.recorder",
+    "TTCPU_CHECK_NUMERICS": "ttcpu._reports.numerics",
+    "TTCPU_PROFILE": "ttcpu._profile.whole_run",
+    "TTCPU_REPORTER": "ttcpu._reports.naming",  # set for the virtual card
+}
+
+DEFINING_MODULE = "ttnn.decorators"
+
+# Their results hold whatever was in memory before.
+UNINITIALISED = ("ttnn.empty", "ttnn.empty_like", "ttnn.allocate_tensor_on_device", "ttnn.allocate_tensor_on_host")
+
+
+class Call(NamedTuple):
+    name: str  # such as "ttnn.matmul"
+    operation: Any  # ttnn's own object, which has `golden_function`
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+Watcher = Callable[[Call, Callable[[], Any]], Any]
+
+
+class _Thread(threading.local):
+    inside_operation = False
+
+
+_watchers: list[Watcher] = []
+_started_features: set[str] = set()
+_thread = _Thread()
+
+
+def start_features() -> None:
+    """Start those that the environment asks for. `ttcpu.use()` and every Python under `ttcpu run` call this."""
+    for variable, module in FEATURES.items():
+        if os.environ.get(variable, "0") not in ("", "0") and module not in _started_features:
+            _started_features.add(module)
+            watch(importlib.import_module(module).watcher())
+    if os.environ.get("TTCPU_REPORTER") and "IPython" in sys.modules:
+        importlib.import_module("ttcpu._reports.notebook").adopt_shell()
+
+
+def watch(watcher: Watcher) -> None:
+    """From now on. It may be called before ttnn is imported, or after."""
+    _watchers.append(watcher)
+    if len(_watchers) > 1:
+        return
+    if DEFINING_MODULE in sys.modules:
+        _wrap_operations(sys.modules[DEFINING_MODULE])
+    else:
+        sys.meta_path.insert(0, _WrapOnImport())
+
+
+def caller() -> str:
+    """The program's own file and line, outside ttnn, that the present operation was called from."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_back and _is_ours(frame.f_globals.get("__name__", "")):
+        frame = frame.f_back
+    return f"{_file_name(frame.f_code.co_filename)}:{frame.f_lineno}" if frame else ""
+
+
+@functools.cache
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] in ("ttnn", "ttcpu") and not module.startswith("ttcpu._zoo")
+
+
+@functools.lru_cache(maxsize=1024)
+def _file_name(path: str) -> str:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell and (cell := shell.compile.format_code_name(path)):
+        return " ".join(cell)  # such as `Cell In[3]`
+    return short_name(path)
+
+
+def tensors_in(value: Any) -> Iterator[Any]:
+    """The TT-NN tensors in an argument or a result, in order, however they are nested."""
+    ttnn = sys.modules["ttnn"]
+    if isinstance(value, ttnn.Tensor):
+        yield value
+    elif isinstance(value, ttnn._ttnn.operations.complex.ComplexTensor):
+        yield from (value.real, value.imag)
+    elif isinstance(value, list | tuple | Mapping):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from tensors_in(item)
+
+
+def is_readable(tensor: Any) -> bool:
+    """Not once it is freed, nor while its device captures a trace: nothing runs then, and a read is an error."""
+    ttnn = sys.modules["ttnn"]
+    if not tensor.is_allocated():
+        return False
+    return not (ttnn.is_tensor_storage_on_device(tensor) and is_capturing(tensor.device()))
+
+
+def is_capturing(device: Any) -> bool:
+    return bool(_capture_test(sys.modules["ttnn"])(device))
+
+
+def values_of(tensor: Any) -> Any:
+    """In one flat array, chip after chip, without a tile's padding, which nothing defines."""
+    import numpy as np
+
+    ttnn = sys.modules["ttnn"]
+    if ttnn.is_tensor_storage_on_device(tensor):
+        ttnn.synchronize_device(tensor.device())  # every queue, as the read uses only one
+        tensor = tensor.cpu()
+    if tensor.dtype.name in ("BFLOAT16", "FP8_E4M3"):  # numpy lacks them
+        tensor = ttnn.to_dtype(tensor, ttnn.float32)
+    return np.concatenate([shard.to_numpy().ravel() for shard in ttnn.get_device_tensors(tensor)])
+
+
+@functools.cache
+def _capture_test(ttnn: Any) -> Any:
+    """ttnn has its own from 0.79 on. Before that, captures are counted; each follows a warm-up, which comes here."""
+    if hasattr(ttnn, "is_trace_capture_active"):
+        return ttnn.is_trace_capture_active
+    active = 0
+
+    def counted(function: Callable[..., Any], change: int, /, *args: Any, **kwargs: Any) -> Any:
+        nonlocal active
+        result = function(*args, **kwargs)
+        active += change
+        return result
+
+    ttnn.begin_trace_capture = functools.partial(counted, ttnn.begin_trace_capture, 1)
+    ttnn.end_trace_capture = functools.partial(counted, ttnn.end_trace_capture, -1)
+    return lambda _device: active > 0
+
+
+class _WrapOnImport:
+    def find_spec(self, name: str, path: Any = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
+        spec = importlib.machinery.PathFinder.find_spec(name, path) if name == DEFINING_MODULE else None
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_wrap(module: ModuleType) -> None:
+                execute(module)
+                _wrap_operations(module)
+
+            spec.loader.exec_module = execute_and_wrap  # type: ignore[method-assign]
+        return spec
+
+
+def _wrap_operations(decorators: ModuleType) -> None:
+    """ttnn's own hooks run only in its slow mode, which captures a graph of every operation."""
+    for kind in (decorators.FastOperation, decorators.Operation):
+        kind.__call__ = _watched(kind.__call__)
+
+
+def _watched(call_operation: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(call_operation)
+    def call_with_watchers(operation: Any, /, *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True  # for pytest and IPython
+        if _thread.inside_operation:
+            return call_operation(operation, *args, **kwargs)
+        call = Call(operation.python_fully_qualified_name, operation, args, kwargs)
+        proceed = functools.partial(call_operation, operation, *args, **kwargs)
+        for watcher in reversed(_watchers):
+            proceed = functools.partial(watcher, call, proceed)
+        _thread.inside_operation = True
+        try:
+            return proceed()
+        finally:
+            _thread.inside_operation = False
+
+    return call_with_watchers

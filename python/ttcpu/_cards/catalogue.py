@@ -1,0 +1,61 @@
+"""The cards that the library can be."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from ttcpu._base.errors import UsageError
+from ttcpu._cards import products
+from ttcpu._cards.cluster import BLACKHOLE, WORMHOLE, Chip, Cluster
+
+
+class Card(NamedTuple):
+    name: str  # for a cluster descriptor, its path
+    chip: Chip
+    disabled_lines: int  # of Tensix cores, as the card is sold
+    description: str
+    cluster: Cluster | None = None  # the library knows the cards of one chip by name
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """Tensix columns and rows."""
+        columns, rows = self.chip.full_grid
+        by_column = self.chip.harvest_unit == "column"
+        return (columns - self.disabled_lines, rows) if by_column else (columns, rows - self.disabled_lines)
+
+
+def _of_cluster(name: str, chip: Chip, cluster: Cluster, description: str) -> Card:
+    return Card(name, chip, max(len(die.disabled_lines) for die in cluster.dies), description, cluster)
+
+
+CARDS = (
+    Card("p150", BLACKHOLE, 2, "one chip, 32 GiB of DRAM"),
+    Card("p100", BLACKHOLE, 2, "one chip, 28 GiB of DRAM, no Ethernet"),
+    Card("n150", WORMHOLE, 1, "one chip, 12 GiB of DRAM"),
+    _of_cluster("p300", BLACKHOLE, products.p300(), "2 chips in a line, 2 links"),
+    _of_cluster("quietbox", BLACKHOLE, products.quietbox(), "4 chips in a 2x2 mesh, 4 links a side"),
+    _of_cluster("galaxy", BLACKHOLE, products.galaxy(), "32 chips in a 4x8 torus, 2 links a side"),
+    _of_cluster("n300", WORMHOLE, products.n300(), "2 chips in a line, 2 links; 1 on PCIe"),
+    _of_cluster("loudbox", WORMHOLE, products.loudbox(), "8 chips in a 2x4 mesh, 2 links a side; 4 on PCIe"),
+    _of_cluster("galaxy-wormhole", WORMHOLE, products.galaxy_wormhole(), "32 chips in a 4x8 torus, 4 links a side"),
+)
+DEFAULT_CARD = CARDS[0]
+
+
+def find_card(name: str) -> Card:
+    """By its name, or else from a cluster descriptor."""
+    for card in CARDS:
+        if card.name == name.strip().lower().replace("_", "-"):
+            return card
+    path = os.path.abspath(os.path.expanduser(name))
+    if not os.path.isfile(path):
+        if os.sep in name or Path(name).suffix.lower() in (".yaml", ".yml"):
+            raise UsageError(f"no such cluster descriptor: {name} is not a file")
+        names = ", ".join(card.name for card in CARDS)
+        raise UsageError(f"unknown card {name!r}; the cards are: {names}; or give a cluster descriptor's path")
+    from ttcpu._cards.descriptor import read_descriptor  # YAML is slow to import
+
+    chip, cluster = read_descriptor(Path(path))
+    chips = len(cluster.dies)
+    description = "one chip" if chips == 1 else f"{chips} chips, {len(cluster.links)} links; {cluster.on_pcie} on PCIe"
+    return _of_cluster(path, chip, cluster, description)

@@ -1,0 +1,317 @@
+"""The `ttcpu` command. Each subcommand imports what it needs, so that `run` starts quickly."""
+
+import argparse
+import os
+import re
+import shlex
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ttcpu import __version__, _container
+from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._cards.catalogue import CARDS, DEFAULT_CARD, find_card
+from ttcpu._config.checks import Checks, choose_checks
+from ttcpu._config.settings import MAX_THREADS, Settings, choose_settings, record_file
+from ttcpu._tune import DEFAULT_TIMEOUT, DEFAULT_TRIALS
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    options.arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        status: int = options.action(options)
+    except TtcpuError as error:
+        print(f"ttcpu: error: {error}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        return _die_of(signal.SIGINT)
+    except BrokenPipeError:
+        return _die_of(signal.SIGPIPE) if os.name == "posix" else 1
+    return status
+
+
+def _die_of(number: signal.Signals) -> int:
+    """With no traceback, and so that a calling shell sees the signal."""
+    signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+    return 128 + number
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="ttcpu", description="A virtual Tenstorrent card.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"ttcpu {__version__}")
+    subcommands = parser.add_subparsers(required=True, metavar="SUBCOMMAND")
+
+    def subcommand(name: str, action: Callable[[argparse.Namespace], int], text: str) -> argparse.ArgumentParser:
+        added = subcommands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        added.set_defaults(action=action)
+        return added
+
+    run = _with_card_options(subcommand("run", _run, "run a script or a command on a real or the virtual card"))
+    run.add_argument("--gdb", metavar="PORT", help="wait for GDB on this port of loopback; 0 is any free one")
+    run.add_argument("--save-mlir", metavar="DIR", help="save each stage of each program that JAX compiles, in DIR")
+    debug = _with_card_options(subcommand("debug", _debug, "run a script or a command, with GDB on its kernels"))
+    debug.add_argument("--ex", metavar="COMMAND", action="append", help="a command for GDB to run; may be repeated")
+    debug.add_argument("--batch", action="store_true", help="quit GDB after those commands")
+    for runs in (run, debug):
+        runs.add_argument("--profile", metavar="DIR", help="estimate the time on a card, and write a report in DIR")
+        runs.add_argument("--driver", action="store_true", help="stand in for the kernel driver, and hide real cards")
+        _add_check_options(runs)
+        runs.usage = f"{runs.prog} [OPTIONS] SCRIPT.py|COMMAND [ARGS...]"
+        runs.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT.py|COMMAND", help="with its arguments")
+    demo = _with_card_options(subcommand("demo", _demo, "run distilgpt2, or another model, on the virtual card"))
+    demo.add_argument(
+        "--model", metavar="NAME|FOLDER", help="gpt2, llama, bert, resnet, vit, OWNER/NAME on Hugging Face, or a folder"
+    )
+    demo.add_argument("inputs", nargs="*", metavar="PROMPT", help="the text; for bert, sentences; else image files")
+    for recorded in (run, demo):
+        recorded.add_argument("--record", metavar="FILE", help="store each operation's shapes and digest, for `diff`")
+    _add_tune_options(_with_card_options(subcommand("tune", _tune, "search for a program's fastest configuration")))
+    diff = subcommand("diff", _diff, "name the first operation at which two records differ")
+    diff.add_argument("records", nargs=2, type=Path, metavar="RECORD", help="made by `ttcpu run --record`")
+    init = subcommand("init", _init, "write a small uv project with a custom kernel")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    editor = subcommand("compile-commands", _compile_commands, "write compile_commands.json for a project's kernels")
+    editor.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="default: this folder")
+    subcommand("setup", _setup, "fetch the kernel compiler, if this machine lacks it")
+    subcommand("doctor", _doctor, "check the installation")
+    cards = subcommand("cards", _cards, "list the cards and their topologies").add_mutually_exclusive_group()
+    cards.add_argument("card", nargs="?", metavar="NAME|FILE", help="show each chip's links, for this card alone")
+    cards.add_argument(
+        "--capture", nargs="?", const="-", metavar="FILE", help="save this machine's real cards, for --card FILE"
+    )
+    _with_card_options(subcommand("env", _env, "print the card's environment, for a shell to eval"))
+    return parser
+
+
+def _with_card_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    add = parser.add_argument
+    add(
+        "--card",
+        metavar="NAME|FILE",
+        help=f"one of `ttcpu cards`, or a cluster descriptor (default: {DEFAULT_CARD.name})",
+    )
+    add(
+        "--harvest",
+        metavar="none|N[,N]",
+        help="the disabled Tensix columns (Blackhole) or rows (Wormhole), in NoC 0 coordinates (default: as sold)",
+    )
+    add(
+        "--link-down",
+        action="append",
+        metavar="A-B|A:N",
+        help="unplug the Ethernet links between chips A and B, or the one at chip A's channel N; may be repeated",
+    )
+    add("--threads", metavar="N", help=f"host threads, 1 to {MAX_THREADS} (default: every usable core)")
+    add("--slow-dispatch", action="store_true", help="the host launches kernels, not the card's dispatch firmware")
+    return parser
+
+
+def _add_check_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("finding mistakes").add_argument
+    add("--check", action="store_true", help="look for races, missing barriers and bad accesses in kernels")
+    add("--check-numerics", action="store_true", help="place the first NaN or infinity, and each operation's error")
+    add("--shuffle", metavar="SEED", help="run an unusual but legal schedule; a seed repeats exactly")
+    add("--timeout", metavar="S", help="after S seconds, print where every processor stands and exit with 124")
+    add("--patience", metavar="S|off", help="how long the host may wait on a quiet card before that is a deadlock")
+    add("--suppress", metavar="FILE", action="append", help="leave out the findings that FILE names; may be repeated")
+    add("--report", metavar="FILE", help="write the findings to FILE too, as JSON")
+    add("--unoptimised", "--unoptimized", action="store_true", help="build kernels for debugging, where they still fit")
+    add("--x280", action="store_true", help="have GDB follow the X280 harts, and not the kernels")
+
+
+def _add_tune_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        f"{parser.prog} [OPTIONS] FILE.py:FUNCTION [NAME=A,B,... ...|sub_core_grids]\n"
+        f"       {parser.prog} [OPTIONS] matmul MxKxN [DTYPE] [dram]"
+    )
+    parser.add_argument("words", nargs="+", metavar="WORD", help="what to tune, and each argument's values")
+    add = parser.add_argument_group("the search").add_argument
+    add("--trials", type=int, default=DEFAULT_TRIALS, metavar="N", help="the most candidates (default: %(default)s)")
+    add("--max-error", type=float, metavar="E", help="the largest relative error of a candidate's output")
+    add("--timeout", default=DEFAULT_TIMEOUT, metavar="S", help="seconds for each candidate (default: %(default)g)")
+    add("--workers", type=int, metavar="N", help="candidates at once on this machine (default: one for two cores)")
+    add("--cluster", metavar="ADDRESS", help="a Dask scheduler, such as tcp://HOST:8786, whose workers run them")
+    add("--journal", metavar="FILE", help="keep the outcomes in FILE, and go on from those that it has")
+
+
+def _checks(options: argparse.Namespace) -> Checks:
+    return choose_checks(
+        check=options.check,
+        check_numerics=options.check_numerics,
+        shuffle=options.shuffle,
+        timeout=options.timeout,
+        patience=options.patience,
+        suppress=options.suppress or (),
+        report=options.report,
+        gdb=options.gdb,
+        unoptimised=options.unoptimised,
+        x280=options.x280,
+    )
+
+
+def _settings(options: argparse.Namespace) -> Settings:
+    link_down = options.link_down and ",".join(options.link_down)
+    checks = _checks(options) if options.action in (_run, _debug) else None
+    settings = choose_settings(
+        options.card,
+        options.harvest,
+        options.threads,
+        options.slow_dispatch,
+        link_down,
+        checks=checks,
+        profile=getattr(options, "profile", None),
+        driver=getattr(options, "driver", False),
+        save_mlir=getattr(options, "save_mlir", None),
+    )
+    given = (name for name in ("card", "harvest", "threads", "link_down") if getattr(options, name) is not None)
+    record = record_file(getattr(options, "record", None)) or settings.record
+    return settings._replace(card_flags=tuple(f"--{name}".replace("_", "-") for name in given), record=record)
+
+
+def _move_to_container(
+    options: argparse.Namespace, settings: Settings | None = None, start: Path | None = None
+) -> None:
+    """Where one is needed, the same command runs in there, and this does not return."""
+    from ttcpu._launch.switch import make_folders_for_container, needs_container
+
+    if needs_container(settings) if settings else _container.is_needed():
+        from ttcpu._container.carry import carry_subcommand
+
+        if settings:
+            make_folders_for_container(settings)
+        carry_subcommand(_with_home_spelt_out(options), start)
+
+
+def _with_home_spelt_out(options: argparse.Namespace) -> list[str]:
+    """A shell leaves the `~` of `--record=~/a`, and the container has another home. A program's own arguments stay."""
+    ours = len(options.arguments) - len(getattr(options, "command", ()))
+    words = list(options.arguments)
+    for n, word in enumerate(words[:ours]):
+        if found := re.fullmatch(r"(--[\w-]+=|)(~[/\\].*)", word):
+            words[n] = found[1] + os.path.expanduser(found[2])
+    return words
+
+
+def _run(options: argparse.Namespace) -> int:
+    from ttcpu._launch.run import run, script_of
+
+    command, settings = _command(options), _settings(options)
+    if settings.checks.gdb is not None and _container.is_needed():
+        raise UsageError(
+            "--gdb listens on loopback, which GDB cannot reach from outside the container. "
+            "Use `ttcpu debug`, which starts GDB in there, or open the project in its dev container."
+        )
+    _move_to_container(options, settings, script_of(command))
+    run(settings, command)
+
+
+def _debug(options: argparse.Namespace) -> int:
+    from ttcpu._debug.session import debug, find_gdb, free_port
+    from ttcpu._launch.run import prepare, script_of
+
+    port = free_port()
+    options.gdb = str(port)
+    command, settings = _command(options), _settings(options)
+    _move_to_container(options, settings, script_of(command))
+    gdb = [find_gdb(), *(f"--eval-command={each}" for each in options.ex or ()), *["--batch"] * options.batch]
+    executable, arguments = prepare(settings, command)
+    return debug(gdb, port, [executable, *arguments[1:]], settings.checks.gdb_x280)
+
+
+def _command(options: argparse.Namespace) -> list[str]:
+    return list(options.command[1:] if options.command[:1] == ["--"] else options.command)
+
+
+def _demo(options: argparse.Namespace) -> int:
+    settings = _settings(options)
+    _move_to_container(options, settings)
+    from ttcpu._zoo.command import demo  # its packages are installed only on Linux
+
+    demo(settings, options.inputs, options.model)
+    return 0
+
+
+def _tune(options: argparse.Namespace) -> int:
+    from ttcpu._tune.command import script_of, tune_command
+
+    settings = _settings(options)
+    _move_to_container(options, settings, script_of(options.words))
+    names = ("trials", "max_error", "timeout", "workers", "cluster", "journal")
+    tune_command(settings, options.words, **{name: getattr(options, name) for name in names})
+    return 0
+
+
+def _diff(options: argparse.Namespace) -> int:
+    from ttcpu._record.diff import diff
+
+    return diff(*(path.expanduser() for path in options.records))
+
+
+def _init(options: argparse.Namespace) -> int:
+    from ttcpu._cli.init import init
+
+    init(options.folder.expanduser())
+    return 0
+
+
+def _compile_commands(options: argparse.Namespace) -> int:
+    from ttcpu._cli.compile_commands import compile_commands
+
+    if not options.folder.is_dir():
+        raise UsageError(f"no such folder: {options.folder}")
+    _move_to_container(options, start=options.folder)
+    compile_commands(options.folder)
+    return 0
+
+
+def _setup(options: argparse.Namespace) -> int:
+    from ttcpu._install import host
+    from ttcpu._install.sfpi import ensure_sfpi
+
+    _move_to_container(options)
+    host.check_python()
+    host.find_library()
+    print(f"ready: {ensure_sfpi(host.find_ttnn())}")
+    return 0
+
+
+def _doctor(options: argparse.Namespace) -> int:
+    from ttcpu._cli.doctor import container_is_ready, doctor
+
+    if _container.is_needed() and not container_is_ready():
+        return 1
+    _move_to_container(options)
+    return doctor()
+
+
+def _cards(options: argparse.Namespace) -> int:
+    if options.capture is not None:
+        from ttcpu._cli.capture import capture
+
+        settings = choose_settings()
+        if settings.device:
+            _move_to_container(options, settings)
+        capture(settings, None if options.capture == "-" else Path(options.capture).expanduser())
+        return 0
+    from ttcpu._cards.topology import summary, topology
+
+    if options.card is None:
+        print(*map(summary, CARDS), sep="\n")
+    else:
+        card = find_card(options.card)
+        print(summary(card), topology(card), sep="\n", end="")
+    return 0
+
+
+def _env(options: argparse.Namespace) -> int:
+    from ttcpu._launch.environment import card_environment
+
+    settings = _settings(options)
+    if settings.device == "real":
+        raise UsageError("TTCPU_DEVICE=real forbids the virtual card, which `ttcpu env` sets up")
+    for name, value in card_environment(settings).items():
+        print(f"export {name}={shlex.quote(value)}")
+    return 0

@@ -1,0 +1,1 @@
+"""Puts a program on a card, real or virtual."""

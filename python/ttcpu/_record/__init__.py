@@ -1,0 +1,1 @@
+"""`--record` and `ttcpu diff`."""
