@@ -1,6 +1,7 @@
 """The machines of several chips, cluster descriptors, and links that are down."""
 
 import copy
+import re
 import sys
 from collections import Counter
 
@@ -135,7 +136,7 @@ FLAWS = [
     (links((0, 16, 1, 0)), "a channel of chip 0 must be a whole number from 0 to 15, not 16"),
     (links((0, 8, 0, 9)), "chip 0 is linked to itself"),
     (links((0, 8, 1, 0), (0, 8, 1, 1)), "channel 8 of chip 0 has two links"),
-    (TRAY | {"chip_to_bus_id": {0: "0x01", 1: "0x21"}}, "chip 1 in `chip_to_bus_id` is '0x21'"),
+    (TRAY | {"chip_to_bus_id": {0: "0x01", 1: "0x21"}}, "chip 1 in `chip_to_bus_id` is 0x21"),
     (TRAY | {"chip_to_bus_id": {0: "0x01", 1: 1}}, "chip 1 shares its bus"),
 ]
 
@@ -157,14 +158,130 @@ def with_one_value_replaced(tree, value):
 
 
 @pytest.mark.parametrize("value", [None, -1, "x", [[]], {"x": 1.5}])
-def test_a_wrong_value_anywhere_is_harmless_or_refused(saved, value):
-    verdicts = Counter()
-    for content in (*with_one_value_replaced(N300, value), *with_one_value_replaced(TRAY, value)):
-        try:
-            verdicts[len(find_card(saved(content)).cluster.dies)] += 1
-        except UsageError:
-            verdicts["refused"] += 1
-    assert verdicts.keys() == {2, "refused"}
+def test_a_wrong_value_anywhere_is_refused_unless_it_empties_a_section(saved, value):
+    for whole in (N300, TRAY):
+        for content in with_one_value_replaced(whole, value):
+            try:
+                find_card(saved(content))
+            except UsageError:
+                continue
+            (section,) = (name for name in whole if content[name] != whole[name])
+            assert content[section] is None or (section, value) == ("chips_with_mmio", -1)  # a device's number
+
+
+# Every key of the UMD in the newest ttnn, in the style that it writes, and the keys of older ones.
+WRITTEN = """\
+cluster_id: my-host
+arch:
+  0: wormhole_b0
+  1: wormhole_b0
+chips:
+  0: [0, 0, 0, 0]
+  1: [1, 0, 0, 0]
+chip_unique_ids:
+  0: 10226774059
+ethernet_connections:
+  - - chip: 0
+      chan: 8
+    - chip: 1
+      chan: 0
+  - [{chip: 0, chan: 9}, {chip: 1, chan: 1}, {routing_enabled: true}]
+ethernet_connections_to_remote_devices:
+  - - chip: 0
+      chan: 6
+    - remote_chip_id: 375259144660201525
+      chan: 7
+chips_with_mmio:
+  - 0: 541792
+io_device_type: PCIe
+harvesting:
+  0: &usual
+    noc_translation: true
+    harvest_mask: 768
+    dram_harvesting_mask: 0
+    eth_harvesting_mask: 0
+    pcie_harvesting_mask: 0
+    l2cpu_harvesting_mask: 0
+  1: {<<: *usual}
+chip_to_bus_id:
+  0: "0x0041"
+  1: 0x0041
+chip_to_boardtype:
+  0: n300
+boardtype: {0: null}
+boards:
+  - - board_id: 0x14000000001
+    - board_type: n300
+    - chips: [0, 1]
+asic_locations:
+  0: 0
+chip_pci_bdfs:
+  0: 0000:41:00.0
+chip_pcie_lane_counts:
+  0: ~
+"""
+
+
+def refusal_of(file):
+    with pytest.raises(UsageError) as refusal:
+        find_card(file)
+    return str(refusal.value)
+
+
+def test_all_that_umd_writes_is_taken(saved):
+    assert find_card(saved(WRITTEN.encode())).cluster == find_card("n300").cluster
+
+
+def test_an_older_descriptor_names_a_p100_without_boards(saved):
+    (die,) = find_card(saved(blackholes(1) | {"boardtype": {0: "p100"}})).cluster.dies
+    assert die.board >> 36 == 0x43
+
+
+@pytest.mark.parametrize("slip", [lambda key: key[:-1], lambda key: key + "z", str.title])
+def test_a_slip_in_any_key_gives_its_line_and_the_key(saved, slip):
+    keys = list(re.finditer(r"\b[a-z]\w+(?=:\s)", WRITTEN))
+    assert len(keys) > 35
+    for key in keys:
+        text = WRITTEN[: key.start()] + slip(key[0]) + WRITTEN[key.end() :]
+        message = refusal_of(saved(text.encode()))
+        assert f"line {WRITTEN.count(chr(10), 0, key.start()) + 1}: " in message
+        assert f"did you mean `{key[0]}`?" in message
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("harvesting:", "harvest:", "line 24: the file has the unknown key 'harvest'; did you mean `harvesting`?"),
+        (" harvest_mask", " harvesting_mask", "line 27: chip 0 in `harvesting` has the unknown key 'harvesting_mask'"),
+        (" harvest_mask", " harvesting_mask", "did you mean `harvest_mask`?"),
+        ("io_device_type: PCIe", "ethernet_connections: []", "line 23: the file has `ethernet_connections` twice"),
+        ("  1: wormhole_b0", "  00: wormhole_b0", "line 4: `arch` has `0` twice; the first is in line 3"),
+        ("chan: 9}", "chan: 9, chan: 7}", "line 15: an end of a link has `chan` twice"),
+        ("    - chips: [0, 1]", "    - chips: [0]\n    - chips: [1]", "line 43: a board has `chips` twice"),
+        ("    - chips: [0, 1]\n", "", "line 40: a board lacks `chips`"),
+        ("{routing_enabled: true}", "{chip: 0, chan: 7}, {chip: 1, chan: 7}", "line 15: a link needs two ends"),
+        ("{routing_enabled: true}", "{chip: 0, chan: 7}", "line 15: what follows a link's two ends has the unknown"),
+        ("      chan: 8\n", "", "line 11: an end of a link lacks `chan`"),
+        ("- remote_chip_id", "- chip", "line 19: an end of a link has the unknown key 'chip'"),
+        ("  - 0: 541792", "  - 0: 0\n  - 0: 1", "line 23: chip 0 is in `chips_with_mmio` twice"),
+        ("  - 0: 541792", "  - 0: 0\n    1: 1", "line 22: an entry of `chips_with_mmio` must name one chip"),
+        ("mask: 768", "mask: '768'", "line 27: `harvest_mask` must be a whole number, not '768' in quotes"),
+        ("mask: 768", "mask: 7", "line 27: chip 0's harvest_mask disables 3 Tensix rows"),
+        ("    l2cpu_", "  l2cpu_", "line 31: a chip in `harvesting` must be a whole number, not 'l2cpu_"),
+        ("[1, 0, 0, 0]", "[1, 0, 0]", "line 7: chip 1 in `chips` must be four coordinates"),
+        ("type: n300", "type: n30", "line 41: board_type 'n30' is none of"),
+        ("1: wormhole_b0", "1: wormhole_bo", "neither Blackhole nor Wormhole; did you mean `wormhole_b0`?"),
+        ("PCIe", "PCI", "line 23: `io_device_type` must be PCIe or JTAG"),
+    ],
+)
+def test_a_slip_is_refused_with_its_line(saved, right, wrong, message):
+    assert message in refusal_of(saved(WRITTEN.replace(right, wrong, 1).encode()))
+
+
+def test_the_command_refuses_a_slip_with_status_2(ttcpu, saved):
+    result = ttcpu("cards", saved(WRITTEN.replace("boards:", "board:").encode()))
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "line 39" in result.stderr and "`boards`" in result.stderr
 
 
 @pytest.mark.parametrize(
