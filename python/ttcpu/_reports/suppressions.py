@@ -2,7 +2,9 @@
 
 import difflib
 import os
+import re
 import shlex
+import unicodedata
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -15,6 +17,10 @@ if TYPE_CHECKING:
 
 DEFAULTS = Path(__file__).with_name("ttnn.supp")
 MAX_BYTES = 1 << 20
+# What an editor or a web page puts in a quotation mark's place.
+OTHER_QUOTES = "[`\u00ab\u00b4\u00bb\u2018-\u201f\u2032\u2033\u2039\u203a\u300c-\u300f\uff02\uff07]"
+WHOLE_FILE = r"[.*?<]|kernel_source_code$"  # an ending, a glob, or a name such as <stdin> for code that has no file
+SOURCE_ENDING = r"\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|inl|s|py|ipynb|\*)\**$"
 
 # fmt: off
 KINDS = (
@@ -78,10 +84,7 @@ def read_suppressions(path: Path) -> list[Suppression]:
 
 
 def _parse(line: str, origin: str) -> Suppression | None:
-    try:
-        words = shlex.split(line.lower().replace("\\", "/"), comments=True)
-    except ValueError as error:
-        raise UsageError(f"{origin}: a quotation mark is not closed") from error
+    words = _words(line, origin)
     if not words:
         return None
     if len(words) not in (2, 3):
@@ -98,7 +101,47 @@ def _parse(line: str, origin: str) -> Suppression | None:
         raise UsageError(f"{origin}: there is no kind {kind[:200]!r}; {advice}")
     if words[1].rpartition(":")[2].isdecimal() and ":" in words[1]:
         raise UsageError(f"{origin}: a suppression names a file and perhaps a function, but no line number")
+    if words[2:]:
+        _check_function(words[1], words[2], origin)
     return Suppression(kind, rule or "*", words[1].removeprefix("./"), words[2] if words[2:] else None, origin)
+
+
+def _words(line: str, origin: str) -> list[str]:
+    text = line.lower()
+    if re.match(r"[^#]*\\ ", text):
+        raise UsageError(f"{origin}: a backslash before a space parts folders here; quote a path with spaces instead")
+    text = text.replace("\\", "/")
+    try:
+        words = shlex.split(text, comments=True)
+    except ValueError as error:
+        _check_letters(text.partition("#")[0], origin)
+        raise UsageError(f"{origin}: a quotation mark is not closed") from error
+    for word in words:
+        if not re.search(f"[\"']{re.escape(word)}[\"']", text):  # in quotes, a path may hold anything
+            _check_letters(word, origin)
+    return words
+
+
+def _check_letters(text: str, origin: str) -> None:
+    for letter in text:
+        if re.match(OTHER_QUOTES, letter):
+            raise UsageError(
+                f'{origin}: {letter} is a curly quote or the like; quote a path with straight ones, as in "a b"'
+            )
+        if not letter.isascii() and (not letter.isprintable() or unicodedata.category(letter) == "Pd"):
+            name = unicodedata.name(letter, "character").lower()
+            raise UsageError(f"{origin}: it has a {name} (U+{ord(letter):04X}); type the line again, or quote the path")
+
+
+def _check_function(file: str, function: str, origin: str) -> None:
+    """The rest of a path with a space would be taken for a function, and the line would cover nothing."""
+    name = function.partition("operator")[0]
+    ends_like_file = re.search(SOURCE_ENDING, name) and not name.startswith("ttnn.")
+    if "/" in name or ends_like_file or not re.search(WHOLE_FILE, file):
+        raise UsageError(
+            f"{origin}: this reads as the file {file[:200]!r} and the function {function[:200]!r}. "
+            f'Quote a path with spaces, as in "{file[:200]} {function[:200]}"; a second file needs a line of its own.'
+        )
 
 
 def _ends_match(names: Iterable[str], separator: str, pattern: str) -> bool:
