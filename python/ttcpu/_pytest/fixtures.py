@@ -21,6 +21,7 @@ FABRIC_PARAMETERS = {
     "fabric_manager": "fabric_manager_mode",
     "fabric_router_config": "router_config",
 }
+NEED_FABRIC = ("reliability_mode", "fabric_manager", "fabric_router_config")
 SEED = 213919  # TT-Metal's, so that its tests draw the inputs that their tolerances were set for
 
 
@@ -38,14 +39,15 @@ def device(request: pytest.FixtureRequest, device_params: dict[str, Any]) -> Ite
             yield _if_large_enough(request, opened)
     elif device_params:
         pytest.fail("use_module_device cannot go with a parametrized device_params; give them to the marker", False)
+    elif _module_parameters(request.node) not in ({}, _module_parameters(request.node.getparent(pytest.Module))):
+        pytest.fail("use_module_device takes device_params only as the module's `pytestmark`, which all share", False)
     else:
         yield _if_large_enough(request, request.getfixturevalue("_ttcpu_module_device"))
 
 
 @pytest.fixture(scope="module")
 def _ttcpu_module_device(request: pytest.FixtureRequest) -> Iterator[Any]:
-    marker = request.node.get_closest_marker("use_module_device") or pytest.mark.use_module_device.mark
-    with _one_chip(request, marker.args[0] if marker.args else marker.kwargs.get("device_params", {})) as opened:
+    with _one_chip(request, _module_parameters(request.node)) as opened:
         yield opened
 
 
@@ -60,8 +62,8 @@ def mesh_device(request: pytest.FixtureRequest, device_params: dict[str, Any]) -
     exactly = keywords.pop("require_exact_physical_num_devices", False)
     if shape.mesh_size() > available or (exactly and shape.mesh_size() != available):
         pytest.skip(f"the test needs {shape.mesh_size()} chips, and the card has {available}; see `ttcpu cards`")
-    with _fabric(ttnn, keywords):
-        mesh = ttnn.open_mesh_device(mesh_shape=shape, **_with_dispatch(ttnn, keywords))
+    with _fabric_and_dispatch(ttnn, keywords) as rest:
+        mesh = ttnn.open_mesh_device(mesh_shape=shape, **rest)
         try:
             mesh.cache_entries_counter = _CacheEntries(mesh)
             yield _if_large_enough(request, mesh)
@@ -151,10 +153,10 @@ def _ttnn(request: pytest.FixtureRequest) -> Any:
 
 @contextlib.contextmanager
 def _one_chip(request: pytest.FixtureRequest, parameters: dict[str, Any]) -> Iterator[Any]:
-    ttnn, keywords = _ttnn(request), dict(parameters)
-    with _fabric(ttnn, keywords):
+    ttnn = _ttnn(request)
+    with _fabric_and_dispatch(ttnn, parameters) as rest:
         default = ttnn.GetDefaultDevice()
-        opened = ttnn.CreateDevice(request.config.getoption("device_id", 0), **_with_dispatch(ttnn, keywords))
+        opened = ttnn.CreateDevice(request.config.getoption("device_id", 0), **rest)
         try:
             ttnn.SetDefaultDevice(opened)
             opened.cache_entries_counter = _CacheEntries(opened)
@@ -165,33 +167,55 @@ def _one_chip(request: pytest.FixtureRequest, parameters: dict[str, Any]) -> Ite
 
 
 @contextlib.contextmanager
-def _fabric(ttnn: Any, keywords: dict[str, Any]) -> Iterator[None]:
-    """Takes the fabric's keywords out."""
-    taken = {name: value for key, name in FABRIC_PARAMETERS.items() if (value := keywords.pop(key, None)) is not None}
-    if not taken.get("config"):
-        yield
-        return
-    if taken["config"] is True:  # as older tests say it
-        taken["config"] = ttnn.FabricConfig.FABRIC_1D
-    ttnn.set_fabric_config(**taken)
+def _fabric_and_dispatch(ttnn: Any, parameters: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Sets the fabric up, and gives the keywords that open the device."""
+    keywords = dict(parameters)
+    fabric = {name: value for key, name in FABRIC_PARAMETERS.items() if (value := keywords.pop(key, None)) is not None}
+    if fabric.get("config") is True:  # as older tests say it
+        fabric["config"] = ttnn.FabricConfig.FABRIC_1D
+    has_fabric = bool(fabric.get("config"))
+    if "fabric_config" not in parameters and (idle := [key for key in NEED_FABRIC if parameters.get(key) is not None]):
+        pytest.fail(f"device_params has {idle[0]}, which does nothing without a fabric_config", False)
+    keywords = _with_dispatch(ttnn, keywords, fabric.get("fabric_tensix_config"), has_fabric)
+    if has_fabric:
+        ttnn.set_fabric_config(**fabric)
     try:
-        yield
+        yield keywords
     finally:
-        ttnn.set_fabric_config(ttnn.FabricConfig.DISABLED)
+        if has_fabric:
+            ttnn.set_fabric_config(ttnn.FabricConfig.DISABLED)
 
 
-def _with_dispatch(ttnn: Any, keywords: dict[str, Any]) -> dict[str, Any]:
+def _with_dispatch(ttnn: Any, keywords: dict[str, Any], fabric_tensix: Any, has_fabric: bool) -> dict[str, Any]:
+    """As `get_updated_device_params` in TT-Metal's tests/scripts/common.py."""
     kind, axis = keywords.pop("dispatch_core_type", None), keywords.pop("dispatch_core_axis", None)
-    if kind is None and axis is None:
+    if keywords.get("dispatch_core_config") is not None:
+        if kind is not None or axis is not None:
+            pytest.fail("give dispatch_core_config, or dispatch_core_type and dispatch_core_axis, not both", False)
         return keywords
-    if axis == ttnn.DispatchCoreAxis.ROW and ttnn.get_arch_name() == "blackhole":  # which dispatches from a column
+    if kind is None and axis is None and fabric_tensix is None:
+        return keywords
+    may_use_row = has_fabric and fabric_tensix is not None  # ttnn itself refuses a row without MUX
+    if axis == ttnn.DispatchCoreAxis.ROW and ttnn.get_arch_name() == "blackhole" and not may_use_row:
         axis = ttnn.DispatchCoreAxis.COL
-    return {"dispatch_core_config": ttnn.DispatchCoreConfig(kind, axis), **keywords}
+    return keywords | {"dispatch_core_config": ttnn.DispatchCoreConfig(kind, axis, fabric_tensix)}
+
+
+def _module_parameters(node: Any) -> Any:
+    marker = node.get_closest_marker("use_module_device")
+    return _argument_of(marker, "device_params") if marker and (marker.args or marker.kwargs) else {}
+
+
+def _argument_of(marker: pytest.Mark, name: str) -> Any:
+    values = [*marker.args, *marker.kwargs.values()]
+    if len(values) != 1 or marker.kwargs.keys() - {name}:
+        pytest.fail(f"{marker.name} takes one argument, `{name}`, not {marker.kwargs or marker.args}", False)
+    return values[0]
 
 
 def _if_large_enough(request: pytest.FixtureRequest, opened: Any) -> Any:
     grid = opened.compute_with_storage_grid_size()
-    for size in (marker.args[0] for marker in request.node.iter_markers("requires_grid_size") if marker.args):
-        if (grid.x < size[0] or grid.y < size[1]) if isinstance(size, tuple) else grid.x * grid.y < size:
+    for size in (_argument_of(marker, "size") for marker in request.node.iter_markers("requires_grid_size")):
+        if grid.x * grid.y < size if isinstance(size, int) else (grid.x < size[0] or grid.y < size[1]):
             pytest.skip(f"the test needs {size} cores, and the device has {grid.x}x{grid.y}")
     return opened
