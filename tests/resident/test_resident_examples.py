@@ -31,6 +31,15 @@ def test_an_example_is_right_and_clean(run, name, tool):
     assert "NumPy" in result.stdout
 
 
+@pytest.mark.parametrize("seed", [4817, *range(1, 20)])
+@pytest.mark.parametrize("name", ARGUMENTS)
+def test_an_example_is_clean_however_late_its_packets_arrive(run, name, seed):
+    result = run("--check", f"--shuffle={seed}", EXAMPLES / f"{name}.py", *ARGUMENTS[name])
+
+    assert_clean(result)
+    assert "NumPy" in result.stdout
+
+
 @pytest.mark.parametrize("name", ["matmul", "swiglu"])
 def test_an_example_with_the_dispatcher_on_a_tensix_core(run, name):
     assert_clean(run("--check", EXAMPLES / f"{name}.py", "--dispatcher=Tensix"))

@@ -14,6 +14,7 @@ Checker::Checker(const Scene& scene, Findings& findings, Options options)
       findings_(findings),
       options_(options),
       tiles_(scene.machine.layout().tile_ids()),
+      messages_(scene.machine.layout()),
       dram_(scene.machine.layout().chips()) {
     if (options.checks_mistakes)
         l2cpus_ = std::make_unique<L2cpuChecker>(scene, findings, [this](TileId id) { return worker(id); });
@@ -71,6 +72,7 @@ void Checker::pass_on_requests(TileId id) {
 
 void Checker::after_round(std::span<const TileId> tiles) {
     for (const TileId id : tiles) {
+        messages_.distribute(id);
         pass_on_requests(id);
         TileChecker* const checker = worker(id);
         if (checker == nullptr) continue;
@@ -98,15 +100,17 @@ u16 Checker::on_noc_request(const noc::Request& request) {
     }
     if (l2cpus_ && scene_.machine.l2cpus(header.chip) != nullptr && !header.is_broadcast)
         tile(id).requests.emplace_back(header, message ? std::optional(message->clock) : std::nullopt);
-    const bool is_heard = message && (header.is_broadcast || header.to.has_harts());
-    return is_heard ? tile(id).messages.add(std::move(*message), scene_.machine.rounds()) : 0;
+    noc::Request numbered = request;
+    numbered.header.ticket = ++tile(id).requests_issued;
+    if (message) messages_.add(numbered, std::move(*message));
+    return numbered.header.ticket;
 }
 
 void Checker::on_noc_arrival(TileId tile, const noc::Packet& packet) {
-    if (packet.ticket == 0 || packet.is_response()) return;
-    const Message& message = tiles_[packet.origin.tile]->messages[packet.ticket];
-    if (Router* const relay = router(tile)) return relay->clock.join(message.clock);
-    worker(tile)->on_arrival(packet, message);
+    const auto message = messages_.take(tile, packet);
+    if (!message) return;
+    if (Router* const relay = router(tile)) return relay->clock.join(message->clock);
+    worker(tile)->on_arrival(packet, *message);
 }
 
 void Checker::on_counter_write(Origin origin, u32 address, u32 value) {

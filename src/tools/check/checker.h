@@ -40,7 +40,7 @@ private:
     struct Tile {
         std::unique_ptr<TileChecker> worker;
         std::optional<Router> router;
-        Messages messages;
+        u16 requests_issued = 0;
         std::vector<std::pair<noc::Packet, std::optional<Clock>>> requests;  // of this round, for l2cpus_
     };
 
@@ -53,6 +53,7 @@ private:
     Findings& findings_;
     Options options_;
     std::vector<std::unique_ptr<Tile>> tiles_;
+    Messages messages_;
     std::vector<DramRaces> dram_;  // of each chip
     std::vector<Finding> non_finite_;
     std::unique_ptr<L2cpuChecker> l2cpus_;  // null unless mistakes are looked for

@@ -1,8 +1,7 @@
-// What the checker sends along with a packet. The packet carries only its number.
+// What the checker knows at a request's sender, for the tiles where the request arrives.
 #pragma once
 
-#include <deque>
-
+#include "noc/niu.h"
 #include "tools/check/races.h"
 
 namespace ttcpu::check {
@@ -16,34 +15,35 @@ struct Message {
     bool is_reported;  // its target is known to be wrong
 };
 
-/// One sender's. Other threads read those of earlier rounds while it adds more, so none ever moves.
+/// Each receiver keeps a message until its packet arrives, however late that is. A packet reaches another tile in a
+/// later round than it was issued in, so during a round a tile touches only its own part.
 class Messages {
 public:
-    /// 0, which stands for no message, if too many are under way.
-    u16 add(Message message, u64 round) {
-        u16 number = 0;
-        if (!sent_.empty() && sent_.front().second + kLongestJourney < round) {
-            number = sent_.front().first;
-            sent_.pop_front();
-        } else if (made_ < UINT16_MAX) {
-            number = ++made_;
-            if (!chunks_[number / kChunk]) chunks_[number / kChunk] = std::make_unique<std::array<Message, kChunk>>();
-        } else {
-            return 0;
-        }
-        (*chunks_[number / kChunk])[number % kChunk] = std::move(message);
-        sent_.emplace_back(number, round);
-        return number;
-    }
+    explicit Messages(const Layout& layout) : layout_(layout), tiles_(layout.tile_ids()) {}
 
-    [[nodiscard]] const Message& operator[](u16 number) const { return (*chunks_[number / kChunk])[number % kChunk]; }
+    /// While the sender runs.
+    void add(const noc::Request& request, Message message);
+
+    /// Between rounds: gives what the sender has added to the receivers.
+    void distribute(TileId sender);
+
+    /// While the receiver runs. Null if the packet has no message.
+    std::shared_ptr<const Message> take(TileId receiver, const noc::Packet& packet);
 
 private:
-    static constexpr u32 kChunk = 128, kLongestJourney = 12;  // in rounds, even when shuffled
+    struct Outgoing {
+        TileId receiver;
+        u64 key;
+        std::shared_ptr<const Message> message;
+    };
 
-    std::array<std::unique_ptr<std::array<Message, kChunk>>, (UINT16_MAX + 1) / kChunk> chunks_;
-    std::deque<std::pair<u16, u64>> sent_;
-    u16 made_ = 0;
+    struct Tile {
+        std::vector<Outgoing> outgoing;
+        std::unordered_map<u64, std::shared_ptr<const Message>> expected;
+    };
+
+    const Layout& layout_;
+    std::vector<Tile> tiles_;
 };
 
 }  // namespace ttcpu::check
