@@ -1,6 +1,8 @@
 """Unit tests need no card, no compiler and no network: each gets its own cache, and stand-ins for the rest."""
 
+import contextlib
 import os
+import resource
 import subprocess
 import sys
 
@@ -57,3 +59,19 @@ def ttcpu(cached_sfpi, tmp_path):
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=HANG_SECONDS)
 
     return call
+
+
+@pytest.fixture
+def full_disk():
+    """Within its block, no file can grow past this many bytes."""
+
+    @contextlib.contextmanager
+    def limit(room):
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+    return limit

@@ -1,11 +1,16 @@
 """Records written by hand. tests/e2e/test_record.py makes them on the card."""
 
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
 from ttcpu._cli.main import main
-from ttcpu._record.file import Writer
+from ttcpu._record.parts import start_parts, take_part
+
+FACTS = {"card": "virtual card (p150)", "ttnn": "0.81.1"}
 
 
 def operation(name="ttnn.add", shape=(32, 32), digest="aa", **more):
@@ -14,16 +19,25 @@ def operation(name="ttnn.add", shape=(32, 32), digest="aa", **more):
     return {"name": name, "where": "main.py:3", "inputs": [tensor], "outputs": outputs} | more
 
 
+def add_part(path, operations, is_worker):
+    writer = take_part(path, is_worker)
+    for each in operations:
+        writer.begin(each["name"], each["where"])
+        writer.finish(each)
+    return writer
+
+
 @pytest.fixture
 def record(tmp_path):
-    def write(name, *operations, unfinished=None):
-        with (tmp_path / name).open("wb") as file:
-            writer = Writer(file, "virtual card (p150)", "0.81.1")
-            for each in operations:
-                writer.begin(each["name"], each["where"])
-                writer.finish(each)
+    def write(name, *operations, unfinished=None, workers=()):
+        """Each worker is a string, with a letter for each operation's digest."""
+        start_parts(tmp_path / name, FACTS)
+        if operations:
+            writer = add_part(tmp_path / name, operations, is_worker=False)
             if unfinished:
                 writer.begin(unfinished, "main.py:9")
+        for digests in workers:
+            add_part(tmp_path / name, [operation(digest=each, where=f"{each}.py:1") for each in digests], True)
         return tmp_path / name
 
     return write
@@ -71,7 +85,7 @@ def test_a_run_that_ends_early_or_dies_differs(record, diff):
         assert status == 1 and "ttnn.exp began and never returned" in text
 
 
-def test_a_file_cut_anywhere_is_refused(record, diff):
+def test_a_file_cut_anywhere_does_not_pass(record, diff):
     a = record("a", operation(), operation())
     cut = a.with_name("cut")
     for length in range(1, a.stat().st_size - 1):
@@ -124,3 +138,96 @@ def test_recording_overwrites_only_a_record(ttcpu, tmp_path):
 def test_two_runs_that_did_nothing_do_not_pass(record, diff):
     status, text = diff(record("a"), record("b"))
     assert status == 2 and "nothing to compare" in text
+
+
+def test_the_whole_operations_of_a_cut_file_are_compared(record, diff):
+    cut = record("cut", operation(), operation(), operation())
+    cut.write_bytes(cut.read_bytes()[:-60])
+    status, text = diff(cut, record("other", operation(), operation(digest="bb"), operation()))
+    assert (status, text.splitlines()[0]) == (1, "operation 2, ttnn.add at main.py:3, gives other values")
+    status, text = diff(cut, record("same", operation(), operation(), operation()))
+    assert status == 2 and "after 2 whole operations" in text and "agree" in text
+
+
+def test_a_record_that_fills_the_disk_keeps_its_whole_operations_and_never_passes(record, diff, full_disk):
+    whole = record("whole", *[operation()] * 3)
+    for room in range(record("cut").stat().st_size, whole.stat().st_size, 7):
+        cut = record("cut")
+        with full_disk(room), pytest.raises(OSError, match=r"File too large.*cut"):
+            add_part(cut, [operation()] * 3, is_worker=False)
+        kept = cut.read_text().count("digest")
+        status, text = diff(whole, cut)
+        assert status == 1 and f"could not be written past {kept} operations" in text, room
+        assert diff(cut, cut)[0] == 1
+    assert kept == 2
+
+
+@pytest.mark.parametrize("own", [[operation()], []])
+@pytest.mark.parametrize(
+    ("ours", "theirs", "status", "said"),
+    [
+        (["a"], ["b"], 1, "operation 1 of a worker, ttnn.add at a.py:1, gives other values"),
+        (["ab"], ["ba"], 1, "operation 1 of a worker, ttnn.add at a.py:1, gives other values"),
+        (["a", "b"], ["a"], 1, "operation 1 of a worker, ttnn.add at b.py:1, was completed by only one run"),
+        (["a"], ["a", "b"], 1, "operation 1 of a worker, ttnn.add at b.py:1, was completed by only one run"),
+        (["a", "bc"], ["bc", "a"], 0, "operations agree"),
+        (["ab", "c"], ["a", "cb"], 0, "shared them out differently"),
+        (["ab", "cd"], ["a", "cxb"], 1, "operation 2 of a worker, ttnn.add at d.py:1, gives other values"),
+        (["aa", "b"], ["a", "bb"], 1, "ttnn.add at a.py:1, gives other values"),
+    ],
+)
+def test_workers_are_compared_however_they_shared_the_work(record, diff, own, ours, theirs, status, said):
+    found, text = diff(record("a.jsonl", *own, workers=ours), record("b.jsonl", *own, workers=theirs))
+    assert found == status and said in text
+
+
+def test_a_rerun_removes_its_earlier_parts_and_no_other_file(record, diff, tmp_path):
+    own = record("a.3.jsonl", operation(digest="mine")).read_bytes()
+    (tmp_path / "a.4.jsonl").write_text("notes")
+    record("a.jsonl", operation(), workers="xyz")
+    assert sorted(os.listdir(tmp_path)) == [*(f"a.{n}.jsonl" for n in range(2, 7)), "a.jsonl", "stand in.so"]
+    a = record("a.jsonl", operation())
+    assert sorted(os.listdir(tmp_path)) == ["a.3.jsonl", "a.4.jsonl", "a.jsonl", "stand in.so"]
+    assert (tmp_path / "a.3.jsonl").read_bytes() == own
+    assert diff(a, record("b.jsonl", operation())) == (0, "all 1 operations agree\n")
+
+
+def test_a_record_that_was_copied_without_its_parts_does_not_pass(record, diff, tmp_path):
+    a, b = record("a.jsonl", operation(), workers="x"), record("b.jsonl", operation(), workers="y")
+    assert diff(tmp_path / "a.2.jsonl", tmp_path / "b.2.jsonl")[0] == 1
+    for name in ("a.2.jsonl", "b.2.jsonl"):
+        (tmp_path / name).unlink()
+    status, text = diff(a, b)
+    assert status == 2 and "a record of 2 processes" in text and "a.2.jsonl" in text
+
+
+def test_records_of_the_first_release_are_compared_with_their_parts(record, diff, tmp_path):
+    for name, digest in {"old": "aa", "old.2": "x", "other": "aa", "other.2": "y"}.items():
+        lines = {"format": "ttcpu-record", "version": 1, **FACTS}, operation(digest=digest), {"operations": 1}
+        (tmp_path / f"{name}.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    old = tmp_path / "old.jsonl"
+    assert diff(old, record("new.jsonl", operation(), workers="x")) == (0, "all 2 operations agree\n")
+    assert diff(old, tmp_path / "other.jsonl")[0] == 1
+    assert diff(record("old.jsonl", operation()), record("new.jsonl", operation()))[0] == 0
+
+
+@pytest.mark.parametrize("words", ["diff a a", "diff a b", "cards", "--version", "-u cards"])
+def test_output_that_is_lost_is_an_error(record, tmp_path, words):
+    record("a", operation()), record("b", operation(digest="bb"))
+    unbuffered = ["-u"] * words.startswith("-u")
+    command = [sys.executable, *unbuffered, "-m", "ttcpu", *words.removeprefix("-u").split()]
+    with open("/dev/full", "w") as full:
+        result = subprocess.run(command, cwd=tmp_path, stdout=full, stderr=subprocess.PIPE, text=True)
+    said = "ttcpu: error: cannot write to standard output: No space left on device\n"
+    assert (result.returncode, result.stderr) == (2, said)
+
+
+def test_no_lost_output_gives_the_status_of_a_verdict(record):
+    command = [sys.executable, "-m", "ttcpu", "diff", *[record("a", operation())] * 2]
+    reading, writing = os.pipe()
+    os.close(reading)
+    result = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (result.returncode, result.stderr) == (-13, b"")
+    for redirection in (">/dev/full 2>&1", ">&-"):
+        assert subprocess.run(["sh", "-c", f'"$@" {redirection}', "sh", *command]).returncode == 2

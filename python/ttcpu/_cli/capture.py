@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ttcpu import __version__
 from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._base.whole_file import write_whole
 from ttcpu._config.settings import Settings
 from ttcpu._launch import switch
 
@@ -31,10 +32,12 @@ def capture(settings: Settings, file: Path | None) -> None:
         switch.enter(settings)
         text = f"{HEADING} (ttcpu {__version__}), for `--card FILE`.\n{_describe().strip()}\n"
         if file:
-            file.write_text(text)
+            write_whole(file, text.encode())
             print(f"saved {file}; `ttcpu run --card {shlex.quote(str(file))}` gives a virtual card like it")
         else:
             print(text, end="")
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise UsageError(f"cannot write {file}: {error.strerror}") from error
 

@@ -12,18 +12,23 @@ from pathlib import Path
 from ttcpu import __version__, _container
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._cards.catalogue import CARDS, DEFAULT_CARD, find_card
+from ttcpu._cli.output import checked_output, give_up_on
 from ttcpu._config.checks import Checks, choose_checks
 from ttcpu._config.settings import MAX_THREADS, Settings, choose_settings, record_file
 from ttcpu._tune import DEFAULT_TIMEOUT, DEFAULT_TRIALS
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
-    options.arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        status: int = options.action(options)
+        with checked_output():
+            options = _parser().parse_args(arguments)
+            options.arguments = list(sys.argv[1:] if arguments is None else arguments)
+            status: int = options.action(options)
     except TtcpuError as error:
-        print(f"ttcpu: error: {error}", file=sys.stderr)
+        try:
+            print(f"ttcpu: error: {error}", file=sys.stderr)
+        except OSError:  # as with `>full 2>&1`
+            give_up_on(sys.stderr)
         return error.exit_status
     except KeyboardInterrupt:
         return _die_of(signal.SIGINT)

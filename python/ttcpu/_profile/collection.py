@@ -106,7 +106,7 @@ class Collection:
             operation.addresses[build] = merged(operation.addresses.get(build, cycles[:0]), cycles)
 
         tables = tables_of(launch)
-        extents = {name: (int(rows["start"].min()), int(rows["end"].max())) for name, rows in tables.by_name()}
+        extents = {name: (int(rows["start"].min()), int(rows["end"].max())) for name, rows in tables.by_name.items()}
         start, end = min(first for first, _ in extents.values()), max(last for _, last in extents.values())
         previous = self._last_end.get(launch["chip"])
         self._last_end[launch["chip"]] = max(end, previous or 0)
@@ -115,7 +115,7 @@ class Collection:
         self.timeline.add(launch, tables, is_new=launch["chip"] not in operation.chips)
         operation.chips[launch["chip"]].add(totals)
 
-        _, starts, ends = tables.extents_of_cores()
+        _, starts, ends = tables.extents_of_cores
         active = (ends - starts).tolist()
         load = loads(totals)
         row = Row(

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._base.processes import employers_run
+from ttcpu._base.whole_file import locked, write_together
 
 NAMES = ("report.html", "ops.csv", "trace.pftrace")
-LIST = ".ttcpu-profile.json"
-FORMAT, VERSION = "ttcpu-profile", 1
+LIST, LOCK = ".ttcpu-profile.json", ".ttcpu-profile.lock"
+FORMAT, VERSION = "ttcpu-profile", 2
 PROFILING = "TTCPU_PROFILING"  # the run's token and its folder, once that has been checked
 
 
@@ -25,9 +27,9 @@ def prepare(folder: Path) -> None:
             raise UsageError(f"a profile needs a folder, and {folder} is not one")
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-        written = _parsed(folder, (folder / LIST).read_bytes() if (folder / LIST).exists() else b"")["files"]
+        listed = _read_list(folder)
         for path in (folder / name for name in NAMES):
-            if os.path.lexists(path) and not _is_as_written(path, written):
+            if os.path.lexists(path) and not _is_as_written(path, listed["files"], listed["earlier"]):
                 raise UsageError(
                     f"a profile will not overwrite {path}, which is not as ttcpu wrote it; "
                     "move it away, or give another folder"
@@ -40,7 +42,7 @@ def start_run(folder: Path) -> str:
     """Once for a program and those that it starts. Gives the token that they share."""
     if not (token := token_of_run(folder)):
         prepare(folder)
-        token = new_token()
+        token = employers_run() or new_token()
         os.environ[PROFILING] = f"{token} {folder}"
     return token
 
@@ -56,42 +58,41 @@ def new_token() -> str:
 
 def write(folder: Path, token: str, files: Mapping[str, bytes]) -> list[Path]:
     """In place of another run's profiles, and beside this run's, as `ops.2.csv` and so on."""
-    import fcntl
-
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with (folder / LIST).open("a+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            file.seek(0)
-            contents = _parsed(folder, file.read())
-            if contents["run"] != token:
-                for path in folder.iterdir():
-                    if _is_as_written(path, contents["files"]):
-                        path.unlink()
-                contents = _empty() | {"run": token}
-            paths = _free_names(folder, list(files))
-            contents["files"] |= {path.name: _digest(data) for path, data in zip(paths, files.values(), strict=True)}
-            file.truncate(0)
-            file.write(json.dumps(contents, indent=1).encode())
-            file.flush()
-            for path, data in zip(paths, files.values(), strict=True):
-                path.write_bytes(data)
+        with locked(folder / LOCK):
+            listed = _read_list(folder)
+            kept = listed["files"] if listed["run"] == token else {}
+            others = (path for path in folder.iterdir() if path.name not in kept)
+            earlier = [path for path in others if _is_as_written(path, listed["files"], listed["earlier"])]
+            new = dict(zip(_free_names(folder, list(files), earlier), files.values(), strict=True))
+            listed = _empty() | {
+                "run": token,
+                "files": kept | {path.name: _digest(data) for path, data in new.items()},
+                "earlier": {path.name: _digest(path.read_bytes()) for path in earlier},  # a kill may leave these
+            }
+            write_together({folder / LIST: json.dumps(listed, indent=1).encode(), **new})
+            for path in set(earlier) - set(new):
+                path.unlink()
     except OSError as error:
-        raise TtcpuError(f"cannot write the profile in {folder}: {error.strerror}") from error
-    return paths
+        raise TtcpuError(f"cannot write the profile {error.filename or folder}: {error.strerror}") from error
+    return list(new)
 
 
-def _free_names(folder: Path, names: list[str]) -> list[Path]:
+def _free_names(folder: Path, names: list[str], replaceable: list[Path]) -> list[Path]:
     for number in itertools.count(1):
         paths = [folder / (name.replace(".", f".{number}.") if number > 1 else name) for name in names]
-        if not any(map(os.path.lexists, paths)):
+        if all(path in replaceable or not os.path.lexists(path) for path in paths):
             break
     return paths
 
 
-def _parsed(folder: Path, text: bytes) -> dict[str, Any]:
+def _read_list(folder: Path) -> dict[str, Any]:
+    text = (folder / LIST).read_bytes() if (folder / LIST).exists() else b""
     try:
         contents: dict[str, Any] = json.loads(text) if text else _empty()
+        if contents.get("version") == 1:
+            contents |= {"version": VERSION, "earlier": {}}
         if contents.keys() == _empty().keys() and (contents["format"], contents["version"]) == (FORMAT, VERSION):
             return contents
     except (ValueError, AttributeError):
@@ -100,13 +101,12 @@ def _parsed(folder: Path, text: bytes) -> dict[str, Any]:
 
 
 def _empty() -> dict[str, Any]:
-    return {"format": FORMAT, "version": VERSION, "run": "", "files": {}}
+    return {"format": FORMAT, "version": VERSION, "run": "", "files": {}, "earlier": {}}
 
 
-def _is_as_written(path: Path, written: Mapping[str, str]) -> bool:
-    if path.name not in written or path.is_symlink() or not path.is_file():
-        return False
-    return _digest(path.read_bytes()) == written[path.name]
+def _is_as_written(path: Path, *lists: Mapping[str, str]) -> bool:
+    digests = [written[path.name] for written in lists if path.name in written]
+    return bool(digests) and not path.is_symlink() and path.is_file() and _digest(path.read_bytes()) in digests
 
 
 def _digest(data: bytes) -> str:

@@ -1,6 +1,7 @@
 """What each core and processor did in a launch. There are hundreds to a launch, so they are rows of numbers."""
 
-from collections.abc import Iterator
+import functools
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -33,7 +34,8 @@ class Processor(NamedTuple):
     zones: list[tuple[int, int, int]]  # start, end, and the ELF address of the mark that opened it
 
 
-class Tables(NamedTuple):
+@dataclass(frozen=True)
+class Tables:
     cores: NDArray[np.void]
     processors: NDArray[np.void]
     spans: NDArray[np.void]
@@ -43,11 +45,13 @@ class Tables(NamedTuple):
         """From the first kernel's start to the last one's end, as in TT-Metal's DEVICE KERNEL DURATION."""
         return int(self.processors["end"].max() - self.processors["start"].min()) if len(self.processors) else 0
 
-    def by_name(self) -> Iterator[tuple[str, NDArray[np.void]]]:
-        for hart, name in enumerate(HARTS):
-            if len(rows := self.processors[self.processors["hart"] == hart]):
-                yield name, rows
+    @functools.cached_property
+    def by_name(self) -> dict[str, NDArray[np.void]]:
+        """The rows of each kind of processor that ran a kernel."""
+        rows = {name: self.processors[self.processors["hart"] == hart] for hart, name in enumerate(HARTS)}
+        return {name: some for name, some in rows.items() if len(some)}
 
+    @functools.cached_property
     def extents_of_cores(self) -> tuple[NDArray[np.void], NDArray[np.int64], NDArray[np.int64]]:
         """The cores that ran a kernel, with each one's first start and last end."""
         cores, firsts = np.unique(self.processors["core"], return_index=True)

@@ -1,5 +1,6 @@
 """The launches whose processors the trace shows. One launch can have tens of thousands of waits."""
 
+import dataclasses
 from typing import NamedTuple
 
 from ttcpu._profile.card import Launch
@@ -31,9 +32,10 @@ class Timeline:
             cores = tables.processors["core"]
             is_kept = cores == cores[tables.processors["end"].argmax()]
             spans, zones = (rows[is_kept[rows["processor"]]] for rows in (tables.spans, tables.zones))
-            tables = tables._replace(spans=spans, zones=zones)
+            tables = dataclasses.replace(tables, spans=spans, zones=zones)
         else:
             return
         self._slices += len(tables.processors) + len(tables.spans) + len(tables.zones)
         kernels = [(kernel["source"], kernel["elf"]) for kernel in launch["kernels"]]
-        self.launches.append(Shown(launch["chip"], launch["start"], kernels, tables))
+        # A copy, which lacks what the tables have cached.
+        self.launches.append(Shown(launch["chip"], launch["start"], kernels, dataclasses.replace(tables)))

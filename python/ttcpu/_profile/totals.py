@@ -62,12 +62,12 @@ def totals_of(launch: Launch, tables: Tables, dispatch: int, fidelity: str) -> T
         dram=Counter({channel: busy for channel, (_, busy) in enumerate(launch["dram"])}),
         ethernet=Counter({link: busy for link, (_, busy) in enumerate(launch["ethernet"])}),
     )
-    cores, starts, ends = tables.extents_of_cores()
+    cores, starts, ends = tables.extents_of_cores
     places = [(x, y) for x, y in cores["place"].tolist()]
     totals.logical.update(zip(places, map(tuple, cores["logical"].tolist()), strict=True))
     for what, cycles in zip(("active", *UNITS), (ends - starts, *cores["busy"].T), strict=True):
         totals.cores.update({(place, what): some for place, some in zip(places, cycles.tolist(), strict=True) if some})
-    for name, rows in tables.by_name():
+    for name, rows in tables.by_name.items():
         waits = dict(zip(CAUSES, rows["waits"].T, strict=True))
         running = np.maximum(np.subtract(rows["end"], rows["start"]) - rows["waits"].sum(axis=1), 0)
         totals.processors.update({(name, cause): int(cycles.sum()) for cause, cycles in waits.items() if cycles.any()})

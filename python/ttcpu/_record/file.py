@@ -3,7 +3,9 @@
 The ending is rewritten before and after each operation, so a run that dies or hangs leaves a file that says where.
 """
 
+import contextlib
 import json
+import os
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -12,6 +14,7 @@ from ttcpu._base.errors import UsageError
 FORMAT = "ttcpu-record"
 VERSION = 1
 LONGEST_HEADING = 4096
+ROOM_IN_HEADING = 24  # spaces, for what processes add to it
 
 Line = dict[str, Any]
 
@@ -20,29 +23,50 @@ class Record(NamedTuple):
     path: Path
     heading: Line
     operations: list[Line]
-    ending: Line
+    ending: Line | None  # None if the file is cut short
 
 
 class Writer:
-    def __init__(self, file: BinaryIO, card: str, ttnn: str) -> None:
-        self.file, self.count, self.chip = file, 0, ""
-        self.end_of_operations = 0
-        self._write([{"format": FORMAT, "version": VERSION, "card": card, "ttnn": ttnn}])
+    """Goes on from an empty record. After an OSError, that keeps its whole operations and says that it was cut."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.count, self.chip = path, 0, ""
+        with path.open("rb") as file:
+            self._end_of_operations = len(file.readline())
+        self._descriptor = os.open(path, os.O_WRONLY)  # with no buffer, which a forked child would write again
 
     def begin(self, name: str, where: str) -> None:
-        self._write([], unfinished={"name": name, "where": where})
+        self._write(b"", {"operations": self.count, "chip": self.chip, "unfinished": {"name": name, "where": where}})
 
     def finish(self, operation: Line) -> None:
+        self._write(_encoded(operation), {"operations": self.count + 1, "chip": self.chip})
         self.count += 1
-        self._write([operation])
 
-    def _write(self, lines: list[Line], **ending: Line) -> None:
-        kept = b"".join(map(_encoded, lines))
-        self.file.seek(self.end_of_operations)
-        self.file.write(kept + _encoded({"operations": self.count, "chip": self.chip, **ending}))
-        self.file.truncate()
-        self.file.flush()
-        self.end_of_operations += len(kept)
+    def _write(self, operation: bytes, ending: Line) -> None:
+        try:
+            self._replace_ending(operation + _encoded(ending))
+        except OSError as error:
+            with contextlib.suppress(OSError):  # shorter than any other ending, so there is room
+                self._replace_ending(_encoded({"operations": self.count, "cut": 1}))
+            raise OSError(error.errno, error.strerror, str(self.path)) from error
+        self._end_of_operations += len(operation)
+
+    def _replace_ending(self, text: bytes) -> None:
+        written = 0
+        while written < len(text):
+            written += os.pwrite(self._descriptor, text[written:], self._end_of_operations + written)
+        os.ftruncate(self._descriptor, self._end_of_operations + written)
+
+
+def empty_record(facts: Line) -> bytes:
+    heading = json.dumps({"format": FORMAT, "version": VERSION, **facts}) + " " * ROOM_IN_HEADING
+    return f"{heading}\n".encode() + _encoded({"operations": 0, "chip": ""})
+
+
+def rewrite_heading(file: BinaryIO, heading: Line) -> None:
+    """In place, as another process may be writing the lines after it."""
+    file.seek(0)
+    os.pwrite(file.fileno(), json.dumps(heading).encode().ljust(len(file.readline()) - 1), 0)
 
 
 def read_heading(file: BinaryIO) -> Line | None:
@@ -64,18 +88,17 @@ def read_record(path: Path) -> Record:
             lines = [_decoded(text) for text in file if text.strip()]
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    ending = lines.pop() if lines else None
-    if ending is None or "operations" not in ending:
-        whole = len(lines) + (ending is not None)
-        raise UsageError(f"{path} is cut short: it stops after {whole} operations, with no ending. Copy it again.")
+    if lines and lines[-1] is None:  # it was being written
+        lines.pop()
+    ending = lines.pop() if lines and "operations" in (lines[-1] or {}) else None
     operations = []
     for number, line in enumerate(lines, 1):
         if line is None or not _is_operation(line):
             raise UsageError(f"{path} is damaged: the line of operation {number} cannot be read")
         operations.append(line)
-    if ending["operations"] != len(operations):
+    if ending and ending["operations"] != len(operations):
         raise UsageError(f"{path} is damaged: it has {len(operations)} of its {ending['operations']} operations")
-    if "unfinished" in ending and not _is_named(ending["unfinished"]):
+    if ending and "unfinished" in ending and not _is_named(ending["unfinished"]):
         raise UsageError(f"{path} is damaged: its ending cannot be read")
     return Record(path, heading, operations, ending)
 

@@ -2,105 +2,85 @@
 
 import hashlib
 import importlib.metadata
-import itertools
 import os
 import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._base.processes import employer
 from ttcpu._bridge.operations import UNINITIALISED, Call, Watcher, caller, is_readable, tensors_in, values_of
-from ttcpu._record.file import Line, Writer, read_heading
+from ttcpu._record.file import Line, Writer
+from ttcpu._record.parts import start_parts, take_part
 
-RECORDING = "TTCPU_RECORDING"  # the file, once it has been started
+RECORDING = "TTCPU_RECORDING"  # the program's process and the file, once that has been started
 
 
 def start_file(path: Path, card: str) -> None:
     """Make an empty record, once for a program and those that it starts."""
-    if os.environ.get(RECORDING) == str(path):
+    if os.environ.get(RECORDING, "").partition(" ")[2] == str(path):
         return
     try:
-        if path.exists() and (not path.is_file() or (path.stat().st_size and not _is_record(path))):
-            raise UsageError(f"--record will not overwrite {path}, which is not a record; give another file's name")
-        with path.open("wb") as file:
-            Writer(file, card, _ttnn_version())
+        start_parts(path, {"card": card, "ttnn": _ttnn_version()})
     except OSError as error:
         raise UsageError(f"cannot record to {path}: {error.strerror}") from error
-    os.environ.update({RECORDING: str(path), "TTCPU_RECORD": str(path)})
+    os.environ.update({RECORDING: f"{employer() or os.getpid()} {path}", "TTCPU_RECORD": str(path)})
 
 
 def watcher() -> Watcher:
-    return _Recorder(Path(os.environ[RECORDING]))
+    program, _, path = os.environ[RECORDING].partition(" ")
+    return _Recorder(Path(path), int(program))
 
 
 class _Recorder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.writers: dict[int, Writer] = {}  # by process, as a forked child must not write in its parent's
+    def __init__(self, path: Path, program: int) -> None:
+        self.path, self.program = path, program
+        self._start_afresh()
+        os.register_at_fork(after_in_child=self._start_afresh)  # a child must not write in its parent's part
+
+    def _start_afresh(self) -> None:
+        self.writer: Writer | None = None
+        self.has_failed = False
         self.lock = threading.Lock()
 
     def __call__(self, call: Call, proceed: Callable[[], Any]) -> Any:
         inputs = list(tensors_in((call.args, call.kwargs)))
         line: Line = {"name": call.name, "where": caller(), "inputs": list(map(_kind, inputs)), "outputs": []}
-        with self.lock:
-            writer = self._writer()
-            writer.begin(line["name"], line["where"])
+        self._write(lambda writer: writer.begin(line["name"], line["where"]))
         try:
             result = proceed()
         except Exception as error:
-            with self.lock:
-                writer.finish(line | {"raised": type(error).__name__})
+            line["raised"] = type(error).__name__
+            self._write(lambda writer: writer.finish(line))
             raise
         # An operation that returns nothing works in place.
         outputs = inputs if result is None else list(tensors_in(result))
         if call.name == "ttnn.to_torch":  # the only sight of what a trace computed
             outputs = inputs[:1]
         line["outputs"] = [_kind(x) | ({} if call.name in UNINITIALISED else _contents(x)) for x in outputs]
-        with self.lock:
-            writer.chip = writer.chip or _chip(outputs)
-            writer.finish(line)
+        if self.writer:
+            self.writer.chip = self.writer.chip or _chip(outputs)
+        self._write(lambda writer: writer.finish(line))
         return result
 
-    def _writer(self) -> Writer:
-        if os.getpid() not in self.writers:
+    def _write(self, action: Callable[[Writer], None]) -> None:
+        """After a failure nothing more is written, since a record with a gap would mislead."""
+        with self.lock:
             try:
-                with self.path.open("rb") as started:
-                    card = (read_heading(started) or {}).get("card", "")
-                self.writers[os.getpid()] = Writer(_take_file(self.path), card, _ttnn_version())
+                if not self.has_failed:
+                    action(self.writer or self._take_part())
             except OSError as error:
-                raise TtcpuError(f"cannot record to {self.path}: {error.strerror}") from error
-        return self.writers[os.getpid()]
+                self.has_failed = True
+                raise TtcpuError(f"cannot record to {error.filename or self.path}: {error.strerror}") from error
 
-
-def _take_file(path: Path) -> BinaryIO:
-    """The first process to run an operation gets the file. Each later one gets a new file beside it."""
-    import fcntl
-
-    file = path.open("r+b")
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        file.readline()
-        if file.readline().startswith(b'{"operations": 0, "chip": ""}'):
-            return file
-    except BlockingIOError:
-        pass
-    file.close()
-    for number in itertools.count(2):
-        other = path.with_name(f"{path.stem}.{number}{path.suffix}")
-        try:
-            file = other.open("x+b")
-        except FileExistsError:
-            continue
-        print(f"ttcpu: {path.name} is another process's, so process {os.getpid()} records to {other}", file=sys.stderr)
-        break
-    return file
-
-
-def _is_record(path: Path) -> bool:
-    with path.open("rb") as file:
-        return read_heading(file) is not None
+    def _take_part(self) -> Writer:
+        self.writer = take_part(self.path, is_worker=os.getpid() != self.program)
+        if self.writer.path != self.path:
+            note = f"{self.path.name} is another process's, so process {os.getpid()} records to {self.writer.path}"
+            print(f"ttcpu: {note}", file=sys.stderr)
+        return self.writer
 
 
 def _ttnn_version() -> str:

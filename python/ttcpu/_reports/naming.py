@@ -1,6 +1,5 @@
 """Tells the library which TT-NN operation, at which line of the program, the coming launches belong to."""
 
-import io
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +9,7 @@ from ttcpu._reports.library import request
 
 
 def watcher() -> Watcher:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a fault ends the process at once, with no flush
+    if hasattr(sys.stdout, "reconfigure"):  # a fault ends the process at once, with no flush
         sys.stdout.reconfigure(line_buffering=True)
     return _name_operation
 

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ttcpu._base.errors import UsageError
+from ttcpu._base.processes import employers_run
+from ttcpu._base.whole_file import check_room, locked, write_whole
 
 if TYPE_CHECKING:
     from ttcpu._reports.findings import Finding, Site
@@ -22,10 +24,17 @@ def start_file(path: Path) -> None:
     """Write a report with no findings, once for a program and those that it starts."""
     if os.environ.get(REPORTING) == str(path):
         return
+    refusal = UsageError(f"--report will not overwrite {path}, which is not a report; give another file's name")
     try:
-        if path.exists() and (not path.is_file() or (path.stat().st_size and not _is_report(path))):
-            raise UsageError(f"--report will not overwrite {path}, which is not a report; give another file's name")
-        path.write_text(_text(_empty()))
+        if path.exists() and not path.is_file():
+            raise refusal
+        with locked(path) as file:
+            earlier, run = file.read(), employers_run()
+            if earlier and f'"{FORMAT}"'.encode() not in earlier[:64]:
+                raise refusal
+            if not (run and f'"run": {json.dumps(run)}'.encode() in earlier):
+                check_room(path, len(earlier))  # so that it is not given up for a report that will not fit
+                write_whole(path, _text(_empty() | ({"run": run} if run else {})))
     except OSError as error:
         raise UsageError(f"cannot write the report {path}: {error.strerror}") from error
     os.environ[REPORTING] = str(path)
@@ -35,12 +44,8 @@ def add(section: str, process: int, records: list[Record], *, replacing: bool = 
     """To the report, if one was asked for. With `replacing`, a record takes the place of the process's with its id."""
     if not (records and (name := os.environ.get("TTCPU_REPORT"))):
         return
-    import fcntl
-
     try:
-        with open(name, "a+") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            file.seek(0)
+        with locked(Path(name)) as file:
             report = json.loads(file.read() or _text(_empty()))
             if report["format"] != FORMAT:
                 raise ValueError
@@ -48,9 +53,7 @@ def add(section: str, process: int, records: list[Record], *, replacing: bool = 
             kept = [record for record in report[section] if (record["process"], record.get("id")) not in outdated]
             report[section] = kept + [{"process": process, **record} for record in records]
             report["errors"] = sum(map(_counts_as_error, report["findings"]))
-            text = _text(report)
-            file.truncate(0)
-            file.write(text)
+            write_whole(Path(name), _text(report))
     except OSError as error:
         raise UsageError(f"cannot write the report {name}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError) as error:
@@ -103,10 +106,5 @@ def _empty() -> Record:
     return {"format": FORMAT, "version": VERSION, "errors": 0, "findings": [], "accuracy": []}
 
 
-def _text(report: Record) -> str:
-    return json.dumps(report, indent=1) + "\n"
-
-
-def _is_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        return f'"{FORMAT}"'.encode() in file.read(64)
+def _text(report: Record) -> bytes:
+    return json.dumps(report, indent=1).encode() + b"\n"

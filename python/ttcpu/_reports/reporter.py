@@ -11,6 +11,7 @@ if __name__ == "__main__":  # by its path, so that it is the ttcpu that started 
     sys.path[0] = str(Path(__file__).parents[2])
 
 from ttcpu._base.cache import cache_folder
+from ttcpu._base.processes import identity_of
 from ttcpu._reports.findings import Batch, findings_in
 from ttcpu._reports.layout import render, summary
 from ttcpu._reports.review import review
@@ -38,9 +39,8 @@ def report(batch: Batch, process: int) -> int:
 
 
 def _memory_of(process: int) -> Path:
-    """The file of what this process has been shown. Its start time tells it from an earlier one with its number."""
-    started = Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()[19]
-    return cache_folder() / "shown" / f"{os.uname().nodename}-{process}-{started.decode()}"
+    """The file of what this process has been shown."""
+    return cache_folder() / "shown" / identity_of(process)
 
 
 def _remember(memory: Path, identities: list[str]) -> None:

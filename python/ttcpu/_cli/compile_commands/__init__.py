@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ttcpu import _container
 from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._base.whole_file import write_whole
 from ttcpu._install import host
 
 STAND_INS = Path(__file__).with_name("headers")
@@ -69,7 +70,7 @@ def write_compile_commands(project: Path) -> int:
     if file.exists() and f"{FOLDER}/".encode() not in file.read_bytes():
         raise UsageError(f"{file} was written by another tool; move it away first")
     shutil.copytree(STAND_INS, project / FOLDER, dirs_exist_ok=True)
-    file.write_text(json.dumps(entries, indent=1) + "\n")
+    write_whole(file, json.dumps(entries, indent=1).encode() + b"\n")
     return len(entries)
 
 

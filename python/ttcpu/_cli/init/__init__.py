@@ -8,6 +8,7 @@ import venv
 from pathlib import Path
 
 from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._base.whole_file import write_together
 from ttcpu._cli.compile_commands import link_headers_if_present, write_compile_commands
 from ttcpu._container.engine import DOCKERFILE
 from ttcpu._install.own_wheel import WHEEL_NAME, wheel_bytes
@@ -26,9 +27,9 @@ def init(folder: Path) -> None:
             raise UsageError(f"{folder} already has {', '.join(taken)}; nothing was written. Give a new folder.")
         if os.path.lexists(folder) and not folder.is_dir():
             raise UsageError(f"{folder} is not a folder")
-        for name, contents in files.items():
+        for name in files:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(contents)
+        write_together({folder / name: contents for name, contents in files.items()})
         write_compile_commands(folder)
         linked = link_headers_if_present(folder)
         # uv keeps this Python, which suits ttnn, where it might otherwise have to download one.
