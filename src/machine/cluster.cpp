@@ -7,7 +7,9 @@
 namespace ttcpu {
 
 Cluster::Cluster(const Card& card, HostMemory& host, const Kernels& simd, bool compiles_riscv)
-    : layout(card), code(card.chip->riscv_extensions, compiles_riscv, Worker::shortcuts(card.chip->tensix, simd)) {
+    : layout(card),
+      code(card.chip->riscv_extensions,
+           compiles_riscv ? jit::make_riscv_compiler(Worker::shortcuts(card.chip->tensix, simd)) : nullptr) {
     for (u32 number = 0; number < layout.chips(); ++number)
         chips_.push_back(std::make_unique<Chip>(layout, number, host, simd, code, l2cpu_tools));
 }

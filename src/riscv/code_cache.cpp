@@ -12,11 +12,10 @@ bool lies_at(const Region& region, std::span<const u32> memory, u32 entry) {
 
 }  // namespace
 
-CodeCache::CodeCache(bool extensions, bool compile, Shortcuts shortcuts) : extensions_(extensions) {
-    if (!compile || !NativeCompiler::kAvailable) return;
-    compiler_ = std::make_unique<NativeCompiler>(std::move(shortcuts));
-    native_entry_ = compiler_->entry();
-}
+CodeCache::CodeCache(bool extensions, std::unique_ptr<Compiler> compiler)
+    : extensions_(extensions),
+      compiler_(std::move(compiler)),
+      native_entry_(compiler_ ? compiler_->entry() : nullptr) {}
 
 const Region* CodeCache::known_region(std::span<const u32> memory, u32 entry, u64 signature) const {
     for (auto [candidate, end] = by_signature_.equal_range(signature); candidate != end; ++candidate)

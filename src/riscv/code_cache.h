@@ -8,15 +8,15 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-#include "riscv/native_compiler.h"
+#include "riscv/compiler.h"
 #include "riscv/region.h"
 
 namespace ttcpu::riscv {
 
 class CodeCache {
 public:
-    /// With `compile`, regions also get native code, on hosts that have a compiler.
-    CodeCache(bool extensions, bool compile, Shortcuts shortcuts = {});
+    /// With a compiler, regions also get native code.
+    CodeCache(bool extensions, std::unique_ptr<Compiler> compiler);
 
     /// The region that starts from word `entry` of `memory`. Any thread may call this.
     const Region& region_at(std::span<const u32> memory, u32 entry);
@@ -32,8 +32,8 @@ private:
     [[nodiscard]] const Region* known_region(std::span<const u32> memory, u32 entry, u64 signature) const;
 
     bool extensions_;
-    std::unique_ptr<NativeCompiler> compiler_;
-    NativeEntry native_entry_ = nullptr;
+    std::unique_ptr<Compiler> compiler_;
+    NativeEntry native_entry_;
     std::shared_mutex mutex_;
     std::deque<Region> regions_;
     std::unordered_multimap<u64, const Region*> by_signature_;

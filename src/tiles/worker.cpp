@@ -3,7 +3,7 @@
 #include <bit>
 #include <utility>
 
-#include "riscv/bus_calls.h"
+#include "jit/bus_calls.h"
 #include "tensix/dst_window.h"
 #include "tensix/vector.h"
 
@@ -37,13 +37,13 @@ Worker::Worker(const ChipCommons& commons, Node node, const Kernels& kernels)
     harts_.code().add_instruction_ram(kInstructionRamBase, instruction_ram_);
 }
 
-riscv::Shortcuts Worker::shortcuts(const TensixSpec& spec, const Kernels& kernels) {
-    const auto find = [&](u32 word) -> std::optional<riscv::Shortcut> {
+jit::Shortcuts Worker::shortcuts(const TensixSpec& spec, const Kernels& kernels) {
+    const auto find = [&](u32 word) -> std::optional<jit::Shortcut> {
         const auto plain = tensix::plain_vector_call(spec, kernels, word);
         if (!plain) return std::nullopt;
-        return riscv::Shortcut{std::bit_cast<void (*)(void*, u64)>(plain->kernel), std::bit_cast<u64>(plain->op)};
+        return jit::Shortcut{std::bit_cast<void (*)(void*, u64)>(plain->kernel), std::bit_cast<u64>(plain->op)};
     };
-    return {find, riscv::CallsTo<Worker>::kAll};
+    return {find, jit::CallsTo<Worker>::kAll};
 }
 
 [[gnu::noinline]] bool Worker::push(riscv::Core& core, u32 thread, u32 word) {

@@ -1,6 +1,7 @@
 // A Tensix tile: five harts and the coprocessor. Manual: TensixTile/BabyRISCV/README.md has the memory map.
 #pragma once
 
+#include "jit/riscv_compiler.h"
 #include "tensix/coprocessor.h"
 #include "tiles/hart_tile.h"
 #include "tiles/mailboxes.h"
@@ -12,7 +13,7 @@ public:
     Worker(const ChipCommons& commons, Node node, const Kernels& kernels);
 
     /// Lets compiled RISC-V code call a worker, and the vector unit's kernels, directly.
-    static riscv::Shortcuts shortcuts(const TensixSpec& spec, const Kernels& kernels);
+    static jit::Shortcuts shortcuts(const TensixSpec& spec, const Kernels& kernels);
 
     [[nodiscard]] tensix::Coprocessor& tensix() { return tensix_; }
     /// Null if the core is another kind of tile's.

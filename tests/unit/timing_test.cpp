@@ -22,7 +22,7 @@ struct TimedHart : testing::Test {
         for (u32 pass = 0; pass < 2; ++pass) {
             before = pipeline.time;
             rig.start(program);
-            pipeline.sprint(rig.core, {.until = ~u64{0} / 2, .retired = ~u64{0}});
+            pipeline.run_locally(rig.core, {.until = ~u64{0} / 2, .retired = ~u64{0}});
         }
         return pipeline.time - before;
     }
@@ -73,7 +73,7 @@ Program random_own_instructions(Random& random) {
     return program;
 }
 
-TEST(Sprint, ComputesWhatTheInterpreterDoesAndAccountsForEveryCycle) {
+TEST(Pipeline, ComputesWhatTheInterpreterDoesAndAccountsForEveryCycle) {
     for (u32 seed = 0; seed < 20; ++seed) {
         Random random(seed);
         const Program program = random_own_instructions(random);
@@ -90,7 +90,7 @@ TEST(Sprint, ComputesWhatTheInterpreterDoesAndAccountsForEveryCycle) {
         std::vector<u64> running(program.words.size());
         u32 handed_back = 0;
         for (riscv::Stop stop{}; stop == riscv::Stop::kNone; stop = timed.core.step(), ++handed_back)
-            pipeline.sprint(timed.core, {.until = ~u64{0} / 2, .retired = ~u64{0}, .running = running});
+            pipeline.run_locally(timed.core, {.until = ~u64{0} / 2, .retired = ~u64{0}, .running = running});
 
         ASSERT_EQ(timed.hart.x, plain.hart.x) << seed;
         ASSERT_EQ(timed.hart.local, plain.hart.local) << seed;

@@ -1,6 +1,6 @@
 #include "tools/check/tile_checker.h"
 
-#include "riscv/what_if.h"
+#include "riscv/dry_run.h"
 
 namespace ttcpu::check {
 namespace {

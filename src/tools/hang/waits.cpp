@@ -2,8 +2,8 @@
 
 #include <bit>
 
+#include "riscv/dry_run.h"
 #include "riscv/execute.h"
-#include "riscv/what_if.h"
 
 namespace ttcpu {
 namespace {

@@ -17,14 +17,14 @@ public:
 
     Pipeline(const HartCosts& costs, u32 hart) : costs_(costs), lines_(costs.code_cache_bytes[hart] / kLineBytes) {}
 
-    struct Sprint {
+    struct Bounds {
         u64 until, retired;      // it stops before the first backward jump after either
         std::span<u64> running;  // the cycles at each word of the kernel
         u32 text_start;
     };
 
     /// Runs up to an instruction that needs more than the hart's registers and its view of memory, and returns that.
-    const riscv::Instruction& sprint(riscv::Core& core, const Sprint& bounds);
+    const riscv::Instruction& run_locally(riscv::Core& core, const Bounds& bounds);
 
     void fetch(u32 pc) { time += pc % kLineBytes == 0 && misses(pc) ? costs_.code_run_on_miss : 0; }
 

@@ -192,7 +192,7 @@ Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
     for (const Instruction* next = &core.next_instruction();;) {
         if (next->op != Op::kTensix) {
             const u64 before = time, until = std::min(horizon_, std::min(limit_, horizon_) + kLeadAtLoops);
-            next = &hart.pipeline.sprint(core, {until, hart.next_probe, hart.running, hart.text_start});
+            next = &hart.pipeline.run_locally(core, {until, hart.next_probe, hart.running, hart.text_start});
             if (works_for_two_) hart.pipeline.share(before, now_);
         }
         if (next->op == Op::kTensix && worker_ != nullptr) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "assembler.h"
+#include "jit/riscv_compiler.h"
 #include "riscv/core.h"
 
 namespace ttcpu::test {
@@ -12,7 +13,7 @@ public:
 
     explicit HartRig(bool native, bool extensions = true, bool rounds_addresses = false)
         : memory(kMemoryBytes, *this),
-          cache(extensions, native),
+          cache(extensions, native ? jit::make_riscv_compiler() : nullptr),
           view(cache, memory),
           core(hart, memory, view, *this, {.local_bytes = 4096, .rounds_addresses = rounds_addresses, .tile = 0}) {}
 

@@ -1,9 +1,9 @@
-#include "riscv/x86_assembler.h"
+#include "jit/x86_assembler.h"
 
 #include <bit>
 #include <cstdlib>
 
-namespace ttcpu::riscv::x86 {
+namespace ttcpu::jit::x86 {
 namespace {
 
 constexpr bool fits_byte(i32 value) { return value >= -128 && value < 128; }
@@ -91,4 +91,4 @@ void Assembler::transfer(std::initializer_list<u8> opcode, Label to) {
     uses_.push_back({size(), to});
 }
 
-}  // namespace ttcpu::riscv::x86
+}  // namespace ttcpu::jit::x86

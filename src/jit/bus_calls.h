@@ -1,9 +1,13 @@
 // What native code calls to reach the bus. Each call returns a `Stop`, which is kNone to go on.
 #pragma once
 
+#include "jit/riscv_compiler.h"
 #include "riscv/execute.h"
 
-namespace ttcpu::riscv {
+namespace ttcpu::jit {
+
+using riscv::Core;
+using riscv::Stop;
 
 /// Exceptions cannot pass through native code.
 [[gnu::noinline, gnu::cold]] inline u32 note_thrown(Core& core) noexcept {
@@ -13,7 +17,9 @@ namespace ttcpu::riscv {
 
 constexpr u32 stop_unless(bool done) { return u32(done ? Stop::kNone : Stop::kStalled); }
 
-constexpr bool is_register_word(u32 address) { return address >= kLocalBase + kMostLocalBytes && address % 4 == 0; }
+constexpr bool is_register_word(u32 address) {
+    return address >= riscv::kLocalBase + riscv::kMostLocalBytes && address % 4 == 0;
+}
 
 /// `Usual::of(core)` gives the core's bus if it is of that class. If the class is final, its functions are inlined.
 template <class Usual>
@@ -28,7 +34,7 @@ struct CallsTo {
 
     [[gnu::flatten]] static u32 load_word(Core& core, u32 address, u32 rd) noexcept try {
         auto* const usual = is_register_word(address) ? Usual::of(core) : nullptr;
-        const Loaded loaded = usual != nullptr ? usual->load(core, address, 4) : load(core, address, 4);
+        const riscv::Loaded loaded = usual != nullptr ? usual->load(core, address, 4) : load(core, address, 4);
         if (loaded.done) core.hart->x[rd] = loaded.value;
         return stop_unless(loaded.done);
     } catch (...) {
@@ -45,4 +51,4 @@ struct CallsTo {
     static constexpr BusCalls kAll{push, load_word, store_word};
 };
 
-}  // namespace ttcpu::riscv
+}  // namespace ttcpu::jit

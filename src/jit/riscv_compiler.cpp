@@ -2,18 +2,26 @@
 //   rbx the hart (biased, so that each guest register has a short offset)   rbp the core   r12 L1
 //   r15 the guest address of the region   r14 the fuel, plus the offset of the pc in the region.
 // Straight-line code therefore does no accounting at all.
-#include "riscv/native_compiler.h"
+#include "jit/riscv_compiler.h"
 
 #include <bit>
 #include <functional>
 
-#include "riscv/bus_calls.h"
-#include "riscv/x86_assembler.h"
+#include "base/mapping.h"
+#include "jit/bus_calls.h"
+#include "jit/x86_assembler.h"
 
-namespace ttcpu::riscv {
+namespace ttcpu::jit {
 namespace {
 
-using namespace x86;  // NOLINT(google-build-using-namespace): register names
+using namespace riscv;  // NOLINT(google-build-using-namespace): all that is compiled
+using namespace x86;    // NOLINT(google-build-using-namespace): register names
+
+#if defined(__x86_64__)
+constexpr bool kHostIsX86 = true;
+#else
+constexpr bool kHostIsX86 = false;
+#endif
 
 constexpr size_t kCodeBytes = 512 << 20;  // small enough that it mostly lands where a direct call reaches the library
 constexpr i32 kHartBias = 64;
@@ -33,6 +41,11 @@ struct NoUsualBus {
     static Bus* of(Core& /*core*/) { return nullptr; }
 };
 
+/// Shared code that regions jump to. Each expects the next pc in eax; `leave` also a `Stop` in edx.
+struct Stubs {
+    const u8 *enter, *missing, *out_of_fuel, *leave, *leave_in_place;
+};
+
 constexpr Reg kSaved[] = {rbx, rbp, r12, r14, r15};  // an odd number keeps the stack aligned
 
 /// Jumps to the pc in eax. Each jump has a copy of its own, so that the processor can predict it.
@@ -49,8 +62,8 @@ void emit_lookup(Assembler& as, Label missing) {
     as.jump_through({rcx, offsetof(CodeView::Entry, native)});
 }
 
-NativeCompiler::Stubs emit_stubs(Assembler& as) {
-    NativeCompiler::Stubs stubs{};
+Stubs emit_stubs(Assembler& as) {
+    Stubs stubs{};
     const Label leave = as.new_label();
     stubs.enter = as.here();
     for (const Reg reg : kSaved) as.push(reg);
@@ -83,7 +96,7 @@ NativeCompiler::Stubs emit_stubs(Assembler& as) {
 
 class RegionCompiler {
 public:
-    RegionCompiler(Assembler& assembler, const NativeCompiler::Stubs& stubs, const Shortcuts& shortcuts, Region& region)
+    RegionCompiler(Assembler& assembler, const Stubs& stubs, const Shortcuts& shortcuts, Region& region)
         : as_(assembler),
           shortcuts_(shortcuts),
           region_(region),
@@ -423,30 +436,45 @@ private:
     std::vector<Cold> cold_;
 };
 
+class X86Compiler final : public Compiler {
+public:
+    explicit X86Compiler(Shortcuts shortcuts)
+        : shortcuts_(std::move(shortcuts)), code_(kCodeBytes, Mapping::Use::kCode) {
+        if (shortcuts_.bus.push == nullptr) shortcuts_.bus = CallsTo<NoUsualBus>::kAll;
+        Assembler assembler(code_.data());
+        stubs_ = emit_stubs(assembler);
+        append(assembler.finish());
+        stub_bytes_ = used_;
+    }
+
+    [[nodiscard]] NativeEntry entry() const override { return std::bit_cast<NativeEntry>(stubs_.enter); }
+
+    void compile(Region& region) override {
+        region.native = code_.data() + used_;
+        Assembler assembler(region.native);
+        RegionCompiler(assembler, stubs_, shortcuts_, region).compile();
+        append(assembler.finish());
+    }
+
+    void clear() override { used_ = stub_bytes_; }
+
+private:
+    void append(const std::vector<u8>& code) {
+        if (used_ + code.size() > code_.size()) fail(FaultKind::kHostResource, "compiled RISC-V code outgrew 512 MiB.");
+        std::memcpy(code_.data() + used_, code.data(), code.size());
+        used_ += round_up(u32(code.size()), 64);
+    }
+
+    Shortcuts shortcuts_;
+    Mapping code_;
+    Stubs stubs_{};
+    size_t used_ = 0, stub_bytes_ = 0;
+};
+
 }  // namespace
 
-NativeCompiler::NativeCompiler(Shortcuts shortcuts)
-    : shortcuts_(std::move(shortcuts)), code_(kCodeBytes, Mapping::Use::kCode) {
-    if (shortcuts_.bus.push == nullptr) shortcuts_.bus = CallsTo<NoUsualBus>::kAll;
-    Assembler assembler(code_.data());
-    stubs_ = emit_stubs(assembler);
-    append(assembler.finish());
-    stub_bytes_ = used_;
+std::unique_ptr<riscv::Compiler> make_riscv_compiler(Shortcuts shortcuts) {
+    return kHostIsX86 ? std::make_unique<X86Compiler>(std::move(shortcuts)) : nullptr;
 }
 
-NativeEntry NativeCompiler::entry() const { return std::bit_cast<NativeEntry>(stubs_.enter); }
-
-void NativeCompiler::append(const std::vector<u8>& code) {
-    if (used_ + code.size() > code_.size()) fail(FaultKind::kHostResource, "compiled RISC-V code outgrew 512 MiB.");
-    std::memcpy(code_.data() + used_, code.data(), code.size());
-    used_ += round_up(u32(code.size()), 64);
-}
-
-void NativeCompiler::compile(Region& region) {
-    region.native = code_.data() + used_;
-    Assembler assembler(region.native);
-    RegionCompiler(assembler, stubs_, shortcuts_, region).compile();
-    append(assembler.finish());
-}
-
-}  // namespace ttcpu::riscv
+}  // namespace ttcpu::jit

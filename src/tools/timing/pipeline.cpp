@@ -5,7 +5,7 @@ namespace ttcpu::timing {
 
 using riscv::Op;
 
-[[gnu::flatten]] const riscv::Instruction& Pipeline::sprint(riscv::Core& core, const Sprint& bounds) {
+[[gnu::flatten]] const riscv::Instruction& Pipeline::run_locally(riscv::Core& core, const Bounds& bounds) {
     riscv::Hart& hart = *core.hart;
     const riscv::Instruction* next = &core.next_instruction();
     const u32 region = core.window.start, region_bytes = core.window.bytes;

@@ -7,7 +7,7 @@
 
 #include "base/types.h"
 
-namespace ttcpu::riscv::x86 {
+namespace ttcpu::jit::x86 {
 
 enum Reg : u8 { rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15 };
 enum class Condition : u8 {
@@ -99,4 +99,4 @@ private:
     std::vector<Use> uses_;
 };
 
-}  // namespace ttcpu::riscv::x86
+}  // namespace ttcpu::jit::x86

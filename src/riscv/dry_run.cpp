@@ -1,4 +1,4 @@
-#include "riscv/what_if.h"
+#include "riscv/dry_run.h"
 
 #include "riscv/execute.h"
 
@@ -8,9 +8,9 @@ namespace {
 constexpr u32 kMostSteps = 96, kMostStepsBetweenReads = 32, kPassesOfACountingPoll = 3;
 constexpr u32 kFirstCounter = 0xFFB2'0000, kCounterBytes = 0x6'0000;  // the NoC interfaces and the streams
 
-class Supposition {
+class DryRun {
 public:
-    Supposition(Core& core, u32 address, u32 value, u32 first_data)
+    DryRun(Core& core, u32 address, u32 value, u32 first_data)
         : core_(core),
           x_(core.hart->x),
           pc_(core.hart->pc),
@@ -94,7 +94,7 @@ private:
 
 bool would_wait(Core& core, u32 address, u32 value, u32 first_data) {
     try {
-        return Supposition(core, address, value, first_data).waits();
+        return DryRun(core, address, value, first_data).waits();
     } catch (const Fault&) {  // it would get as far as the fault
         return false;
     }
