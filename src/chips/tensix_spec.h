@@ -21,7 +21,7 @@ struct ThreadConfigLayout {
     static constexpr u8 kAbsent = 0xFF;
     u8 words, no_implied_format, address_mode_base, src_set, keep_valid, fidelity_base;
     u8 src_modes, src_mode_stride, dst_modes, bias_modes, pack_modes, unpack_context, force_fp16;
-    u8 stack_step, auto_sync, stream_selectors;
+    u8 stack_step, auto_sync, stream_selectors, vector_format;
 };
 
 struct TensixSpec {
@@ -30,6 +30,7 @@ struct TensixSpec {
     u8 address_mode_bits;     // in matrix and vector instructions
     u8 mop_count_bits;        // of template 1's loops
     u8 src_conditions_shift;  // STALLWAIT's four conditions on the Src banks
+    u8 vector_condition_bit;  // and its condition on the vector unit
     u8 mutexes;
     u8 packers;                    // a single packer has four read ports instead
     u8 wide_tileize_row;           // datums in a row of a tileizing unpack, for formats of 16 bits or more
@@ -74,10 +75,12 @@ inline constexpr TensixSpec kBlackholeTensix{
                       .force_fp16 = 55,
                       .stack_step = 36,
                       .auto_sync = 56,
-                      .stream_selectors = 59},
+                      .stream_selectors = 59,
+                      .vector_format = 4},
     .address_mode_bits = 3,
     .mop_count_bits = 10,
     .src_conditions_shift = 5,
+    .vector_condition_bit = 11,
     .mutexes = 5,
     .packers = 1,
     .wide_tileize_row = 32,
@@ -122,10 +125,12 @@ inline constexpr TensixSpec kWormholeTensix{
                       .force_fp16 = 56,
                       .stack_step = ThreadConfigLayout::kAbsent,
                       .auto_sync = ThreadConfigLayout::kAbsent,
-                      .stream_selectors = ThreadConfigLayout::kAbsent},
+                      .stream_selectors = ThreadConfigLayout::kAbsent,
+                      .vector_format = ThreadConfigLayout::kAbsent},
     .address_mode_bits = 2,
     .mop_count_bits = 7,
     .src_conditions_shift = 8,
+    .vector_condition_bit = 14,
     .mutexes = 8,
     .packers = 4,
     .wide_tileize_row = 16,

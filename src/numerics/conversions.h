@@ -2,6 +2,7 @@
 #pragma once
 
 #include "numerics/formats.h"
+#include "numerics/rounding_noise.h"
 
 namespace ttcpu {
 
@@ -47,6 +48,7 @@ struct PackConversion {
     Encoding encoding;
     u8 datum_bits;
     bool flushes_late;
+    RoundingNoise *early_noise, *block_noise;  // for a conversion that rounds stochastically
 };
 
 constexpr u32 kMostPackedRows = 4;

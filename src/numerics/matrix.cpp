@@ -15,13 +15,18 @@ struct Sum {
 i32 shift_rounded(i32 value, i32 by) { return by > 30 ? 0 : i32((2 * i64(value) + (i64{1} << by)) >> (by + 1)); }
 i32 with_sign(u32 word, i32 magnitude) { return i32(word) < 0 ? -magnitude : magnitude; }
 
+i32 round_result(const MatrixMode& mode, u32 magnitude, i32 dropped_bits) {
+    if (mode.noise == nullptr) return shift_rounded(i32(magnitude), dropped_bits);
+    return i32((magnitude + mode.noise->below_bit(u32(dropped_bits))) >> dropped_bits);
+}
+
 u32 normalise(const MatrixMode& mode, i32 total, i32 common) {
     if (total == 0) return 0;
     const u32 sign = u32(total) & kSignBit, magnitude = u32(std::abs(total));
     const bool half = mode.style == MatrixStyle::kNarrowExponent && !mode.wide_dst;
     const i32 narrow_mantissa_bits = half ? 10 : 7, mantissa_bits = mode.wide_dst ? 23 : narrow_mantissa_bits;
     const i32 top = i32(std::bit_width(magnitude)) - 1, drop = top - mantissa_bits;
-    const i32 significand = drop > 0 ? shift_rounded(i32(magnitude), drop) : i32(magnitude << -drop);
+    const i32 significand = drop > 0 ? round_result(mode, magnitude, drop) : i32(magnitude << -drop);
     i32 exponent = common + top - 23 + (significand >> (mantissa_bits + 1));
     if (mode.errata && total == -1) exponent = common + 4;  // counting the leading ones of -1 goes wrong
     if (exponent <= 0) return 0;
@@ -33,6 +38,7 @@ u32 accumulate(const MatrixMode& mode, Sum first, Sum second, u32 old) {
     const auto old_exponent = i32(exponent_of(old));
     const i32 common = std::max({first.exponent, second.exponent, old_exponent});
     if (common <= 0) return 0;
+    // For a 16-bit Dst the manual rounds a term once. ttsim, whose bits the tests hold, rounds it twice.
     const auto align = [&](i32 value, i32 exponent) {
         const i32 aligned = shift_rounded(value, common - exponent);
         return mode.wide_dst ? aligned : shift_rounded(aligned, 13) * 8192;

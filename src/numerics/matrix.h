@@ -3,6 +3,7 @@
 #pragma once
 
 #include "numerics/formats.h"
+#include "numerics/rounding_noise.h"
 
 namespace ttcpu {
 
@@ -16,6 +17,7 @@ struct MatrixMode {
     bool wide_dst;   // Dst holds 32-bit words, not 16-bit cells
     bool flushes_b;  // SrcB's denormals are zero, as SrcA's always are
     bool errata;
+    RoundingNoise* noise;  // if results are rounded stochastically, which only the definition does
 
     /// What to take from the sum of two exponents to get that of their product in Dst.
     [[nodiscard]] constexpr i32 product_bias() const {

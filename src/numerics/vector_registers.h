@@ -32,6 +32,7 @@ struct VectorRegisters {
     LaneFlags flags;
     Lanes enabled, unmasked;  // from the flags and the rows' masks; from those masks alone
     Lanes config, prng;
+    Lanes last_rotated;  // what SFPSHFT2 last rotated, on a chip whose shift leaks it
     std::array<LaneFlags, kStackDepth> stack;
     std::array<Lanes, 9> macro_config;  // four templates, four sequences and the rest
     u32 depth;

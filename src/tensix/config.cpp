@@ -32,10 +32,19 @@ void store_config(Coprocessor& tensix, u32 bank, u32 index, u32 value) {
     if (tensix.config[bank][index] != value && shapes_pack_plans(layout, index)) tensix.derived.planned_packers = 0;
     tensix.config[bank][index] = value;
     if (index >= layout.first_global) tensix.config[1 - bank][index] = value;
-    if (index == layout.prng_seed) seed(tensix.vector, value);
+    if (index != layout.prng_seed) return;
+    seed(tensix.vector, value);
+    seed_rounding(tensix, value);
 }
 
 }  // namespace
+
+/// Tiles differ even under one seed, so that their errors are independent.
+void seed_rounding(Coprocessor& tensix, u32 seed) {
+    const u64 state = u64{tensix.tile} << 33 | seed;
+    tensix.matrix_noise = {state};
+    tensix.pack_noise = {state | u64{1} << 32};
+}
 
 void Coprocessor::write_config(u32 bank, u32 index, u32 value) {
     if (index != kStateReset) return store_config(*this, bank, checked_index(*this, index), value);
@@ -57,6 +66,8 @@ void decode_settings(const TensixSpec& spec, Thread& thread) {
     settings.address_mode_base = read(at.address_mode_base, 0) & 1;
     settings.implied_format = {!flag(read(at.no_implied_format, 1), 0), !flag(read(at.no_implied_format + 1, 1), 0)};
     settings.force_fp16 = flag(thread.config[at.force_fp16], 0);
+    settings.has_vector_format = flag(read(at.vector_format, 0), 0);
+    settings.vector_format = Format(field(read(at.vector_format, 0), 1, 4));
 }
 
 bool setc16(Coprocessor& tensix, Thread& thread, u32 word) {

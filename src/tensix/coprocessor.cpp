@@ -31,6 +31,7 @@ Coprocessor::Coprocessor(const TensixSpec& chip, const Kernels& simd, WatchedMem
         decode_settings(spec, threads[n]);
     }
     power_on(vector, spec.first_generation_errata);
+    seed_rounding(*this, 0);
 }
 
 void Coprocessor::transfer(Archive& archive) {

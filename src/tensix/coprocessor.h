@@ -179,7 +179,7 @@ private:
     bool issue_slowly(Thread& thread, u32 word);
 };
 
-/// Lets as many cycles pass as what the thread has scheduled with SFPLOADMACRO still needs.
+/// Lets cycles pass until all that the thread has scheduled with SFPLOADMACRO has run, or waits for instructions.
 void finish_macros(Coprocessor& tensix, u32 thread);
 
 }  // namespace ttcpu::tensix

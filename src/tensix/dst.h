@@ -45,6 +45,9 @@ public:
         return locate(rows);
     }
 
+    /// What the rows hold, defined or not.
+    const u8* contents(DstRows rows) { return locate(rows); }
+
     [[nodiscard]] bool is_defined(DstRows rows) const { return (undefined_[rows.group()] & rows.bits()) == 0; }
     [[nodiscard]] bool is_cleared(DstRows rows) const { return (~undefined_[rows.group()] & rows.bits()) == 0; }
     void define(DstRows rows) { undefined_[rows.group()] &= u16(~rows.bits()); }

@@ -23,7 +23,7 @@ namespace {
 }
 
 const MatrixKernels* fast_kernels(const Coprocessor& tensix, const MatrixMode& mode) {
-    return mode.style == MatrixStyle::kWideExponent ? tensix.kernels.matrix : nullptr;
+    return mode.style == MatrixStyle::kWideExponent && mode.noise == nullptr ? tensix.kernels.matrix : nullptr;
 }
 
 u32 face_row_of(const Thread& thread) {
@@ -35,7 +35,7 @@ u32 face_row_of(const Thread& thread) {
 void multiply_block(Coprocessor& tensix, const Thread& thread, const MatrixMode& mode, DstRows rows) {
     const u32 a_row = face_row_of(thread), b_row = thread.src_row[1].value & 0x38;
     const WordRow *a = tensix.src[0].rows(a_row), *b = tensix.src[1].rows(b_row);
-    u8* const dst = tensix.dst.for_updating(rows);
+    u8* const dst = accumulator(tensix, thread, rows);
     if (const MatrixKernels* fast = fast_kernels(tensix, mode))
         return fast->multiply(mode, {tensix.src[0].rows(0), tensix.src[1].rows(0), a_row, b_row, rows.count},
                               product_cache(tensix), dst);
@@ -44,14 +44,14 @@ void multiply_block(Coprocessor& tensix, const Thread& thread, const MatrixMode&
 
 bool multiply(Coprocessor& tensix, Thread& thread, u32 word, u32 rows, bool broadcasts) {
     if (!has_operands(tensix)) return false;
-    const MatrixMode mode = matrix_mode(tensix, thread);
+    const MatrixMode mode = arithmetic_mode(tensix, thread);
     const u32 first = dst_row_of(tensix, thread, word);
     if (!broadcasts) {
         multiply_block(tensix, thread, mode, {first & (0 - rows), rows, mode.wide_dst});
     } else {
         for (u32 i = 0; i < rows; i += 2)
             multiply_row(mode, tensix.src[0].rows(face_row_of(thread)), *tensix.src[1].rows(thread.src_row[1].value),
-                         tensix.dst.for_updating({(first & ~6U) + i, 1, mode.wide_dst}));
+                         accumulator(tensix, thread, {(first & ~6U) + i, 1, mode.wide_dst}));
     }
     finish_with_src(tensix, thread, word);
     return true;
@@ -78,7 +78,7 @@ bool mvmul(Coprocessor& tensix, Thread& thread, u32 word) {
 
 [[gnu::flatten]] u32 multiply_many(Coprocessor& tensix, Thread& thread, std::span<const u32> words) {
     if (!has_operands(tensix)) return 0;
-    MatrixMode mode = matrix_mode(tensix, thread);
+    MatrixMode mode = arithmetic_mode(tensix, thread);
     const MatrixKernels* const fast = fast_kernels(tensix, mode);
     if (fast == nullptr) return 0;
     ProductCache& cache = product_cache(tensix);
@@ -90,7 +90,7 @@ bool mvmul(Coprocessor& tensix, Thread& thread, u32 word) {
         product.a_row = face_row_of(thread);
         product.b_row = thread.src_row[1].value & 0x38;
         fast->multiply(mode, product, cache,
-                       tensix.dst.for_updating({dst_row_of(tensix, thread, word) & ~7U, 8, mode.wide_dst}));
+                       accumulator(tensix, thread, {dst_row_of(tensix, thread, word) & ~7U, 8, mode.wide_dst}));
         finish_with_src(tensix, thread, word);
         apply_matrix_address_mode(tensix, thread, word);
         ++done;
@@ -113,13 +113,13 @@ bool gapool(Coprocessor& tensix, Thread& thread, u32 word) {
     const Elementwise sum = word >> 24 == 0x28 ? Elementwise::kAdd : Elementwise::kSubtract;
     const ElementwiseOp op{multiplies ? Elementwise::kMultiply : sum, multiplies || flag(word, 21), flag(word, 20),
                            flag(word, 19)};
-    const MatrixMode mode = matrix_mode(tensix, thread);
+    const MatrixMode mode = arithmetic_mode(tensix, thread);
     const DstRows rows{dst_row_of(tensix, thread, word) & ~7U, 8, mode.wide_dst};
     const MatrixKernels* const fast = fast_kernels(tensix, mode);
     (fast != nullptr ? fast->combine : combine_rows)(
         mode, op, tensix.src[0].rows(thread.src_row[0].value & 0x38),
         tensix.src[1].rows(thread.src_row[1].value & (op.broadcasts_row ? 0x3F : 0x38)),
-        op.accumulates ? tensix.dst.for_updating(rows) : tensix.dst.for_overwriting(rows));
+        op.accumulates ? accumulator(tensix, thread, rows) : tensix.dst.for_overwriting(rows));
     finish_with_src(tensix, thread, word);
     apply_matrix_address_mode(tensix, thread, word);
     return true;

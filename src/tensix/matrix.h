@@ -30,4 +30,21 @@ inline bool has_operands(const Coprocessor& tensix) { return tensix.src[0].can_r
     return mode;
 }
 
+/// The mode of an instruction that multiplies or adds.
+[[gnu::always_inline]] inline MatrixMode arithmetic_mode(Coprocessor& tensix, const Thread& thread) {
+    const AluConfig alu{tensix.config_of(thread)};
+    refuse_if(alu.changes_operand_widths(), Missing::kOperandWidths);
+    MatrixMode mode = matrix_mode(tensix, thread);
+    if (alu.stochastic_matrix()) mode.noise = &tensix.matrix_noise;
+    return mode;
+}
+
+/// Rows that arithmetic adds to. Those that ZEROACC has made undefined are zero, unless that is turned off.
+[[gnu::always_inline]] inline u8* accumulator(Coprocessor& tensix, const Thread& thread, DstRows rows) {
+    if (!AluConfig{tensix.config_of(thread)}.shows_undefined_dst()) [[likely]]
+        return tensix.dst.for_updating(rows);
+    refuse_if(tensix.spec.first_generation_errata && !tensix.dst.is_defined(rows), Missing::kUndefinedDstOperand);
+    return tensix.dst.for_overwriting(rows);
+}
+
 }  // namespace ttcpu::tensix

@@ -89,8 +89,9 @@ bool gmpool(Coprocessor& tensix, Thread& thread, u32 word) {
     const DstRows rows{dst_row_of(tensix, thread, word) & ~3U, 4, mode.wide_dst};
     const WordRow* const face = tensix.src[0].rows(thread.src_row[0].value & 0x30);
     const WordRow& scales = *tensix.src[1].rows(thread.src_row[1].value & 0x38);
-    const bool starts_lowest = !tensix.dst.is_defined({rows.first, 1, rows.wide});
-    u8* const dst = tensix.dst.for_updating(rows);
+    const bool starts_lowest = !tensix.dst.is_defined({rows.first, 1, rows.wide}) &&
+                               !AluConfig{tensix.config_of(thread)}.shows_undefined_dst();
+    u8* const dst = accumulator(tensix, thread, rows);
 
     WordRow maxima = read_row(dst, rows.wide);
     for (u32& maximum : maxima) maximum = starts_lowest ? ~0U : maximum;

@@ -38,7 +38,7 @@ void move_to_dst(Coprocessor& tensix, Thread& thread, u32 word, const WordRow* f
         write_datums<u32>(tensix, tensix.dst.for_overwriting(rows), count,
                           [&](u32 n, u32) { return datum(n) | (to_low_half ? raw_from_cell(cell(n)) : 0); });
     } else if (to_low_half) {
-        write_datums<u32>(tensix, tensix.dst.for_updating(rows), count,
+        write_datums<u32>(tensix, accumulator(tensix, thread, rows), count,
                           [&](u32 n, u32 old) { return (old & kBf16Mask) | raw_from_cell(cell(n)); });
     } else if (has_wide_exponent(format) && blocked_columns(tensix.vector) == 0) {
         tensix.kernels.narrow_rows(from, count, flushes, reinterpret_cast<CellRow*>(tensix.dst.for_overwriting(rows)));
@@ -54,13 +54,36 @@ Format move_format(Coprocessor& tensix, const Thread& thread, u32 file) {
     return tensix.src[file].format[tensix.src[file].matrix_bank];
 }
 
-void clear_sixteen_rows(Coprocessor& tensix, const Thread& thread, u32 block, bool wide, bool reverts) {
-    const u32 access = tensix.spec.config.dst_access;
-    const u32 blocks = wide ? 32 : 64, offset = thread.settings.dst_offset + thread.dst_row.value;
-    // Blackhole counts from the half of Dst that the thread is working in, unless told otherwise.
-    if (access != 0 && !flag(tensix.config[0][access], 3) && (offset & (wide ? 768 : 512)) != 0) block += blocks / 2;
-    for (u32 row = 16 * block; row < 16 * (block + 1) && block < blocks; row += 8)
-        reverts ? tensix.dst.define({row, 8, wide}) : tensix.dst.undefine({row, 8, wide});
+void clear_one_row(Coprocessor& tensix, const Thread& thread, u32 row, bool asks_for_words) {
+    if (tensix.spec.second_generation) return tensix.dst.undefine({row, 1, asks_for_words});
+    const AluConfig alu{tensix.config_of(thread)};
+    const DstRows rows{row, 1, alu.fp32_dst() || alu.integer_math()};
+    tensix.dst.undefine(rows);
+    // A hardware bug clears the 16-bit row of that number too, if it lies in another quarter of Dst.
+    const DstRows narrow{row, 1, false};
+    if (narrow.group() / (Dst::kGroups / 4) != rows.group() / (Dst::kGroups / 4)) tensix.dst.undefine(narrow);
+}
+
+/// The block of 16 rows that ZEROACC's immediate names, if any. `row` is the one that its one-row mode would clear.
+std::optional<u32> block_to_clear(const Coprocessor& tensix, u32 immediate, u32 row, bool wide) {
+    constexpr u32 kNoBlock = 0xFF;  // TT-Metal's way to apply an address mode alone
+    const u32 access = tensix.spec.config.dst_access, blocks = wide ? 32 : 64;
+    if (access == 0) return u8(immediate) < blocks ? std::optional<u32>(u8(immediate)) : std::nullopt;
+    if (immediate == kNoBlock) return std::nullopt;
+    // Blackhole counts from the half of Dst that holds `row`, unless told otherwise.
+    const bool in_upper_half = !flag(tensix.config[0][access], 3) && row >= 16 * blocks / 2;
+    return (immediate + (in_upper_half ? blocks / 2 : 0)) % blocks;
+}
+
+void clear_sixteen_rows(Coprocessor& tensix, std::optional<u32> block, bool wide, bool reverts) {
+    if (!block) return;
+    for (const u32 row : {16 * *block, 16 * *block + 8}) {
+        if (reverts) {
+            tensix.dst.define({row, 8, wide});
+        } else {
+            tensix.dst.undefine({row, 8, wide});
+        }
+    }
 }
 
 }  // namespace
@@ -120,7 +143,9 @@ bool movd2src(Coprocessor& tensix, Thread& thread, u32 word) {
     const bool low_half = flag(word, 23);
     const DstRows rows{dst_row_of(tensix, thread, word) & (0 - count), count, matrix_mode(tensix, thread).wide_dst};
     require_defined(rows.wide || (!low_half && format != Format::kTf32), "A move reads 32 bits from a 16-bit Dst.");
-    const u8* const from = tensix.dst.for_reading(rows, tensix.derived.scratch);
+    const u8* const from = AluConfig{tensix.config_of(thread)}.shows_undefined_dst()
+                               ? tensix.dst.contents(rows)
+                               : tensix.dst.for_reading(rows, tensix.derived.scratch);
     const auto from_cell = [&](u32 cell) {
         return has_wide_exponent(format) ? cell << 16 : src_from_fp16(fp16_from_cell(cell));
     };
@@ -159,13 +184,15 @@ bool shiftxb(Coprocessor& tensix, Thread& thread, u32 word) {
 }
 
 bool zeroacc(Coprocessor& tensix, Thread& thread, u32 word) {
-    const bool wide = flag(word, 21) || (tensix.spec.second_generation && flag(word, 18));
+    const bool wide = flag(word, tensix.spec.second_generation ? 18 : 21);
     const bool reverts = flag(word, tensix.spec.second_generation ? 17 : 18);
-    const u32 mode = field(word, 19, 2);
-    require_defined(!reverts || mode == 1, "ZEROACC cannot bring rows back in this mode.");
+    const u32 mode = field(word, 19, tensix.spec.second_generation ? 3 : 2), row = dst_row_of(tensix, thread, word);
+    require_defined(mode < 4, "ZEROACC has no such mode.");
+    require_defined(!reverts || (mode == 1 && tensix.spec.second_generation),
+                    "ZEROACC cannot bring rows back in this mode.");
     switch (mode) {
-        case 0: tensix.dst.undefine({dst_row_of(tensix, thread, word), 1, matrix_mode(tensix, thread).wide_dst}); break;
-        case 1: clear_sixteen_rows(tensix, thread, field(word, 0, 8), wide, reverts); break;
+        case 0: clear_one_row(tensix, thread, row, wide); break;
+        case 1: clear_sixteen_rows(tensix, block_to_clear(tensix, field(word, 0, 10), row, wide), wide, reverts); break;
         case 2: tensix.dst.undefine_groups(flag(word, 0) ? Dst::kGroups / 2 : 0, Dst::kGroups / 2); return true;
         default: tensix.dst.undefine_groups(0, Dst::kGroups); return true;
     }

@@ -16,7 +16,7 @@ const PackPlan& plan_of(Coprocessor& tensix, const Thread& thread, u32 context) 
     Derived& derived = tensix.derived;
     const u32 slot = 4 * thread.settings.bank + context;
     if (!flag(derived.planned_packers, slot)) {
-        derived.pack_plans[slot] = plan_pack(tensix.spec, tensix.config_of(thread), context);
+        derived.pack_plans[slot] = plan_pack(tensix.spec, tensix.config_of(thread), context, tensix.pack_noise);
         derived.planned_packers |= 1U << slot;
     }
     return derived.pack_plans[slot];

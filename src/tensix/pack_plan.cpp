@@ -84,7 +84,7 @@ void plan_limits(PackConversion& plan, const AluConfig& alu, Format intermediate
 
 }  // namespace
 
-PackPlan plan_pack(const TensixSpec& spec, const Config& config, u32 packer) {
+PackPlan plan_pack(const TensixSpec& spec, const Config& config, u32 packer, RoundingNoise& noise) {
     const ConfigLayout& layout = spec.config;
     const AluConfig alu{config};
     const u32* const shared = &config[layout.packer];
@@ -113,6 +113,8 @@ PackPlan plan_pack(const TensixSpec& spec, const Config& config, u32 packer) {
     conversion.integer_shift = flag(config[layout.int_descale], 0) ? config[layout.int_descale_values] & 31 : 0;
     conversion.encoding = encoding_of(out, spec.second_generation && flag(config[section + 7], 23));
     conversion.datum_bits = u8(datum_bits(out));
+    if (alu.stochastic_early_pack()) conversion.early_noise = &noise;
+    if (alu.stochastic_block_pack() && is_block_float(out)) conversion.block_noise = &noise;
     const bool narrow_in = conversion.reading == Reading::kNarrowExponent;
     conversion.flushes_late =
         !conversion.rounds && !is_integer(out) &&

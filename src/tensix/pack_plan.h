@@ -5,7 +5,7 @@
 namespace ttcpu::tensix {
 
 /// Resolves the configuration of one of Wormhole's four packers, or of one of the four contexts of Blackhole's.
-PackPlan plan_pack(const TensixSpec& spec, const Config& config, u32 packer);
+PackPlan plan_pack(const TensixSpec& spec, const Config& config, u32 packer, RoundingNoise& noise);
 
 /// Words of the registers that all packers share, from ConfigLayout::packer.
 namespace pack_registers {

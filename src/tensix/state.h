@@ -1,6 +1,7 @@
 // All that the Tensix coprocessor remembers: plain data.
 #pragma once
 
+#include "numerics/rounding_noise.h"
 #include "numerics/vector_registers.h"
 #include "tensix/dst.h"
 
@@ -58,7 +59,8 @@ struct Frontend {
 /// What STALLWAIT or SEMWAIT left in the wait gate. It holds back some units until its conditions are met.
 struct Wait {
     u16 blocked_units;  // none when nothing is awaited
-    u16 src_conditions;
+    u8 src_conditions;
+    bool for_macros;  // until all that SFPLOADMACRO has scheduled has run
     u8 empty_semaphores, full_semaphores;
 };
 
@@ -72,6 +74,8 @@ struct ThreadSettings {
     u8 bank, fidelity_base, keep_valid, address_mode_base;
     std::array<bool, 2> implied_format;
     bool force_fp16;
+    bool has_vector_format;  // which SFPLOAD then takes in place of SrcB's
+    Format vector_format;
 };
 
 struct Thread {
@@ -131,7 +135,7 @@ struct MacroSchedule {
     u32 now;
     u8 product_lreg;
     u8 thread;  // whose instructions count as cycles; the others' do not run at their real times
-    bool has_product, active;
+    bool has_product, product_was_issued, active;
 };
 
 struct State {
@@ -143,6 +147,7 @@ struct State {
     bool polls_memory;               // one of those waits for L1 to change
     std::array<Packer, 4> packers;
     std::array<u8, 2> pack_context;
+    RoundingNoise matrix_noise, pack_noise;  // one each, so that the order of the threads changes no bit
     MacroSchedule macros;
     VectorRegisters vector;
     std::array<SrcFile, 2> src;

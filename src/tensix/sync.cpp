@@ -32,6 +32,7 @@ bool Coprocessor::must_wait(const Wait& wait) const {
         if (flag(wait.empty_semaphores, n) && semaphores[n].value == 0) return true;
         if (flag(wait.full_semaphores, n) && semaphores[n].value >= semaphores[n].most) return true;
     }
+    if (wait.for_macros && macros.active) return true;
     if (wait.src_conditions == 0) return false;
     const u32 met = u32(src[0].can_fill()) | u32(src[1].can_fill()) << 1 | u32(src[0].can_read()) << 2 |
                     u32(src[1].can_read()) << 3;
@@ -58,7 +59,9 @@ void Coprocessor::change_semaphores(u32 mask, int by) {
 }
 
 bool stallwait(Coprocessor& tensix, Thread& thread, u32 word) {
-    return latch(tensix, thread, word, {.src_conditions = u8(field(word, tensix.spec.src_conditions_shift, 4))});
+    return latch(tensix, thread, word,
+                 {.src_conditions = u8(field(word, tensix.spec.src_conditions_shift, 4)),
+                  .for_macros = flag(word, tensix.spec.vector_condition_bit) && tensix.macros.thread == thread.index});
 }
 
 bool semwait(Coprocessor& tensix, Thread& thread, u32 word) {

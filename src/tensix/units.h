@@ -25,6 +25,8 @@ Handler vector_handler(VectorOpcode opcode, bool second_generation);
 
 void decode_settings(const TensixSpec& spec, Thread& thread);
 
+void seed_rounding(Coprocessor& tensix, u32 seed);
+
 /// One cycle in which no vector instruction is issued.
 void pass_macro_cycle(Coprocessor& tensix);
 
@@ -38,11 +40,16 @@ struct AluConfig {
     [[nodiscard]] Format pack_format() const {
         return Format(flag(words[0], 14) ? field(words[0], 10, 4) : field(words[1], 25, 4));
     }
+    [[nodiscard]] bool stochastic_matrix() const { return flag(words[1], 0); }
+    [[nodiscard]] bool stochastic_early_pack() const { return flag(words[1], 1); }
+    [[nodiscard]] bool stochastic_block_pack() const { return flag(words[1], 2); }
+    [[nodiscard]] bool changes_operand_widths() const { return field(words[1], 13, 2) != 0; }  // GS_LF, Bfp8_HF
     [[nodiscard]] bool is_unsigned(u32 file) const { return flag(words[1], 15 + file); }
     [[nodiscard]] bool fp32_dst() const { return flag(words[1], 29); }
     [[nodiscard]] bool fp32_vector() const { return flag(words[1], 30); }
     [[nodiscard]] bool integer_math() const { return flag(words[1], 31); }
     [[nodiscard]] bool flushes_src() const { return !flag(words[2], 0); }
+    [[nodiscard]] bool shows_undefined_dst() const { return flag(words[2], 1); }  // Zero_Flag_disabled_dst
     [[nodiscard]] u32 relu_mode() const { return field(words[2], 2, 2); }
     [[nodiscard]] u32 relu_threshold() const { return field(words[2], 6, 16); }
     [[nodiscard]] u32 dst_base() const { return words[6]; }

@@ -44,12 +44,29 @@ u32 stack_address(Coprocessor& tensix, Thread& thread, u32 word, bool stores) {
     return address % Dst::kRows;
 }
 
+/// The other formats still add the stack pointer's two low bits.
+u32 row_address(Coprocessor& tensix, const Thread& thread, u32 word) {
+    const u32 base = tensix.spec.config.stack_base;
+    return dst_row_of(tensix, thread, word + (base != 0 ? (thread.stack_row + tensix.config_of(thread)[base]) % 4 : 0));
+}
+
+/// SrcB's format, or for a load the thread's own.
+DstFormat sixteen_bit_format(const Thread& thread, const AluConfig& alu, bool stores) {
+    bool is_bf16 = has_wide_exponent(alu.src_format(1));
+    if (thread.settings.has_vector_format) [[unlikely]] {
+        refuse_if(stores && has_wide_exponent(thread.settings.vector_format) != is_bf16, Missing::kStoreFormatOverride);
+        is_bf16 = has_wide_exponent(thread.settings.vector_format);
+    }
+    return is_bf16 ? DstFormat::kBf16 : DstFormat::kFp16;
+}
+
 [[gnu::always_inline]] inline VectorOp transfer(Coprocessor& tensix, Thread& thread, u32 word, VectorOpcode opcode,
-                                                u32 vd) {
+                                                u32 vd, bool is_macro) {
     const bool stores = opcode == VectorOpcode::kStore;
     const DstFormat format = resolve_format(tensix, thread, field(word, 16, 4), stores);
-    const u32 address =
-        format == DstFormat::kInt32All ? stack_address(tensix, thread, word, stores) : dst_row_of(tensix, thread, word);
+    const u32 address = format == DstFormat::kInt32All ? stack_address(tensix, thread, word, stores)
+                                                       : row_address(tensix, thread, word);
+    if (is_macro) vd |= address % 2 * 4;
     const VectorOp op{.immediate = u16(address), .vd = u8(vd), .mode = u8(format)};
     tensix.macros.active ? issue_beside_macros(tensix, opcode, op) : execute_vector(tensix, opcode, op);
     apply_address_mode(thread, field(word, 0, 16) >> (16 - tensix.spec.address_mode_bits), false);
@@ -59,7 +76,7 @@ u32 stack_address(Coprocessor& tensix, Thread& thread, u32 word, bool stores) {
 template <VectorOpcode kOpcode>
 bool load_or_store(Coprocessor& tensix, Thread& thread, u32 word) {
     if (!becomes_template(tensix.vector, field(word, 20, 4), word)) {
-        transfer(tensix, thread, word, kOpcode, field(word, 20, 4));
+        transfer(tensix, thread, word, kOpcode, field(word, 20, 4), false);
     } else if (tensix.macros.active) {
         issue_beside_macros(tensix, VectorOpcode::kNop, {});
     }
@@ -72,7 +89,7 @@ DstFormat resolve_format(Coprocessor& tensix, const Thread& thread, u32 code, bo
     auto format = DstFormat(code);
     if (format == DstFormat::kFromSrcB) {
         const AluConfig alu{tensix.config_of(thread)};
-        if (!alu.fp32_vector()) return has_wide_exponent(alu.src_format(1)) ? DstFormat::kBf16 : DstFormat::kFp16;
+        if (!alu.fp32_vector()) return sixteen_bit_format(thread, alu, stores);
         format = DstFormat::kFp32;
     }
     if (tensix.spec.second_generation) return format;
@@ -120,8 +137,7 @@ bool sfpstore(Coprocessor& tensix, Thread& thread, u32 word) {
 }
 
 bool sfploadmacro(Coprocessor& tensix, Thread& thread, u32 word) {
-    const VectorOp load =
-        transfer(tensix, thread, word, VectorOpcode::kLoad, field(word, 0, 1) << 2 | field(word, 20, 2));
+    const VectorOp load = transfer(tensix, thread, word, VectorOpcode::kLoad, field(word, 20, 2), true);
     schedule_macro(tensix, thread, field(word, 22, 2), load, field(word, 16, 4));
     return true;
 }

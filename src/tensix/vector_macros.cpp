@@ -41,6 +41,8 @@ constexpr auto kSubUnitOf = [] {
 
 constexpr u64 slot_bit(u32 sub_unit, u32 delay) { return u64{1} << (8 * sub_unit + delay); }
 
+constexpr u64 kDueNow = 0x0101'0101;
+
 u32 misc_of(const Coprocessor& tensix) { return tensix.vector.macro_config[VectorRegisters::kMacroMisc][0]; }
 
 bool counts_instructions(const Coprocessor& tensix) {
@@ -66,6 +68,19 @@ void land(Coprocessor& tensix, u32 lreg, const MacroSchedule::LateWrite& write) 
     tensix.kernels.merge_lanes(write.value, write.lanes, tensix.vector.lreg[lreg]);
 }
 
+/// An issued instruction waits for the product of the one issued before it. No other pair does.
+[[gnu::noinline]] void run_after_product(Coprocessor& tensix, const Entry& entry, MacroSchedule::LateWrite* write) {
+    MacroSchedule& schedule = tensix.macros;
+    const Lanes old = tensix.vector.lreg[schedule.product_lreg];
+    land(tensix, schedule.product_lreg, schedule.product);
+    if (write == nullptr) {  // the last one of its cycle
+        schedule.has_product = false;
+        return run(tensix, entry);
+    }
+    run_late(tensix, entry, *write);
+    tensix.vector.lreg[schedule.product_lreg] = old;
+}
+
 void run_cycle(Coprocessor& tensix, const Entry* issued, bool counts_down) {
     MacroSchedule& schedule = tensix.macros;
     const SubUnit issued_to = issued != nullptr ? kSubUnitOf[size_t(issued->opcode)] : kLoader;
@@ -76,21 +91,31 @@ void run_cycle(Coprocessor& tensix, const Entry* issued, bool counts_down) {
     };
     const Entry *const simple = due(kSimple), *const multiply = due(kMultiplier), *const round = due(kRounder);
     const Entry *const store = due(kStorer), *const load = due(kLoader);
-    schedule.occupied &= ~u64{0x0101'0101};
+    schedule.occupied &= ~kDueNow;
 
     // The simple sub-unit goes last, as it alone changes the lane flags.
-    MacroSchedule::LateWrite loaded, product, rounded;
-    if (store != nullptr) run(tensix, *store);
-    if (load != nullptr) run_late(tensix, *load, loaded);
-    if (multiply != nullptr) run_late(tensix, *multiply, product);
-    if (round != nullptr) run_late(tensix, *round, rounded);
-    if (simple != nullptr) run(tensix, *simple);
+    MacroSchedule::LateWrite loaded, product, rounded, stored;
+    const Entry* const waiting = schedule.has_product && schedule.product_was_issued ? issued : nullptr;
+    const auto start = [&](const Entry* entry, MacroSchedule::LateWrite& write) __attribute__((always_inline)) {
+        if (entry == nullptr) return;
+        if (entry == waiting) return run_after_product(tensix, *entry, entry == simple ? nullptr : &write);
+        if (&write == &stored) return run(tensix, *entry);
+        run_late(tensix, *entry, write);
+    };
+    start(store, stored);
+    start(load, loaded);
+    start(multiply, product);
+    start(round, rounded);
+    start(simple, stored);
 
     if (schedule.has_product) land(tensix, schedule.product_lreg, schedule.product);
-    schedule.has_product = multiply != nullptr && multiply != issued;
+    // An issued product is held back only if something scheduled for the next cycle could see that.
+    const bool is_followed = counts_down && (schedule.occupied >> 1 & kDueNow) != 0;
+    schedule.has_product = multiply != nullptr && (multiply != issued || is_followed);
     if (schedule.has_product) {
         schedule.product = product;
         schedule.product_lreg = multiply->op.vd;
+        schedule.product_was_issued = multiply == issued;
     } else if (multiply != nullptr) {
         land(tensix, multiply->op.vd, product);
     }
@@ -102,6 +127,7 @@ void run_cycle(Coprocessor& tensix, const Entry* issued, bool counts_down) {
         schedule.now = (schedule.now + 1) % MacroSchedule::kSlots;
     }
     schedule.active = schedule.occupied != 0 || schedule.has_product;
+    if (!schedule.active && tensix.threads[schedule.thread].wait.for_macros) tensix.conditions_changed();
 }
 
 VectorOpcode opcode_of_template(const Coprocessor& tensix, u32 choice) {
@@ -122,7 +148,10 @@ void issue_beside_macros(Coprocessor& tensix, VectorOpcode opcode, VectorOp op) 
 void pass_macro_cycle(Coprocessor& tensix) { run_cycle(tensix, nullptr, !counts_instructions(tensix)); }
 
 void finish_macros(Coprocessor& tensix, u32 thread) {
-    while (tensix.macros.active && tensix.macros.thread == thread) run_cycle(tensix, nullptr, true);
+    const MacroSchedule& schedule = tensix.macros;
+    while (schedule.active && schedule.thread == thread &&
+           (schedule.has_product || (schedule.occupied & kDueNow) != 0 || !counts_instructions(tensix)))
+        pass_macro_cycle(tensix);
 }
 
 void schedule_macro(Coprocessor& tensix, const Thread& thread, u32 index, VectorOp load, u32 load_format_code) {
@@ -132,7 +161,8 @@ void schedule_macro(Coprocessor& tensix, const Thread& thread, u32 index, Vector
 #pragma GCC unroll 4
     for (u32 sub_unit = 0; sub_unit < MacroSchedule::kSubUnits; ++sub_unit) {
         const u32 bits = field(sequence, 8 * sub_unit, 8), choice = field(bits, 0, 3), delay = field(bits, 3, 3);
-        // The manual has even an empty choice drop what was due then, but TT-Metal's FP32 reciprocal needs it kept.
+        // Even an empty choice drops what was due then, unless its delay is zero.
+        if (delay != 0) schedule.occupied &= ~slot_bit(sub_unit, delay);
         if (choice == 0) continue;
         VectorOpcode opcode = opcode_of_template(tensix, choice);
         VectorOp op{};
@@ -157,8 +187,8 @@ void schedule_macro(Coprocessor& tensix, const Thread& thread, u32 index, Vector
         entry.op = op;
         entry.opcode = opcode;
         schedule.occupied |= slot_bit(sub_unit, delay);
-        schedule.active = true;
     }
+    schedule.active = schedule.occupied != 0 || schedule.has_product;
 }
 
 }  // namespace ttcpu::tensix

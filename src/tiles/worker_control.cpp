@@ -12,12 +12,12 @@ constexpr u32 kPcSnapshots = 0xFFB1'3138, kSharedLocalRams = 0xFFB1'4000;
 
 // Offsets of control registers.
 constexpr u32 kConfigReadAddress = 0x58, kArrayCommand = 0x64, kArrayData = 0x6C, kConfigReadData = 0x78;
-constexpr u32 kBusControl = 0x54, kBusData = 0x5C, kResetPcs = 0x228;
+constexpr u32 kBusControl = 0x54, kBusData = 0x5C, kFeatureDisable = 0x68, kResetPcs = 0x228;
 
 /// Those that only hold what is written: selectors, reset addresses, and tuning of clocks and caches.
 constexpr bool only_holds(u32 offset) {
     constexpr u32 kOffsets[] = {
-        kBusControl, kConfigReadAddress, 0x60, kArrayCommand, 0x68, 0x70, 0x74, 0x7C, 0x1D0, 0x1E0, 0x1E4};
+        kBusControl, kConfigReadAddress, 0x60, kArrayCommand, kFeatureDisable, 0x70, 0x74, 0x7C, 0x1D0, 0x1E0, 0x1E4};
     return std::ranges::count(kOffsets, offset) != 0 || (offset >= 0x220 && offset <= 0x248);
 }
 
@@ -76,6 +76,7 @@ void Worker::write_own(u32 address, u32 value, Origin /*origin*/) {
     if (u8* const word = shared_local_ram(address)) return write_as(word, value);
     if (address == kMoverCommand) return command_mover(value);
     if (address == kControlBase + kBusData) return;  // harts store here only to order their accesses
+    refuse_if(address == kControlBase + kFeatureDisable && value != 0, Missing::kFeatureDisable);
     if (only_holds(address - kControlBase)) {
         state_.control[(address - kControlBase) / 4] = value;
     } else if ((address - kMoverBase) / 4 < state_.mover.size()) {

@@ -154,5 +154,91 @@ TEST_P(Matrix, AWordOfDstIsTwoCellsEightRowsApart) {
     EXPECT_EQ(dst<u32>(9, 2), 0xC000'1234U);
 }
 
+struct ZeroAcc : Matrix {
+    static constexpr u32 kSixteenRows = 1 << 19;
+
+    /// The 16-bit rows that are undefined after `word`, at this offset into Dst.
+    std::vector<u32> cleared_by(u32 word, u32 offset) {
+        std::vector<u32> rows;
+        for (u32 row = 0; row < tensix::Dst::kRows; ++row) tensix.dst.define({row, 1, false});
+        run({setc16(1, offset), op(ZEROACC, word)});
+        for (u32 row = 0; row < tensix::Dst::kRows; ++row)
+            if (!tensix.dst.is_defined({row, 1, false})) rows.push_back(row);
+        return rows;
+    }
+    u32 block_cleared_by(u32 block, u32 offset) { return cleared_by(kSixteenRows | block, offset).at(0) / 16; }
+};
+TTCPU_ON_BOTH_CHIPS(ZeroAcc);
+
+// The first five are what Tenstorrent measured on a p150: llk_math_eltwise_binary.h.
+TEST_P(ZeroAcc, BlackholePicksTheHalfByTheSumOfOffsetAndBlock) {
+    const u32 half = is_blackhole() ? 32 : 0;
+    EXPECT_EQ(block_cleared_by(31, 480), 31U);
+    EXPECT_EQ(block_cleared_by(31, 488), 31 + half);
+    EXPECT_EQ(block_cleared_by(31, 496), 31 + half);
+    EXPECT_EQ(block_cleared_by(15, 496), 15U);
+    EXPECT_EQ(block_cleared_by(16, 496), 16 + half);
+    EXPECT_EQ(block_cleared_by(40, 512), is_blackhole() ? 8U : 40U);
+    configure(6, 512);  // DEST_REGW_BASE
+    EXPECT_EQ(block_cleared_by(1, 0), 1 + half);
+}
+
+TEST_P(ZeroAcc, BlockFFIsNone) {
+    EXPECT_EQ(cleared_by(kSixteenRows | 0xFF, 0), std::vector<u32>{});
+    EXPECT_EQ(cleared_by(kSixteenRows | 0xFF, 512), std::vector<u32>{});
+}
+
+TEST_P(ZeroAcc, OneRowGoesByTheInstructionOnBlackholeAndByTheFormatOnWormhole) {
+    using Rows = std::vector<u32>;
+    const u32 words = is_blackhole() ? 1 << 18 : 1 << 21;
+    EXPECT_EQ(cleared_by(words | 4, 64), is_blackhole() ? Rows{132} : Rows{68});
+    use_fp32_dst();
+    EXPECT_EQ(cleared_by(4, 64), is_blackhole() ? Rows{68} : Rows{132});
+    EXPECT_EQ(cleared_by(4, 128), is_blackhole() ? Rows{132} : Rows({132, 260}));  // Wormhole's erratum
+}
+
+TEST_P(ZeroAcc, ModesThatTheManualLeavesOpenAreFaults) {
+    EXPECT_EQ(fault_from(op(ZEROACC, is_blackhole() ? 4 << 19 : kSixteenRows | 1 << 18)),
+              FaultKind::kUndefinedBehaviour);
+}
+
+TEST_P(Matrix, UndefinedRowsShowTheirContentsWhenTheZeroFlagIsDisabled) {
+    give(one, one);
+    set_dst(0, 0, bf16(5));
+    push(op(ZEROACC, 3 << 19));
+    configure_bits(2, 1 << 1);
+    push(op(MOVD2B, 8 << 17));
+    EXPECT_EQ(src(1, 8, 0), bits_of(5));
+    if (is_blackhole()) {
+        push(op(ELWMUL));
+        EXPECT_EQ(cell(0, 0), bf16(6));
+    } else {
+        EXPECT_EQ(fault_from(op(ELWMUL)), FaultKind::kUnimplemented);
+    }
+}
+
+TEST_P(Matrix, OtherOperandWidthsAreRefused) {
+    give(one, one);
+    for (const u32 bit : {13, 14}) {
+        configure(1, merge_bits(3 << 13, 1 << bit, tensix.config[0][1]));
+        EXPECT_EQ(fault_from(op(MVMUL)), FaultKind::kUnimplemented);
+    }
+}
+
+// The products sum to 8191 / 1024, which is just under half a unit of the accumulator. Rounded once, as in the manual,
+// it would vanish. As in ttsim it becomes a unit, and so a tie for Dst's last bit with the other group's three units.
+TEST_P(Matrix, ATermIsRoundedTwiceForASixteenBitDst) {
+    give([](u32 row, u32) { return row < 4 || row == 8 ? 1.0F
+                                   : row == 4          ? 0x1.Fp-1F
+                                   : row == 5          ? 0x1.Fp-6F
+                                                       : 0; },
+         [](u32, u32 column) { return column < 4    ? 1.75F
+                                      : column == 8 ? 48.0F
+                                                    : 1.0F; });
+    set_dst(0, 0, bf16(0x1p14F));
+    push(op(MVMUL));
+    EXPECT_EQ(cell(0, 0), bf16(0x1p14F) + 1);
+}
+
 }  // namespace
 }  // namespace ttcpu::test

@@ -164,6 +164,23 @@ TEST_P(Vector, TheStackOfFlagsHoldsEight) {
     EXPECT_EQ(fault_from(op(SFPPUSHC)), FaultKind::kUndefinedBehaviour);
 }
 
+TEST_P(Vector, WormholeShiftsInWhatItLastRotated) {
+    run({sfp(SFPSHFT2, 0, kLaneTimesTwo, 0, 3), sfp(SFPSHFT2, 0, kOne, 1, 4)});
+    EXPECT_EQ(lreg(1)[8], is_blackhole() ? 0U : 30U);
+    EXPECT_EQ(lreg(1)[9], bits_of(1));
+    run({sfp(SFPSHFT2, 0, kZero, kZero, 3), sfp(SFPSHFT2, 0, kOne, 1, 4)});  // the manual's way round
+    EXPECT_EQ(lreg(1)[8], 0U);
+}
+
+TEST_P(Vector, BlackholesThreadCanChooseTheFormatOfALoad) {
+    configure(1, u32(Format::kFp16) << 21);
+    set_dst(0, 0, u16(cell_from_fp16(0x3C00)));
+    run({setc16(4, u32(Format::kBf16) << 1 | 1), sfp_transfer(SFPLOAD, 0, 0, 0)});
+    EXPECT_EQ(lreg(0)[0], is_blackhole() ? cell_from_fp16(0x3C00) << 16 : bits_of(1));
+    if (!is_blackhole()) return;
+    EXPECT_EQ(fault_from(sfp_transfer(SFPSTORE, 0, 0, 0)), FaultKind::kUnimplemented);
+}
+
 struct LoadMacro : Vector {
     // A sequence's byte for one sub-unit.
     static constexpr u32 kStore = 3, kTemplate = 4, kToLReg16 = 0x40;
@@ -216,6 +233,45 @@ TEST_P(LoadMacro, AMacroThatStoresNothingLeavesAnEarlierStoreScheduled) {
     push(sfp_transfer(SFPLOADMACRO, 4 | 2, kBf16, 4));  // macro 1, whose sequence is empty
     idle(2);
     EXPECT_EQ(cell(0, 0), bf16(7));
+}
+
+TEST_P(LoadMacro, AnEmptyChoiceWithADelayCancelsWhatWasDueThen) {
+    define(0, 0, kStore | delay(2));
+    lreg(0).fill(delay(1) << 24);
+    run({sfp_wide(SFPCONFIG, 0, 5, 0), macro(1, 0)});
+    lreg(1).fill(bits_of(7));
+    push(macro(4 | 2, 4));
+    idle(3);
+    EXPECT_EQ(cell(0, 0), bf16(1));
+}
+
+TEST_P(LoadMacro, OnlyAnIssuedInstructionWaitsForAnIssuedProduct) {
+    define(0, 0, kStore | delay(1));
+    run({macro(1, 4), sfp_wide(SFPMULI, bf16(3), 1, 0), sfp(SFPMOV, 0, 1, 2, 0)});
+    EXPECT_EQ(cell(4, 0), bf16(5));
+    EXPECT_EQ(lreg(2)[0], bits_of(15));
+    run({macro(1, 8), sfp_wide(SFPMULI, bf16(3), 1, 0), sfp_wide(SFPMULI, bf16(2), 1, 0)});
+    EXPECT_EQ(cell(8, 0), bf16(9));
+    EXPECT_EQ(lreg(1)[0], bits_of(54));
+}
+
+TEST_P(LoadMacro, ADelayThatCountsInstructionsOutlastsAWait) {
+    push(sfp(SFPMOV, 0, 0, 12, 1));
+    define(kTemplate, 0, kStore | delay(2));
+    push(sfp_wide(SFPCONFIG, 0x800 | kBf16, 8, 1));
+    run({macro(1, 0), op(STALLWAIT, 1 << 15 | (is_blackhole() ? 1 << 11 : 1 << 14))});
+    EXPECT_EQ(cell(0, 0), bf16(1));
+    EXPECT_FALSE(tensix.is_idle(0));
+    idle(3);
+    EXPECT_EQ(cell(0, 0), bf16(-1));
+    EXPECT_TRUE(tensix.is_idle(0));
+}
+
+TEST_P(LoadMacro, TheAddressInDstGivesTheHighBitOfVd) {
+    define(0, 0, 0);
+    run({setc16(1, 1), macro(1, 4), macro(2, 7)});
+    EXPECT_EQ(lreg(5)[0], bits_of(5));
+    EXPECT_EQ(lreg(2)[0], bits_of(9));
 }
 
 TEST_P(LoadMacro, AnotherThreadDoesNotMoveTheSchedule) {

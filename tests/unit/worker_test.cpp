@@ -145,6 +145,14 @@ TEST_P(Faults, AnIllegalInstructionNamesItsPlace) {
     EXPECT_EQ(fault.pc, pc);
 }
 
+TEST_P(Faults, DbgFeatureDisableCanOnlyBeCleared) {
+    program.store(0xFFB1'2068, 0);
+    const u32 pc = program.store(0xFFB1'2068, 1 << 11);
+    const Fault fault = fault_from(program);
+    EXPECT_EQ(fault.kind, FaultKind::kUnimplemented);
+    EXPECT_EQ(fault.pc, pc);
+}
+
 TEST_P(Faults, NcriscCannotIssueTensixInstructions) {
     Program code(kResetPc[kNcrisc]);
     code.tensix(op(NOP));

@@ -9,7 +9,7 @@ constexpr u32 kNarrowRebias = kFp16Rebias << 23, kLeastNarrowNormal = kNarrowReb
 constexpr u32 least(u32 a, u32 b) { return a < b ? a : b; }
 
 /// The stages of a packer, over the datums of a few rows. Their number is fixed, so that no loop needs a tail.
-template <u32 kCount>
+template <u32 kCount, bool kMayBeStochastic>
 class Pipeline {
 public:
     explicit Pipeline(const PackConversion& conversion) : how_(conversion) {}
@@ -23,6 +23,12 @@ public:
     }
 
 private:
+    /// What to add to a magnitude to round it, before the bits of the mask `dropped` are cut.
+    static u32 bias(RoundingNoise* noise, u32 dropped) {
+        if (kMayBeStochastic && noise != nullptr) return noise->next() & dropped;
+        return (dropped + 1) / 2;
+    }
+
     template <class Change>
     void change(Change changed) {
         for (u32& word : words_) word = changed(word);
@@ -46,28 +52,31 @@ private:
     }
 
     void read_floats(const void* dst) {
-        const u32 kept = how_.kept_bits, half = (0 - kept) / 2;
+        const u32 kept = how_.kept_bits;
         if (!how_.rounds) return take_words(dst, [&](u32 word) { return word & kept; });
         const auto rounded = [&](u32 word) {
-            return (word & kSignBit) | ((least(word & ~kSignBit, kExponentMask) + half) & kept);
+            return (word & kSignBit) |
+                   ((least(word & ~kSignBit, kExponentMask) + bias(how_.early_noise, ~kept)) & kept);
         };
         if (how_.from_words) return take<u32>(dst, [&](u32 word) { return flush_to_plus_zero(rounded(word)); });
         take<u16>(dst, [&](u32 cell) { return rounded(flush_to_plus_zero(cell << 16)); });
     }
 
     void read_halves(const void* dst) {
-        const u32 kept = how_.kept_bits, half = how_.rounds ? (0 - kept) / 2 : 0;
+        const u32 kept = how_.kept_bits, dropped = how_.rounds ? ~kept : 0;
         const u32 floor = how_.rounds ? kHiddenBit : 0;
         take<u16>(dst, [&](u32 cell) {
             const u32 word = src_from_fp16(fp16_from_cell(cell));
-            const u32 magnitude = least((word & ~kSignBit) + half, 0x0FFF'FFFF) & kept;
+            const u32 magnitude = least((word & ~kSignBit) + bias(how_.early_noise, dropped), 0x0FFF'FFFF) & kept;
             return magnitude < floor ? 0 : (word & kSignBit) | (magnitude != 0 ? magnitude + kNarrowRebias : 0);
         });
     }
 
     void read(const void* dst) {
         const u32 shift = how_.integer_shift;
-        const auto descaled = [&](u32 word) { return ((word & ~kSignBit) + (1U << shift >> 1)) >> shift; };
+        const auto descaled = [&](u32 word) {
+            return ((word & ~kSignBit) + bias(how_.early_noise, low_mask(shift))) >> shift;
+        };
         switch (how_.reading) {
             case Reading::kWideExponent: return read_floats(dst);
             case Reading::kNarrowExponent: return read_halves(dst);
@@ -90,6 +99,13 @@ private:
         if (how_.relu_mode == 3) change([&](u32 word) { return word >> 13 > threshold >> 13 ? threshold : word; });
     }
 
+    /// Seven bits of an 8-bit significand whose exponent is `below` the shared one.
+    [[nodiscard]] u32 to_shared_exponent(u32 significand, u32 below) const {
+        if (!kMayBeStochastic || how_.block_noise == nullptr) return ((significand >> least(below, 8)) + 1) >> 1;
+        const u32 dropped = least(below + 1, 31);
+        return (significand + how_.block_noise->below_bit(dropped)) >> dropped;
+    }
+
     void write_blocks(u8* __restrict data, u8* __restrict exponents) {
         const u32 bits = how_.datum_bits;
         for (u32 row = 0; row < kCount / kRowDatums; ++row) {
@@ -102,7 +118,7 @@ private:
             for (u32 j = 0; j < kRowDatums; ++j) {
                 const u32 exponent = exponent_of(words[j]),
                           significand = field(words[j], 16, 7) | (exponent != 0 ? 128 : 0);
-                const u32 magnitude = least(((significand >> least(top - exponent, 8)) + 1) >> 1, 127) >> (8 - bits);
+                const u32 magnitude = least(to_shared_exponent(significand, top - exponent), 127) >> (8 - bits);
                 words[j] = magnitude != 0 ? magnitude | words[j] >> 31 << (bits - 1) : 0;  // -0 would mean -infinity
             }
         }
@@ -146,7 +162,8 @@ private:
 /// BF16 from a 16-bit Dst, which is most of what is packed, can stay in narrow lanes.
 bool only_cleans_cells(const PackConversion& how) {
     return how.encoding == Encoding::kBf16 && how.reading == Reading::kWideExponent && !how.from_words && how.rounds &&
-           how.kept_bits == kBf16Mask && how.relu_mode == 0 && how.least_magnitude == 0 && !how.flushes_late;
+           how.kept_bits == kBf16Mask && how.relu_mode == 0 && how.least_magnitude == 0 && !how.flushes_late &&
+           how.early_noise == nullptr;
 }
 
 void clean_cells(const u16* __restrict cells, u32 rows, u8* __restrict data) {
@@ -156,16 +173,20 @@ void clean_cells(const u16* __restrict cells, u32 rows, u8* __restrict data) {
     }
 }
 
+bool is_stochastic(const PackConversion& how) { return how.early_noise != nullptr || how.block_noise != nullptr; }
+
 [[gnu::noinline]] void run_pipeline(const PackConversion& conversion, const void* dst, u32 rows, u8* data,
                                     u8* exponents) {
     const size_t in_bytes = conversion.from_words ? 64 : 32, out_bytes = size_t{2} * conversion.datum_bits;
     const auto* const from = static_cast<const u8*>(dst);
     u32 row = 0;
-    for (; row + kMostPackedRows <= rows; row += kMostPackedRows)
-        Pipeline<kMostPackedRows * kRowDatums>(conversion)
+    for (; row + kMostPackedRows <= rows && !is_stochastic(conversion); row += kMostPackedRows)
+        Pipeline<kMostPackedRows * kRowDatums, false>(conversion)
             .run(from + row * in_bytes, data + row * out_bytes, exponents + row);
+    for (; row < rows && !is_stochastic(conversion); ++row)
+        Pipeline<kRowDatums, false>(conversion).run(from + row * in_bytes, data + row * out_bytes, exponents + row);
     for (; row < rows; ++row)
-        Pipeline<kRowDatums>(conversion).run(from + row * in_bytes, data + row * out_bytes, exponents + row);
+        Pipeline<kRowDatums, true>(conversion).run(from + row * in_bytes, data + row * out_bytes, exponents + row);
 }
 
 void encode(const PackConversion& conversion, const void* dst, u32 rows, u8* data, u8* exponents) {

@@ -64,12 +64,16 @@ void sfpshft2(VectorRegisters& r, VectorOp op) {
     switch (op.mode) {
         case 1: std::memcpy(moved.data(), &r.lreg[0][kRowLanes], 4 * (kLanes - kRowLanes)); [[fallthrough]];
         case 0: return shift_registers(r, moved);
-        case 2: return shift_registers(r, rotated_in_rows(c));
+        case 2:
         case 3:
+            moved = rotated_in_rows(c);
+            if (r.errata) r.last_rotated = moved;
+            if (op.mode == 2) return shift_registers(r, moved);
+            return set_lreg(r, op.vd, [&](u32 n) { return moved[n]; });
         case 4:
             moved = rotated_in_rows(c);
-            // Wormhole shifts in what an earlier rotation left; software must treat that lane as undefined.
-            for (u32 n = 0; n < kLanes && op.mode == 4; n += kRowLanes) moved[n] = 0;
+            // Zeros are shifted in, but on Wormhole what the last rotation brought round: a hardware bug.
+            for (u32 n = 0; n < kLanes; n += kRowLanes) moved[n] = r.last_rotated[n];
             return set_lreg(r, op.vd, [&](u32 n) { return moved[n]; });
         case 5: return set_lreg(r, op.vd, [&](u32 n) { return shifted(b[n], c[n]); });
         case 6: return set_lreg(r, op.vd, [&](u32 n) { return shifted(b[n], u32(sign_extend(op.immediate, 12))); });

@@ -177,6 +177,10 @@ private:
         if (semaphores != 0) {
             wait = for_tensix_semaphore(u32(std::countr_zero(semaphores)),
                                         thread.wait.empty_semaphores != 0 ? "to rise" : "to fall");
+        } else if (thread.wait.for_macros && tensix.macros.active) {
+            wait = {Cause::kOther,
+                    "waits for the vector unit, in which SFPLOADMACRO has left instructions whose delay counts "
+                    "further vector instructions. Put enough SFPNOPs after the last SFPLOADMACRO."};
         } else if (hart_ == metal::kPacker) {
             wait = {Cause::kOther, "waits in the coprocessor."};
         } else {
