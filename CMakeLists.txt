@@ -19,10 +19,11 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 find_package(Threads REQUIRED)
 find_path(FMT_INCLUDE_DIR fmt/format.h PATH_SUFFIXES cmeel.prefix/include REQUIRED)
+find_path(JSON_INCLUDE_DIR nlohmann/json.hpp PATH_SUFFIXES nlohmann_json/include REQUIRED)
 
 add_library(ttcpu_options INTERFACE)
 target_include_directories(ttcpu_options INTERFACE src)
-target_include_directories(ttcpu_options SYSTEM INTERFACE ${FMT_INCLUDE_DIR})
+target_include_directories(ttcpu_options SYSTEM INTERFACE ${FMT_INCLUDE_DIR} ${JSON_INCLUDE_DIR})
 # The card's arithmetic is exact only if the compiler fuses no multiply with an add.
 target_compile_options(ttcpu_options INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -ffp-contract=off -fno-trapping-math -fno-math-errno)

@@ -14,7 +14,7 @@ CLANG_FORMAT ?= clang-format-19
 RUN_CLANG_TIDY ?= run-clang-tidy-19
 CXX_FILES = $(shell find bench examples python src tests tools -name .venv -prune -o -name '*.[ch]' -print -o -name '*.[ch]pp' -print)
 CONFIGURE_TESTS = cmake -S . -G Ninja -DTTCPU_TESTS=ON --log-level=WARNING \
-	-DCMAKE_PREFIX_PATH="$(CURDIR)/.venv/lib/python3.12/site-packages/cmeel.prefix"
+	-DCMAKE_PREFIX_PATH="$(CURDIR)/.venv/lib/python3.12/site-packages"
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 
 .PHONY: help setup build demo test test-sanitizers test-neon test-sweep bench coverage lint lint-cpp lint-python

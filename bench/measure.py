@@ -46,7 +46,9 @@ class Card:
         return {name: self.library.ttcpu_counter(name.encode()) for name in COUNTERS} if self.library else {}
 
     def simd(self) -> str | None:
-        return self.library.ttcpu_simd_path().decode() if self.library else None
+        return (
+            self.library.ttcpu_simd_path(os.environ.get("TTCPU_SIMD", "").encode()).decode() if self.library else None
+        )
 
 
 def typical(device: ttnn.Device, operate: Callable[[], Any], reference: Any, pcc: float | None, repeat: int) -> Record:

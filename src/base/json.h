@@ -1,28 +1,28 @@
-// The little JSON that the library writes, for python/ttcpu to read.
+// The library and python/ttcpu speak JSON. The header is slow to parse, so other headers take only json_fwd.hpp.
 #pragma once
 
-#include "base/fault.h"
+#include <nlohmann/json.hpp>
+#include <optional>
 
-namespace ttcpu::json {
+namespace ttcpu {
 
-inline std::string quoted(std::string_view text) {
-    std::string result = "\"";
-    for (const char letter : text)
-        result += letter == '"' || letter == '\\' || u8(letter) < ' ' ? formatted("\\u{:04x}", u32(letter))
-                                                                      : std::string(1, letter);
-    return result + '"';
-}
+using Json = nlohmann::json;
+
+/// A file's name need not be UTF-8, and must not stop a report.
+inline std::string text_of(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 template <class Range, class Convert>
-std::string list(const Range& items, Convert convert) {
-    std::string result;
-    for (const auto& item : items) result += (result.empty() ? "" : ",") + convert(item);
-    return "[" + result + "]";
+Json list_of(const Range& items, Convert convert) {
+    Json list = Json::array();
+    for (const auto& item : items) list.push_back(convert(item));
+    return list;
 }
 
-template <class Range>
-std::string numbers(const Range& values) {
-    return list(values, [](u32 value) { return std::to_string(value); });
+/// Nothing for null.
+template <class Value>
+std::optional<Value> optional_of(const Json& value) {
+    if (value.is_null()) return std::nullopt;
+    return value.get<Value>();
 }
 
-}  // namespace ttcpu::json
+}  // namespace ttcpu

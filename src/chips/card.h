@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "chips/chip_spec.h"
@@ -41,9 +40,5 @@ struct Card {
     u32 pci_devices = 1;  // the first chips; the host reaches the others over Ethernet
     std::vector<Link> links;
 };
-
-/// `harvest` is empty for the product's own grid, "none" for the full one, or NoC 0 lines such as "3,12".
-/// Cards of one chip are known by name. Any other needs its `wiring`, as python/ttcpu/_cards/cluster.py writes it.
-Card choose_card(std::string_view name, std::string_view harvest, std::string_view wiring = {});
 
 }  // namespace ttcpu

@@ -7,6 +7,7 @@
 #include "host/free_clock.h"
 #include "host/host_writer.h"
 #include "host/page_warmer.h"
+#include "host/requests.h"
 #include "host/supervisor.h"
 #include "tools/metal/host_hooks.h"
 
@@ -162,14 +163,13 @@ void libttsim_init() {
     libttsim_exit();
     library.owner = getpid();
     reporting([] {
-        const ToolSettings tools = tool_settings_from_environment();
-        const Settings settings = settings_from_environment();
+        const auto [settings, tools, clock_is_free] = read_configuration();
         library.machine = new Machine(settings, library.host);
         library.supervisor.attach(*library.machine, tools);
         std::call_once(library.watches_process, watch_process, tools);
         if (settings.threads > 1 && metal::listen_for_channels())
             library.host.warmer = std::make_unique<PageWarmer>(metal::host_memory_at);
-        if (clock_is_free()) library.free_clock = std::make_unique<FreeClock>(tick_freely);
+        if (clock_is_free) library.free_clock = std::make_unique<FreeClock>(tick_freely);
     });
     library.time_inside = {};
 }
@@ -217,21 +217,19 @@ void ttcpu_follow_host_waits() {
     metal::listen_for_waits([] { libttsim_clock(1); });
 }
 
-const char* ttcpu_simd_path() {
-    return reporting([] { return name_of(settings_from_environment().simd).data(); });
+/// The path that this name, or an empty one, leads to on this processor. Null if there is none.
+const char* ttcpu_simd_path(const char* name) {
+    try {
+        return name_of(choose_simd_path(name)).data();
+    } catch (const Fault&) {
+        return nullptr;
+    }
 }
 
-/// For python/ttcpu alone: see Supervisor::answer. The answer lasts until the thread asks again.
-const char* ttcpu_tool_request(const char* text) {
+/// For python/ttcpu alone. The answer lasts until the thread asks again.
+const char* ttcpu_request(const char* text) {
     thread_local std::string answer;
-    const std::string_view request = text, verb = request.substr(0, request.find(' '));
-    const std::string argument(request.substr(std::min(verb.size() + 1, request.size())));
-    if (verb == "operation") {  // it comes with every operation, and must not wait for the card
-        library.supervisor.name_operations(u32(std::strtoul(argument.c_str(), nullptr, 10)),
-                                           argument.substr(argument.find(' ') + 1));
-        return "";
-    }
-    answer = urgently([&] { return library.supervisor.answer(verb, argument); });
+    answer = ending_on_fault([&] { return answer_request(text, library.supervisor, urgently<std::function<void()>>); });
     return answer.c_str();
 }
 

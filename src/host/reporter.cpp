@@ -22,7 +22,7 @@ Report::Report(const std::vector<Finding>& findings, const Layout* layout, bool 
 
 bool Report::show() const {
     std::fflush(nullptr);
-    const auto status = run_script("TTCPU_REPORTER_SCRIPT", {}, json_, stream_);
+    const auto status = run_script("report", {}, json_, stream_).status;
     if (status == kShowedNoError || status == kShowedError) return status == kShowedError;
     dprintf(stream_, "%s", bare_text_.c_str());
     return has_error_;

@@ -246,48 +246,37 @@ void Supervisor::switch_timing() {
     tools_->timing.reset();
 }
 
-/// The answer to `start` is the reason why it cannot be done, if there is one.
-std::string Supervisor::answer_profiler(std::string_view request) {
-    if (request == "take") return launches_.take_json();
-    if (request == "start") {
-        if (machine_ != nullptr && !tools_)
-            return "it needs the installed ttnn's TT-Metal, in a version that tt-cpu knows";
-        const ToolSettings chosen = machine_ != nullptr ? settings_ : tool_settings_from_environment();
-        if (chosen.checks || chosen.checks_numerics || chosen.shuffle_seed || chosen.gdb_port)
-            return "the timing model sets the schedule, so it cannot run with --check, --check-numerics, --shuffle or "
-                   "--gdb";
-        ++open_profiles_;
-    } else if (open_profiles_ != 0) {
-        --open_profiles_;
-    }
+std::string Supervisor::start_profile() {
+    if (machine_ != nullptr && !tools_) return "it needs the installed ttnn's TT-Metal, in a version that tt-cpu knows";
+    const ToolSettings chosen = machine_ != nullptr ? settings_ : read_configuration().tools;
+    if (chosen.checks || chosen.checks_numerics || chosen.shuffle_seed || chosen.gdb_port)
+        return "the timing model sets the schedule, so it cannot run with --check, --check-numerics, --shuffle or "
+               "--gdb";
+    ++open_profiles_;
     switch_timing();
     return "";
 }
 
-std::string Supervisor::answer(std::string_view request, const std::string& argument) {
-    if (request == "survive") {
-        survival_signal_ = argument.empty() ? std::nullopt : std::optional(std::stoi(argument));
-        threads_of_shell_ = python::thread_count();
-    } else if (request == "profile") {
-        return answer_profiler(argument);
-    } else if (request == "stream") {
-        stream_ = std::stoi(argument);
-    } else if (request == "failed") {
-        has_shown_error_ = true;
-    } else if (request == "timeout") {
-        time_left_ = argument.empty() ? std::nullopt : std::optional(Seconds(std::stod(argument)));
-    } else if (request == "findings") {
-        const std::vector<Finding> findings = findings_.take_news();
-        findings_.clear();
-        findings_debugged_ = 0;
-        return as_json(findings, layout(), false);
-    } else if (request == "non-finite") {
-        return as_json(tools_ && tools_->checker ? tools_->checker->take_non_finite() : std::vector<Finding>{},
-                       layout(), false);
-    } else {
-        fail(FaultKind::kBadSetting, "there is no request '{}'.", request);
-    }
-    return "";
+void Supervisor::stop_profile() {
+    if (open_profiles_ != 0) --open_profiles_;
+    switch_timing();
+}
+
+void Supervisor::survive(std::optional<int> signal) {
+    survival_signal_ = signal;
+    threads_of_shell_ = python::thread_count();
+}
+
+std::string Supervisor::take_findings() {
+    const std::vector<Finding> findings = findings_.take_news();
+    findings_.clear();
+    findings_debugged_ = 0;
+    return as_json(findings, layout(), false);
+}
+
+std::string Supervisor::take_non_finite() {
+    if (!tools_ || !tools_->checker) return as_json({}, layout(), false);
+    return as_json(tools_->checker->take_non_finite(), layout(), false);
 }
 
 }  // namespace ttcpu

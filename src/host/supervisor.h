@@ -6,9 +6,9 @@
 
 #include <chrono>
 
+#include "host/configuration.h"
 #include "host/interruptions.h"
 #include "host/reporter.h"
-#include "host/settings.h"
 #include "tools/check/checker.h"
 #include "tools/gdb/session.h"
 #include "tools/hang/rescue.h"
@@ -34,7 +34,17 @@ public:
 
     /// For python/ttcpu. Naming an operation may overlap other calls.
     void name_operations(u32 first, std::string name) { host_.name_operations(first, std::move(name)); }
-    std::string answer(std::string_view request, const std::string& argument);
+    void survive(std::optional<int> signal);
+    void report_to(int descriptor) { stream_ = descriptor; }
+    void limit_time(std::optional<double> seconds) { time_left_ = std::optional<Seconds>(seconds); }
+    void fail_at_exit() { has_shown_error_ = true; }
+    std::string take_findings();
+    std::string take_non_finite();
+    std::string take_launches() { return launches_.take_json(); }
+
+    /// Gives the reason why it cannot be done, or an empty text.
+    std::string start_profile();
+    void stop_profile();
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -69,7 +79,6 @@ private:
     void show_news();
     void stop_debugger_at_news();
     void show_totals();
-    std::string answer_profiler(std::string_view request);
     void switch_timing();
 
     metal::HostRecords host_;

@@ -45,3 +45,14 @@ def test_doctor_opens_the_device(ttcpu):
     result = ttcpu("doctor")
     assert result.returncode == 0, result.stdout
     assert "opens, with 11x10 cores" in result.stdout  # a p150's 12 columns, less one for dispatch
+
+
+def test_a_variable_that_changes_after_the_launch_reaches_the_library(ttcpu):
+    opens = "import ttnn; d = ttnn.open_device(device_id=0); print('columns', d.compute_with_storage_grid_size().x)"
+
+    def run(harvest):
+        return ttcpu("run", "env", f"TTCPU_HARVEST={harvest}", sys.executable, "-c", opens)
+
+    assert "columns 13" in run(" None").stdout
+    refused = run("8")
+    assert refused.returncode == 70 and "'8' is not a Tensix column" in refused.stderr

@@ -16,7 +16,7 @@ def variables_under(ttcpu, *options):
     return dict(line.split("=", 1) for line in result.stdout.split("\0") if line)
 
 
-def test_options_become_the_librarys_variables(ttcpu, tmp_path):
+def test_options_reach_the_library(ttcpu, tmp_path):
     (tmp_path / "a b.supp").write_text("data-race *")
     (tmp_path / "c.supp").touch()
     os.environ.update(TTCPU_SUPPRESS="c.supp", TTCPU_SHUFFLE="9", TTCPU_CHECK_NUMERICS="No")
@@ -29,7 +29,10 @@ def test_options_become_the_librarys_variables(ttcpu, tmp_path):
     assert "TTCPU_CHECK_NUMERICS" not in got
     assert got["TTCPU_SUPPRESS"] == f"{tmp_path}/c.supp:{tmp_path}/a b.supp"
     assert before + 89.99 <= float(got["TTCPU_DEADLINE"]) <= time.time() + 90.01
-    assert os.path.isfile(got["TTCPU_REPORTER_SCRIPT"])
+    configuration = json.loads(got["TTCPU_CONFIG"])
+    assert [configuration["tools"][name] for name in ("check", "check_numerics", "shuffle")] == [True, False, 16]
+    assert configuration["variables"] == {name: got.get(name, "") for name in configuration["variables"]}
+    assert all(os.path.isfile(script) for _, script in configuration["scripts"].values())
     clean = {"format": "ttcpu-report", "version": 1, "errors": 0, "findings": [], "accuracy": []}
     assert json.loads((tmp_path / "r.json").read_text()) == clean
 

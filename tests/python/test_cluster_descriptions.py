@@ -1,6 +1,7 @@
 """The machines of several chips, cluster descriptors, and links that are down."""
 
 import copy
+import json
 import re
 import sys
 from collections import Counter
@@ -293,8 +294,9 @@ def test_links_are_named_by_their_chips_or_a_channel(text, ports):
 
 
 def test_a_link_that_is_down_reaches_the_library(ttcpu):
-    program = (sys.executable, "-c", "import os; print(os.environ['TTCPU_WIRING'])")
-    assert ttcpu("run", "--card=p300", "--link-down=1:8", *program).stdout.endswith(";0,2,1,9,1;0,3,1,8,0;\n")
+    program = (sys.executable, "-c", "import os; print(os.environ['TTCPU_CONFIG'])")
+    links = json.loads(ttcpu("run", "--card=p300", "--link-down=1:8", *program).stdout)["card"]["links"]
+    assert links == [{"one": [0, 2], "other": [1, 9], "up": True}, {"one": [0, 3], "other": [1, 8], "up": False}]
 
 
 @pytest.mark.parametrize(

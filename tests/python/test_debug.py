@@ -11,7 +11,7 @@ from ttcpu._debug.formats import BY_NAME, as_table, rows_of_faces
 
 @pytest.mark.parametrize(("text", "port"), [("1234", 1234), (" :65535 ", 65535), ("0", 0)])
 def test_ports(text, port):
-    assert choose_checks(gdb=text).variables()["TTCPU_GDB"] == port
+    assert choose_checks(gdb=text).as_variables()["TTCPU_GDB"] == port
 
 
 @pytest.mark.parametrize("text", ["model.py", "65536", "-1", "", "0.0.0.0:1234", "9" * 5000])

@@ -16,16 +16,21 @@ u32 place_of(const Floorplan& floorplan, Coordinate name, u32 noc = 0) {
 
 TEST(Floorplans, CardsHaveTheirProductsTiles) {
     struct Case {
-        const char *card, *harvest;
+        const char* card;
+        std::optional<u32> disabled_lines;
         u32 workers, ethernet;
     };
-    constexpr Case kCases[] = {{"p100", "", 120, 0},   {"p150", "", 120, 12}, {"p150", "none", 140, 12},
-                               {"p150", "3", 130, 12}, {"n150", "", 72, 16},  {"n150", "none", 80, 16},
-                               {"n150", "1,7", 64, 16}};
-    for (const auto& [card, harvest, workers, ethernet] : kCases) {
-        const Floorplan floorplan(choose_card(card, harvest));
-        EXPECT_EQ(count(floorplan, NodeKind::kWorker), workers) << card << ' ' << harvest;
-        EXPECT_EQ(count(floorplan, NodeKind::kEthernet), ethernet) << card << ' ' << harvest;
+    constexpr Case kCases[] = {{"p100", {}, 120, 0},
+                               {"p150", {}, 120, 12},
+                               {"p150", 0, 140, 12},
+                               {"p150", 1 << 3, 130, 12},
+                               {"n150", {}, 72, 16},
+                               {"n150", 0, 80, 16},
+                               {"n150", 1 << 1 | 1 << 7, 64, 16}};
+    for (const auto& [card, disabled_lines, workers, ethernet] : kCases) {
+        const Floorplan floorplan(card_named(card, disabled_lines));
+        EXPECT_EQ(count(floorplan, NodeKind::kWorker), workers) << card;
+        EXPECT_EQ(count(floorplan, NodeKind::kEthernet), ethernet) << card;
         for (const Node node : floorplan.hart_tiles())
             for (u32 noc = 0; noc < 2; ++noc)
                 ASSERT_TRUE(floorplan.find(noc, packed(floorplan.translated(node))) == node);
@@ -33,7 +38,7 @@ TEST(Floorplans, CardsHaveTheirProductsTiles) {
 }
 
 TEST(Floorplans, BlackholeClosesUpDisabledColumns) {
-    const Floorplan floorplan(choose_card("p150", "3,12"));
+    const Floorplan floorplan(card_named("p150", 1 << 3 | 1 << 12));
     EXPECT_EQ(place_of(floorplan, {2, 5}), packed({2, 5}));
     EXPECT_EQ(place_of(floorplan, {3, 5}), packed({4, 5}));
     EXPECT_EQ(place_of(floorplan, {7, 5}), packed({10, 5}));
@@ -43,7 +48,7 @@ TEST(Floorplans, BlackholeClosesUpDisabledColumns) {
 }
 
 TEST(Floorplans, WormholeNumbersItsWorkersFromEighteen) {
-    const Floorplan floorplan(choose_card("n150", "2"));
+    const Floorplan floorplan(card_named("n150", 1 << 2));
     EXPECT_EQ(place_of(floorplan, {18, 18}), packed({1, 1}));
     EXPECT_EQ(place_of(floorplan, {22, 19}), packed({6, 3}));
     EXPECT_EQ(place_of(floorplan, {8, 10}, 1), packed({1, 1}));  // NoC 1 counts from the other corner
@@ -52,7 +57,7 @@ TEST(Floorplans, WormholeNumbersItsWorkersFromEighteen) {
 
 TEST(Floorplans, AP100LacksOneDramBank) {
     for (const auto& [card, banks] : {std::pair{"p100", 7}, std::pair{"p150", 8}}) {
-        const Floorplan floorplan(choose_card(card, ""));
+        const Floorplan floorplan(card_named(card));
         u32 found = 0;
         for (int n = 0; n < banks; ++n) {
             const Node node = floorplan.find(0, packed({u8(17 + n / 4), u8(12 + n % 4 * 3)}));
@@ -60,18 +65,10 @@ TEST(Floorplans, AP100LacksOneDramBank) {
         }
         EXPECT_EQ(std::popcount(found), banks);
     }
-    EXPECT_EQ(fault_of([] { place_of(Floorplan(choose_card("p100", "")), {18, 21}); }).kind, FaultKind::kBadNocTarget);
+    EXPECT_EQ(fault_of([] { place_of(Floorplan(card_named("p100")), {18, 21}); }).kind, FaultKind::kBadNocTarget);
 }
 
-TEST(Settings, BadOnesAreRefusedByName) {
-    constexpr const char* kCases[][3] = {{"p999", "", "p999"},        {"p150", "8", "'8'"}, {"n150", "6", "'6'"},
-                                         {"p150", "3,", "''"},        {"p150", "3x", "3x"}, {"p150", "-1", "-1"},
-                                         {"p150", "1,2,3", "at most"}};
-    for (const auto& words : kCases) {
-        const Fault fault = fault_of([&] { choose_card(words[0], words[1]); });
-        EXPECT_EQ(fault.kind, FaultKind::kBadSetting);
-        EXPECT_NE(fault.what_happened.find(words[2]), std::string::npos) << fault.what_happened;
-    }
+TEST(Settings, AnAbsentSimdPathIsRefused) {
     EXPECT_EQ(fault_of([] { choose_simd_path("mmx"); }).kind, FaultKind::kBadSetting);
 }
 

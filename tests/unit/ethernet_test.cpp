@@ -11,12 +11,14 @@ constexpr u32 kCode = 0x9040;  // where Wormhole's base firmware calls
 /// Three chips in a line; on Wormhole only the first faces the host. Chip 0's channel 2 leads to chip 1's channel 5.
 Card line_of_three(bool blackhole, bool is_up = true) {
     const auto die = [&](u32 n) {
-        return blackhole ? formatted("{},0,288,0,0,0,0;", (u64{0x40} << 36) + n)
-                         : formatted("{},0,0,0,0,{},0;", (u64{0x14} << 36) + n, n << 16);
+        if (blackhole) return Die{.board_id = (u64{0x40} << 36) + n, .disabled_ethernet = 288};
+        return Die{.board_id = (u64{0x14} << 36) + n, .address = n << 16};
     };
-    const std::string head = blackhole ? "1,45376,3,3,2;" : "1,16414,1,3,2;";
-    return choose_card("line", "",
-                       formatted("{}{}{}{}0,2,1,5,{};1,0,2,1,1;", head, die(0), die(1), die(2), int(is_up)));
+    return {.name = "line",
+            .chip = blackhole ? &kBlackhole : &kWormhole,
+            .dies = {die(0), die(1), die(2)},
+            .pci_devices = blackhole ? 3U : 1U,
+            .links = {{{0, 2}, {1, 5}, is_up}, {{1, 0}, {2, 1}, true}}};
 }
 
 struct LineRig {
@@ -274,16 +276,12 @@ TEST(RemoteAccess, BroadcastsToTheChipsAndTilesNotLeftOut) {
     EXPECT_EQ(rig.peek(rig.near, kData), 0U);
 }
 
-TEST(Wirings, BadOnesAreRefused) {
-    for (const char* text :
-         {"2,45376,1,1,0;0,0,288,0,0,0,0;", "1,45376,1,33,0;", "1,45376,1,1,0;", "1,7,1,1,0;", "x",
-          "1,45376,1,1,1;0,0,288,0,0,0,0;0,1,0,2,1;", "1,45376,2,2,1;0,0,288,0,0,0,0;0,0,288,0,0,0,0;0,12,1,2,1;"})
-        EXPECT_EQ(fault_of([&] { choose_card("file", "", text); }).kind, FaultKind::kBadSetting) << text;
-}
-
 TEST(Wirings, ChipsAreFoundOnTheirBuses) {
     FakeHost host;
-    const Card card = choose_card("file", "", "1,45376,2,2,0;1,0,288,0,0,0,1;2,0,288,0,0,0,65;");
+    const Card card{.chip = &kBlackhole,
+                    .dies = {{.board_id = 1, .disabled_ethernet = 288, .bus = 1},
+                             {.board_id = 2, .disabled_ethernet = 288, .bus = 65}},
+                    .pci_devices = 2};
     const Machine machine({.card = card, .threads = 1, .simd = choose_simd_path("")}, host);
     EXPECT_EQ(machine.read_configuration(0, 0), ~0U);
     EXPECT_EQ(machine.read_configuration(0, 65 << 5), 0xB140'1E52U);

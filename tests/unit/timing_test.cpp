@@ -1,6 +1,7 @@
 // The timing model's parts, against the figures in the manual. bench/calibrate compares the whole with real cards.
 #include <numeric>
 
+#include "support/cards.h"
 #include "support/hart_rig.h"
 #include "support/random.h"
 #include "support/tensix_test.h"
@@ -138,7 +139,7 @@ struct TimedNoc : testing::Test {
         return network.last_arrival() - std::exchange(began, network.last_arrival() + 1000);
     }
 
-    Layout layout{choose_card("n150", "none")};
+    Layout layout{card_named("n150", 0)};
     u64 began = 0;
     timing::Network network{layout, [](TileId /*tile*/, u64 /*time*/, const Happening& /*happening*/) {}};
 };

@@ -1,19 +1,19 @@
 """The user's cache. An entry appears whole or not at all, and never changes afterwards."""
 
 import hashlib
-import os
 import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError
 
 LAYOUT = "v1"  # raise it when an entry of the same name would hold something else
 
 
 def cache_folder() -> Path:
-    base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(os.environ.get("TTCPU_CACHE") or Path(base, "ttcpu")).absolute() / LAYOUT
+    base = variables.Variable("XDG_CACHE_HOME").text() or Path.home() / ".cache"
+    return Path(variables.CACHE.text() or Path(base, "ttcpu")).absolute() / LAYOUT
 
 
 def cached(name: str, make: Callable[[Path], Path]) -> Path:

@@ -1,13 +1,15 @@
 """Lets TT-Metal use fast dispatch on chips that are behind Ethernet. src/host/host_channels.cpp says how."""
 
 import ctypes
-import os
+import json
 
-from ttcpu._cards.cluster import has_remote_chips
+from ttcpu._base import variables
 
 
 def allow_remote_chips() -> None:
     """Call it before ttnn is imported."""
-    library, wiring = os.environ.get("TT_METAL_SIMULATOR"), os.environ.get("TTCPU_WIRING")
-    if library and wiring and has_remote_chips(wiring):
-        ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
+    library, configuration = variables.SIMULATOR.text(), variables.CONFIG.text()
+    if library and configuration:
+        card = json.loads(configuration)["card"]
+        if card["on_pcie"] < len(card["dies"]):
+            ctypes.CDLL(library, ctypes.RTLD_GLOBAL)

@@ -15,6 +15,7 @@ import threading
 from collections.abc import Callable
 from types import FrameType
 
+from ttcpu._base import variables
 from ttcpu._bridge.watchdog import ANSWER, SPARE
 
 PROBE = signal.SIGURG  # ignored by default, so a late one is harmless
@@ -66,7 +67,8 @@ def _start_watchdog(line: socket.socket) -> None:
     script = os.path.join(os.path.dirname(__file__), "watchdog.py")
     command = [sys.executable, "-I", "-S", script, str(os.getpid()), str(PROBE.value)]
     streams = [(os.POSIX_SPAWN_DUP2, line.fileno(), 0), (os.POSIX_SPAWN_DUP2, line.fileno(), 1)]
-    os.posix_spawn(sys.executable, command, os.environ, file_actions=streams, setsid=True)  # out of Ctrl-C's way
+    environment = variables.environment()
+    os.posix_spawn(sys.executable, command, environment, file_actions=streams, setsid=True)  # out of Ctrl-C's way
 
 
 def _one_shot_installer() -> Callable[[], None]:

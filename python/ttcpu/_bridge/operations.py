@@ -10,24 +10,14 @@ Operations that another operation or a watcher calls are not shown. Until there 
 """
 
 import functools
-import importlib
-import importlib.machinery
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from types import FrameType, ModuleType
+from types import FrameType
 from typing import Any, NamedTuple
 
-from ttcpu._reports.sources import short_name
-
-# A module whose variable is set starts with the program, and its `watcher()` gives its watcher. Outermost first.
-FEATURES = {
-    "TTCPU_RECORDING": "ttcpu._record.recorder",
-    "TTCPU_CHECK_NUMERICS": "ttcpu._reports.numerics",
-    "TTCPU_PROFILE": "ttcpu._profile.whole_run",
-    "TTCPU_REPORTER": "ttcpu._reports.naming",  # set for the virtual card
-}
+from ttcpu._base.paths import short_name
+from ttcpu._bridge import imports
 
 DEFINING_MODULE = "ttnn.decorators"
 
@@ -50,29 +40,14 @@ class _Thread(threading.local):
 
 
 _watchers: list[Watcher] = []
-_started_features: set[str] = set()
 _thread = _Thread()
-
-
-def start_features() -> None:
-    """Start those that the environment asks for. `ttcpu.use()` and every Python under `ttcpu run` call this."""
-    for variable, module in FEATURES.items():
-        if os.environ.get(variable, "0") not in ("", "0") and module not in _started_features:
-            _started_features.add(module)
-            watch(importlib.import_module(module).watcher())
-    if os.environ.get("TTCPU_REPORTER") and "IPython" in sys.modules:
-        importlib.import_module("ttcpu._reports.notebook").adopt_shell()
 
 
 def watch(watcher: Watcher) -> None:
     """From now on. It may be called before ttnn is imported, or after."""
     _watchers.append(watcher)
-    if len(_watchers) > 1:
-        return
-    if DEFINING_MODULE in sys.modules:
-        _wrap_operations(sys.modules[DEFINING_MODULE])
-    else:
-        sys.meta_path.insert(0, _WrapOnImport())
+    if len(_watchers) == 1:
+        imports.after(DEFINING_MODULE, _wrap_operations)
 
 
 def caller() -> str:
@@ -151,22 +126,9 @@ def _capture_test(ttnn: Any) -> Any:
     return lambda _device: active > 0
 
 
-class _WrapOnImport:
-    def find_spec(self, name: str, path: Any = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
-        spec = importlib.machinery.PathFinder.find_spec(name, path) if name == DEFINING_MODULE else None
-        if spec and spec.loader:
-            execute = spec.loader.exec_module
-
-            def execute_and_wrap(module: ModuleType) -> None:
-                execute(module)
-                _wrap_operations(module)
-
-            spec.loader.exec_module = execute_and_wrap  # type: ignore[method-assign]
-        return spec
-
-
-def _wrap_operations(decorators: ModuleType) -> None:
+def _wrap_operations() -> None:
     """ttnn's own hooks run only in its slow mode, which captures a graph of every operation."""
+    decorators = sys.modules[DEFINING_MODULE]
     for kind in (decorators.FastOperation, decorators.Operation):
         kind.__call__ = _watched(kind.__call__)
 

@@ -12,32 +12,27 @@ from ttcpu._cards.cluster import BLACKHOLE, WORMHOLE, Chip, Cluster
 class Card(NamedTuple):
     name: str  # for a cluster descriptor, its path
     chip: Chip
-    disabled_lines: int  # of Tensix cores, as the card is sold
+    cluster: Cluster
     description: str
-    cluster: Cluster | None = None  # the library knows the cards of one chip by name
 
     @property
     def grid(self) -> tuple[int, int]:
         """Tensix columns and rows."""
         columns, rows = self.chip.full_grid
-        by_column = self.chip.harvest_unit == "column"
-        return (columns - self.disabled_lines, rows) if by_column else (columns, rows - self.disabled_lines)
-
-
-def _of_cluster(name: str, chip: Chip, cluster: Cluster, description: str) -> Card:
-    return Card(name, chip, max(len(die.disabled_lines) for die in cluster.dies), description, cluster)
+        disabled = max(len(die.disabled_lines) for die in self.cluster.dies)
+        return (columns - disabled, rows) if self.chip.harvest_unit == "column" else (columns, rows - disabled)
 
 
 CARDS = (
-    Card("p150", BLACKHOLE, 2, "one chip, 32 GiB of DRAM"),
-    Card("p100", BLACKHOLE, 2, "one chip, 28 GiB of DRAM, no Ethernet"),
-    Card("n150", WORMHOLE, 1, "one chip, 12 GiB of DRAM"),
-    _of_cluster("p300", BLACKHOLE, products.p300(), "2 chips in a line, 2 links"),
-    _of_cluster("quietbox", BLACKHOLE, products.quietbox(), "4 chips in a 2x2 mesh, 4 links a side"),
-    _of_cluster("galaxy", BLACKHOLE, products.galaxy(), "32 chips in a 4x8 torus, 2 links a side"),
-    _of_cluster("n300", WORMHOLE, products.n300(), "2 chips in a line, 2 links; 1 on PCIe"),
-    _of_cluster("loudbox", WORMHOLE, products.loudbox(), "8 chips in a 2x4 mesh, 2 links a side; 4 on PCIe"),
-    _of_cluster("galaxy-wormhole", WORMHOLE, products.galaxy_wormhole(), "32 chips in a 4x8 torus, 4 links a side"),
+    Card("p150", BLACKHOLE, products.p150(), "one chip, 32 GiB of DRAM"),
+    Card("p100", BLACKHOLE, products.p100(), "one chip, 28 GiB of DRAM, no Ethernet"),
+    Card("n150", WORMHOLE, products.n150(), "one chip, 12 GiB of DRAM"),
+    Card("p300", BLACKHOLE, products.p300(), "2 chips in a line, 2 links"),
+    Card("quietbox", BLACKHOLE, products.quietbox(), "4 chips in a 2x2 mesh, 4 links a side"),
+    Card("galaxy", BLACKHOLE, products.galaxy(), "32 chips in a 4x8 torus, 2 links a side"),
+    Card("n300", WORMHOLE, products.n300(), "2 chips in a line, 2 links; 1 on PCIe"),
+    Card("loudbox", WORMHOLE, products.loudbox(), "8 chips in a 2x4 mesh, 2 links a side; 4 on PCIe"),
+    Card("galaxy-wormhole", WORMHOLE, products.galaxy_wormhole(), "32 chips in a 4x8 torus, 4 links a side"),
 )
 DEFAULT_CARD = CARDS[0]
 
@@ -58,4 +53,4 @@ def find_card(name: str) -> Card:
     chip, cluster = read_descriptor(Path(path))
     chips = len(cluster.dies)
     description = "one chip" if chips == 1 else f"{chips} chips, {len(cluster.links)} links; {cluster.on_pcie} on PCIe"
-    return _of_cluster(path, chip, cluster, description)
+    return Card(path, chip, cluster, description)

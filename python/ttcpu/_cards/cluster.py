@@ -1,9 +1,8 @@
-"""Chips and the Ethernet links between them, and the text in which the library is told of them."""
+"""Chips and the Ethernet links between them."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
-WIRING_VERSION = 1
 MAX_CHIPS = 32  # as many as UMD gives host memory to
 
 
@@ -62,24 +61,3 @@ class Cluster(NamedTuple):
 
 def cable(one: int, ones_channels: Iterable[int], other: int, others_channels: Iterable[int]) -> list[Link]:
     return [Link(Port(one, a), Port(other, b)) for a, b in zip(ones_channels, others_channels, strict=True)]
-
-
-def wiring(chip: Chip, cluster: Cluster, down: tuple[Port, ...]) -> str:
-    """As src/chips/wiring.h describes it."""
-    records = [(WIRING_VERSION, chip.device_id, cluster.on_pcie, len(cluster.dies), len(cluster.links))]
-    dies = [_die_record(die) for die in cluster.dies]
-    links = [(*one, *other, int(one not in down and other not in down)) for one, other in cluster.links]
-    return "".join(",".join(map(str, record)) + ";" for record in (*records, *dies, *links))
-
-
-def _die_record(die: Die) -> tuple[int, ...]:
-    x, y, rack, shelf = die.address
-    lines = sum(1 << line for line in die.disabled_lines)
-    address = int.from_bytes(bytes((rack, shelf, x, y)), "little")
-    return die.board, lines, die.disabled_ethernet, die.disabled_dram, die.place_on_board, address, die.bus
-
-
-def has_remote_chips(text: str) -> bool:
-    """Of a wiring."""
-    _, _, on_pcie, chips, _ = text.split(",", 4)
-    return on_pcie != chips

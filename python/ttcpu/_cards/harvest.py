@@ -8,10 +8,10 @@ from ttcpu._cards.catalogue import Card
 MOST_DISABLED_LINES = 2  # TT-Metal describes no smaller grid
 
 
-def parse_harvest(text: str, card: Card) -> str:
-    """The form that the library reads: `none`, or numbers in order, such as `3,12`."""
+def parse_harvest(text: str, card: Card) -> tuple[int, ...]:
+    """From `none`, or numbers such as `3,12`."""
     if text.strip().lower() == "none":
-        return "none"
+        return ()
     chip = card.chip
     lines: set[int] = set()
     for item in re.split(r"\s*,\s*|\s+", text.strip()):
@@ -22,7 +22,7 @@ def parse_harvest(text: str, card: Card) -> str:
         lines.add(int(item))
     if len(lines) > MOST_DISABLED_LINES:
         raise _bad_harvest(text, card, f"{len(lines)} {chip.harvest_unit}s are too many")
-    return ",".join(map(str, sorted(lines)))
+    return tuple(sorted(lines))
 
 
 def _bad_harvest(text: str, card: Card, cause: str) -> UsageError:

@@ -10,7 +10,7 @@ from ttcpu._cards.cluster import Cluster, Port
 def parse_link_down(text: str, card: Card) -> tuple[Port, ...]:
     """One end of each link named. `0-1` is every link between two chips, and `0:8` the one at a chip's channel."""
     try:
-        if card.cluster is None or not card.cluster.links:
+        if not card.cluster.links:
             raise ValueError(f"{card.name} has no links")
         items = re.split(r"\s*,\s*|\s+", re.sub(r"\s*([-:])\s*", r"\1", text.strip()))
         return tuple(sorted({port for item in items for port in _ports(item, card.cluster)}))

@@ -1,4 +1,4 @@
-"""How Tenstorrent's machines of several chips are wired. The channels are those in UMD's descriptors of real ones."""
+"""Tenstorrent's cards, and how its machines are wired. The channels are those in UMD's descriptors of real ones."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -18,6 +18,18 @@ def board_id(board_type: int, serial: int = 1) -> int:
 def galaxy_bus(chip: int) -> int:
     """Its upper digit tells the tray, and its lower the place there."""
     return 0x40 * (chip // 8) + 1 + chip % 8
+
+
+def p150() -> Cluster:
+    return Cluster((Die(board_id(0x40), TWO_COLUMNS, disabled_ethernet=0x3000),), 1, ())
+
+
+def p100() -> Cluster:
+    return Cluster((Die(board_id(0x43), (6, 11), disabled_ethernet=0x3FFF, disabled_dram=1 << 3),), 1, ())
+
+
+def n150() -> Cluster:
+    return Cluster((Die(board_id(0x18), (11,)),), 1, ())
 
 
 def p300() -> Cluster:

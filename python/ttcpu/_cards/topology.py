@@ -13,7 +13,7 @@ def summary(card: Card) -> str:
 
 def topology(card: Card) -> str:
     """A line for each chip: its neighbours, each with the channels that lead there."""
-    if card.cluster is None or len(card.cluster.dies) == 1:
+    if len(card.cluster.dies) == 1:
         return ""
     lines = []
     for chip in range(len(card.cluster.dies)):

@@ -1,14 +1,14 @@
 """`ttcpu cards --capture`: the machine's chips, harvesting and links, as TT-Metal's own cluster descriptor."""
 
-import os
 import shlex
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from ttcpu import __version__
+from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._base.version import __version__
 from ttcpu._base.whole_file import write_whole
 from ttcpu._config.settings import Settings
 from ttcpu._launch import switch
@@ -49,7 +49,7 @@ def _describe() -> str:
         try:
             ttnn = subprocess.run(
                 command,
-                env={"TT_METAL_LOGS_PATH": folder} | os.environ,
+                env={"TT_METAL_LOGS_PATH": folder} | variables.environment(),
                 capture_output=True,
                 text=True,
                 timeout=SECONDS,

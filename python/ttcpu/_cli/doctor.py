@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 
+from ttcpu._base import variables
 from ttcpu._base.cache import cache_folder
 from ttcpu._base.errors import TtcpuError
 from ttcpu._config.settings import choose_settings
@@ -88,9 +89,11 @@ def _simd() -> Finding:
     library = ctypes.CDLL(str(host.find_library()))
     if not hasattr(library, "ttcpu_simd_path"):
         return Finding("not known of this library")
-    os.environ.update(choose_settings().variables())  # in the clean form that the library reads
+    wanted = choose_settings().simd or ""
     library.ttcpu_simd_path.restype = ctypes.c_char_p
-    return slowdowns.simd(library.ttcpu_simd_path().decode())
+    if not (path := library.ttcpu_simd_path(wanted.encode())):
+        raise TtcpuError(f"this processor cannot run the {wanted} path; unset TTCPU_SIMD")
+    return slowdowns.simd(path.decode())
 
 
 def _cache() -> str:
@@ -109,12 +112,12 @@ def _compiler() -> str:
 
 def _settings() -> str:
     settings = choose_settings()
-    variables = " ".join(f"{name}={value}" for name, value in settings.variables().items())
-    return f"{variables}; programs use the {switch.describe(settings)}"
+    chosen = " ".join(f"{name}={value}" for name, value in settings.as_variables().items())
+    return f"{chosen}; programs use the {switch.describe(settings)}"
 
 
 def _device() -> str:
-    environment = os.environ | card_environment(choose_settings())
+    environment = variables.environment() | card_environment(choose_settings())
     command = [sys.executable, "-c", OPEN_DEVICE]
     try:
         trial = subprocess.run(

@@ -9,8 +9,10 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ttcpu import __version__, _container
+from ttcpu import _container
+from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._base.version import __version__
 from ttcpu._cards.catalogue import CARDS, DEFAULT_CARD, find_card
 from ttcpu._cli.output import checked_output, give_up_on
 from ttcpu._config.checks import Checks, choose_checks
@@ -222,6 +224,7 @@ def _debug(options: argparse.Namespace) -> int:
     command, settings = _command(options), _settings(options)
     _move_to_container(options, settings, script_of(command))
     gdb = [find_gdb(), *(f"--eval-command={each}" for each in options.ex or ()), *["--batch"] * options.batch]
+    variables.GDB_STARTED.set(1)
     executable, arguments = prepare(settings, command)
     return debug(gdb, port, [executable, *arguments[1:]], settings.checks.gdb_x280)
 

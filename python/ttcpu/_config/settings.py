@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from ttcpu import _driver
+from ttcpu._base import variables
 from ttcpu._base.errors import UsageError
+from ttcpu._base.paths import absolute
 from ttcpu._cards.catalogue import DEFAULT_CARD, Card, find_card
-from ttcpu._cards.cluster import Port, wiring
+from ttcpu._cards.cluster import Port
 from ttcpu._cards.harvest import parse_harvest
 from ttcpu._cards.link_down import parse_link_down
 from ttcpu._config.checks import Checks, choose_checks
-from ttcpu._profile.option import choose_profile
 
 MAX_THREADS = 256
 SIMD_PATHS = ("scalar", "sse", "avx2", "avx512")
@@ -19,7 +19,7 @@ SIMD_PATHS = ("scalar", "sse", "avx2", "avx512")
 
 class Settings(NamedTuple):
     card: Card
-    harvest: str | None  # None is the real card's
+    harvest: tuple[int, ...] | None  # the disabled lines; None is the real card's
     threads: int | None  # None is every usable core
     simd: str | None  # None is the best that the processor has
     slow_dispatch: bool
@@ -32,37 +32,37 @@ class Settings(NamedTuple):
     profile: Path | None = None  # the folder
     driver: bool = False  # the card is reached through a stand-in for the kernel driver
     save_mlir: Path | None = None
+    riscv: str | None = None  # "compile" or "interpret"; None is "compile"
 
     def needs_virtual(self) -> list[str]:
         """The settings in force that no real card can honour, as the user spells them. Add each such one here."""
         in_force = {
             **dict.fromkeys(self.card_flags, True),
-            "TTCPU_LINK_DOWN": bool(self.links_down),
+            variables.LINK_DOWN: bool(self.links_down),
             "--driver": self.driver,
             **self.checks.needs_virtual(),
             "--profile": self.profile is not None,
-            "TT_METAL_SIMULATOR": bool(os.environ.get("TT_METAL_SIMULATOR")),  # as under `ttcpu run` or `ttcpu env`
+            variables.SIMULATOR: bool(variables.SIMULATOR.text()),  # as under `ttcpu run` or `ttcpu env`
         }
         return [name for name, is_on in in_force.items() if is_on]
 
     def variables_for_any_card(self) -> dict[str, str]:
         """The settings that hold on a real card too."""
         slow_dispatch = 1 if self.slow_dispatch else None
-        return _as_text({"TT_METAL_SLOW_DISPATCH_MODE": slow_dispatch, "TTCPU_SAVE_MLIR": self.save_mlir})
+        return _as_text({variables.SLOW_DISPATCH: slow_dispatch, variables.SAVE_MLIR: self.save_mlir})
 
-    def variables(self) -> dict[str, str]:
-        """The settings as the library and TT-Metal read them."""
+    def as_variables(self) -> dict[str, str]:
+        """In their clean form, for the processes that the program starts."""
         values: dict[str, object] = {
-            "TTCPU_CARD": self.card.name,
-            "TTCPU_WIRING": self.card.cluster and wiring(self.card.chip, self.card.cluster, self.links_down),
-            "TTCPU_LINK_DOWN": ",".join(f"{chip}:{channel}" for chip, channel in self.links_down) or None,
-            "TTCPU_HARVEST": self.harvest,
-            "TTCPU_THREADS": self.threads,
-            "TTCPU_SIMD": self.simd,
-            "TTCPU_CLOCK": self.clock,
-            "TTCPU_PROFILE": self.profile,
+            variables.CARD: self.card.name,
+            variables.LINK_DOWN: ",".join(f"{chip}:{channel}" for chip, channel in self.links_down) or None,
+            variables.HARVEST: None if self.harvest is None else ",".join(map(str, self.harvest)) or "none",
+            variables.THREADS: self.threads,
+            variables.SIMD: self.simd,
+            variables.CLOCK: self.clock,
+            variables.PROFILE: self.profile,
         }
-        return _as_text(values | self.checks.variables()) | self.variables_for_any_card()
+        return _as_text(values | self.checks.as_variables()) | self.variables_for_any_card()
 
 
 def choose_settings(
@@ -77,47 +77,68 @@ def choose_settings(
     save_mlir: str | os.PathLike[str] | None = None,
 ) -> Settings:
     """An argument wins over its environment variable."""
-    card = _argument_or_variable(card, "TTCPU_CARD")
+    card = variables.CARD.overruled_by(card)
     chosen_card = DEFAULT_CARD if card is None else find_card(card)
-    harvest = _argument_or_variable(harvest, "TTCPU_HARVEST")
-    link_down = _argument_or_variable(link_down, "TTCPU_LINK_DOWN")
+    harvest = variables.HARVEST.overruled_by(harvest)
+    link_down = variables.LINK_DOWN.overruled_by(link_down)
     checks = checks or choose_checks()
-    if (save_mlir := _argument_or_variable(save_mlir, "TTCPU_SAVE_MLIR")) == "":
+    if (save_mlir := variables.SAVE_MLIR.overruled_by(save_mlir)) == "":
         raise UsageError("--save-mlir needs the name of a folder")
     return Settings(
         card=chosen_card,
         harvest=None if harvest is None else parse_harvest(harvest, chosen_card),
-        threads=_thread_count(_argument_or_variable(threads, "TTCPU_THREADS")),
-        simd=_one_of(_argument_or_variable(None, "TTCPU_SIMD"), SIMD_PATHS, "TTCPU_SIMD"),
-        slow_dispatch=slow_dispatch or "TT_METAL_SLOW_DISPATCH_MODE" in os.environ,
-        device=_one_of(_argument_or_variable(None, "TTCPU_DEVICE"), ("real", "virtual"), "TTCPU_DEVICE"),
+        threads=_thread_count(variables.THREADS.overruled_by(threads)),
+        simd=_one_of(variables.SIMD, SIMD_PATHS),
+        slow_dispatch=slow_dispatch or variables.SLOW_DISPATCH.exists(),
+        device=_one_of(variables.DEVICE, ("real", "virtual")),
         checks=checks,
-        profile=choose_profile(profile, checks),
-        clock=_one_of(_argument_or_variable(None, "TTCPU_CLOCK"), ("host", "free"), "TTCPU_CLOCK"),
-        record=record_file(os.environ.get("TTCPU_RECORD") or None),
+        profile=_choose_profile(profile, checks),
+        clock=_one_of(variables.CLOCK, ("host", "free")),
+        record=record_file(variables.RECORD.text()),
         links_down=() if link_down is None else parse_link_down(link_down, chosen_card),
-        driver=driver or _driver.root_folder() is not None,
+        driver=driver or variables.DRIVER_ROOT.text() is not None,
         save_mlir=record_file(save_mlir),
+        riscv=_one_of(variables.RISCV, ("compile", "interpret")),
     )
 
 
 def record_file(name: str | None) -> Path | None:
-    return None if name is None else Path(os.path.abspath(os.path.expanduser(name)))
+    return None if name is None else absolute(name)
+
+
+def profile_folder(name: str | os.PathLike[str]) -> Path:
+    if not os.fspath(name).strip():
+        raise UsageError("a profile needs the name of a folder")
+    return absolute(name)
+
+
+def _choose_profile(argument: str | None, checks: Checks) -> Path | None:
+    name = variables.PROFILE.text() if argument is None else argument
+    if name is None:
+        return None
+    clashes = {
+        "--check": checks.kernels,
+        "--check-numerics": checks.numerics,
+        "--shuffle": checks.shuffle is not None,
+        "--gdb or `ttcpu debug`": checks.gdb is not None,
+    }
+    if clash := next((option for option, is_on in clashes.items() if is_on), None):
+        raise UsageError(
+            f"--profile (TTCPU_PROFILE) cannot run with {clash}, because the timing model takes over the card's "
+            "schedule; run the program once for each"
+        )
+    return profile_folder(name)
 
 
 def _as_text(values: dict[str, object]) -> dict[str, str]:
     return {name: str(value) for name, value in values.items() if value is not None}
 
 
-def _argument_or_variable(argument: object, variable: str) -> str | None:
-    return os.environ.get(variable, "").strip() or None if argument is None else str(argument).strip()
-
-
-def _one_of(text: str | None, choices: tuple[str, ...], what: str) -> str | None:
-    if text is None:
+def _one_of(variable: variables.Variable, choices: tuple[str, ...]) -> str | None:
+    if (text := variable.text()) is None:
         return None
     if text.lower() not in choices:
-        raise UsageError(f"{what} must be {' or '.join(map(repr, choices))}, or left out, not {text!r}")
+        raise UsageError(f"{variable} must be {' or '.join(map(repr, choices))}, or left out, not {text!r}")
     return text.lower()
 
 

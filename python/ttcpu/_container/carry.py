@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from ttcpu._base.cache import cache_folder
 from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._base.variables import MOUNTS, Variable, environment
 from ttcpu._container.engine import PLATFORM, Engine, find_engine, image, own_image
 from ttcpu._container.mounts import Mounts, with_host_paths
 from ttcpu._container.project import find_project, project_folders
@@ -64,7 +65,7 @@ def _carry(program: list[str], arguments: list[str], start: Path | None) -> NoRe
     engine, mounts = find_engine(), Mounts()
     command = _arrival(mounts, Path(os.path.abspath(start or "."))) + program + list(map(mounts.carry, arguments))
     options = [f"--workdir={mounts.add(Path.cwd())}", *_user(engine), *_variables(mounts)]
-    for folder in filter(None, os.environ.get("TTCPU_MOUNTS", "").split(os.pathsep)):
+    for folder in filter(None, MOUNTS.entries()):
         if not Path(folder).expanduser().is_dir():
             raise UsageError(f"TTCPU_MOUNTS names {folder}, which is not a folder")
         mounts.add(Path(folder).expanduser())
@@ -110,7 +111,7 @@ def _user(engine: Engine) -> list[str]:
 
 
 def _variables(mounts: Mounts) -> list[str]:
-    models = Path(os.environ.get("HF_HOME") or "~/.cache/huggingface").expanduser()
+    models = Path(Variable("HF_HOME").text() or "~/.cache/huggingface").expanduser()
     variables = carried_variables(mounts) | {"HOME": mounts.add(_home()), "TINI_KILL_PROCESS_GROUP": "1"}
     if models.is_dir():
         variables["HF_HOME"] = mounts.add(models)
@@ -118,7 +119,7 @@ def _variables(mounts: Mounts) -> list[str]:
         variables["USER"] = getpass.getuser()  # the image knows no name for the host's user id
     # By name alone where the engine can read the value for itself, so that no secret is on a command line.
     return [
-        f"--env={name}" + ("" if os.environ.get(name) == value else f"={value}") for name, value in variables.items()
+        f"--env={name}" + ("" if environment().get(name) == value else f"={value}") for name, value in variables.items()
     ]
 
 

@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._install import host
 
@@ -43,7 +43,7 @@ class Engine(NamedTuple):
 
 
 def own_image() -> str:
-    return os.environ.get("TTCPU_IMAGE", "").strip()
+    return variables.IMAGE.text() or ""
 
 
 def image() -> str:
@@ -52,7 +52,7 @@ def image() -> str:
 
 def find_engine() -> Engine:
     """The first that is installed and running."""
-    chosen = os.environ.get("TTCPU_CONTAINER", "").strip()
+    chosen = variables.CONTAINER.text() or ""
     if chosen and chosen.lower() not in ENGINES:
         raise UsageError(f"TTCPU_CONTAINER must be 'docker' or 'podman', or left out, not {chosen!r}")
     installed = {name: path for name in ([chosen.lower()] if chosen else ENGINES) if (path := shutil.which(name))}

@@ -4,6 +4,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
+from ttcpu._base.variables import environment
 from ttcpu._container.mounts import Mounts
 
 # fmt: off
@@ -14,7 +15,7 @@ OF_THE_HOST = (
     "VIRTUAL_ENV*", "CONDA*", "PYENV*", "PYTHONHOME", "PYTHONEXECUTABLE", "PIP_CACHE_DIR",
     "UV", "UV_PYTHON*", "UV_PROJECT*", "UV_CACHE_DIR", "UV_LINK_MODE", "UV_TOOL*", "UV_RUN_*", "UV_INTERNAL*",
     "TT_METAL_HOME", "TT_METAL_RUNTIME_ROOT", "TT_METAL_SIMULATOR",
-    "TTCPU_CACHE", "TTCPU_CONTAINER", "TTCPU_DRIVER_ROOT", "TTCPU_IMAGE", "TTCPU_MOUNTS", "TTCPU_REPORTER*",
+    "TTCPU_CACHE", "TTCPU_CONTAINER", "TTCPU_DRIVER_ROOT", "TTCPU_IMAGE", "TTCPU_MOUNTS", "TTCPU_CONFIG",
 )
 # fmt: on
 MAY_NAME_FILES = ("TT_*", "TTCPU_*", "TTNN_*", "HF_*", "PIP_*", "UV_*")
@@ -22,7 +23,7 @@ MAY_NAME_FILES = ("TT_*", "TTCPU_*", "TTNN_*", "HF_*", "PIP_*", "UV_*")
 
 def carried_variables(mounts: Mounts) -> dict[str, str]:
     variables = {}
-    for name, value in os.environ.items():
+    for name, value in environment().items():
         if not re.fullmatch(r"[A-Za-z_]\w*", name) or _is_one_of(name, OF_THE_HOST):
             continue
         if name in ("PYTHONPATH", "TTCPU_SUPPRESS"):

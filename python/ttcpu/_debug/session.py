@@ -28,8 +28,7 @@ def free_port() -> int:
 
 def debug(gdb: list[str], port: int, command: list[str], x280: bool = False) -> int:
     """GDB has the terminal, and Ctrl-C. Returns the program's status, or GDB's if only GDB failed."""
-    environment = os.environ | {"TTCPU_GDB_COMMAND": ""}
-    with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, start_new_session=True) as program:
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True) as program:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda received, _frame: _pass_on(program, received))
         if not _awaits_gdb(program, port):

@@ -12,14 +12,13 @@ DRIVER_VERSION = "2.7.0"  # as in src/host/driver/requests.cpp
 NODE = struct.Struct("<16s4H")  # Node, in src/host/driver/files.h
 NODE_FORMAT = b"ttcpu node 1\n"
 VENDOR = 0x1E52
-BOARD_TYPES = {"p150": 0x40, "p100": 0x43, "n150": 0x18}  # of the cards that the library knows by name
 EMPTY_FOLDERS = ("sys/bus/pci/slots", "proc/driver/tenstorrent")
 
 
 def root_folder(card: Card, library: Path, stand_in: Path) -> Path:
     """Those files as a tree, with links to both libraries at its top."""
     files = {"sys/module/tenstorrent/version": f"{DRIVER_VERSION}\n".encode()}
-    for chip in range(card.cluster.on_pcie if card.cluster else 1):
+    for chip in range(card.cluster.on_pcie):
         files |= _files_of_chip(card, chip)
 
     def make(folder: Path) -> Path:
@@ -37,9 +36,8 @@ def root_folder(card: Card, library: Path, stand_in: Path) -> Path:
 
 
 def _files_of_chip(card: Card, chip: int) -> dict[str, bytes]:
-    die = card.cluster.dies[chip] if card.cluster else None
-    board = die.board >> BOARD_TYPE_SHIFT if die else BOARD_TYPES[card.name]
-    own_bus = die.bus if die else 0
+    die = card.cluster.dies[chip]
+    board, own_bus = die.board >> BOARD_TYPE_SHIFT, die.bus
     bus = own_bus or chip + 1
     revision, speed = (1, "16.0 GT/s PCIe") if card.chip is WORMHOLE else (0, "32.0 GT/s PCIe")
     attributes = {

@@ -1,12 +1,14 @@
 """Chooses the driver's stand-in without the flag, when a package is imported that can reach a card no other way."""
 
+import functools
 import importlib
-import os
 import sys
 from pathlib import Path
 
 from ttcpu import _driver
+from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError
+from ttcpu._bridge import imports
 from ttcpu._cards.catalogue import DEFAULT_CARD, Card, find_card
 
 JAX_PLUGIN = "jax_plugins.libtt"
@@ -17,23 +19,9 @@ ONE_METAL = (
 )
 
 
-class _Notice:
-    """An import finder that finds nothing."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name in NEED_DRIVER:
-            prepare_for(name)
-
-
-class _RefuseTtnn:
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "ttnn":
-            raise ImportError(ONE_METAL)
-
-
 def watch_imports() -> None:
-    if not any(isinstance(finder, _Notice) for finder in sys.meta_path):
-        sys.meta_path.insert(0, _Notice())
+    for package in NEED_DRIVER:
+        imports.before(package, functools.partial(prepare_for, package))
     if JAX_PLUGIN in sys.modules and _simulator() and _jax_wants_card():
         raise TtcpuError(
             "ttcpu.use() was called too late: JAX has already looked for devices. Call it before JAX is first used "
@@ -41,7 +29,9 @@ def watch_imports() -> None:
         )
 
 
+@functools.cache
 def prepare_for(package: str) -> None:
+    """Once, though both `ttcpu run` and `ttcpu.use()` may ask."""
     if package == JAX_PLUGIN:
         if _jax_wants_card():
             _prepare_for_jax()
@@ -53,18 +43,18 @@ def prepare_for(package: str) -> None:
 
 def _simulator() -> Path | None:
     """The card's library, if this process is set to use it as a simulator."""
-    path = Path(os.environ.get("TT_METAL_SIMULATOR", ""))
+    path = Path(variables.SIMULATOR.text() or "")
     return path if path.name == "libttcpu.so" else None
 
 
 def _card() -> Card:
-    return find_card(os.environ.get("TTCPU_CARD", DEFAULT_CARD.name))
+    return find_card(variables.CARD.text() or DEFAULT_CARD.name)
 
 
 def _leave_simulator() -> None:
     if simulator := _simulator():
-        os.environ.update(_driver.variables(_card(), simulator.resolve()))
-        del os.environ["TT_METAL_SIMULATOR"]
+        variables.update(_driver.way_to_card(_card(), simulator.resolve()))
+        variables.SIMULATOR.set(None)
         _driver.take_over()
 
 
@@ -74,18 +64,22 @@ def _jax_wants_card() -> bool:
     return not platforms or "tt" in platforms.split(",")
 
 
+def _refuse_ttnn() -> None:
+    raise ImportError(ONE_METAL)
+
+
 def _prepare_for_jax() -> None:
-    if _simulator() or _driver.root_folder():
+    if _simulator() or variables.DRIVER_ROOT.text():
         from ttcpu._bridge.interrupt import guard_interrupts
         from ttcpu._driver import plugin
 
         if "ttnn" in sys.modules:
             raise TtcpuError(ONE_METAL)  # after an ImportError JAX would go on, on the CPU
-        sys.meta_path = [_RefuseTtnn(), *sys.meta_path]  # an import is going through the old list
+        imports.before("ttnn", _refuse_ttnn)
         _leave_simulator()
         plugin.load(_card())
         guard_interrupts()
-    if folder := os.environ.get("TTCPU_SAVE_MLIR"):
+    if folder := variables.SAVE_MLIR.text():
         from ttcpu._driver.mlir import save_stages
 
         save_stages(Path(folder))

@@ -6,11 +6,11 @@ breaks the compiles of any process that is using them. So it unpacks in a privat
 
 import ctypes
 import importlib.metadata
-import os
 import shutil
 import tempfile
 from pathlib import Path
 
+from ttcpu._base import variables
 from ttcpu._base.cache import cached
 from ttcpu._base.errors import UsageError
 from ttcpu._base.plain_path import plain_path
@@ -25,7 +25,7 @@ def load(card: Card) -> None:
         _load_with_temporary_folder(str(library), private)
         if unpacked := next(Path(private).glob(UNPACKED), None):
             kept = cached(f"jax/{unpacked.name[-16:]}", lambda scratch: Path(shutil.move(unpacked, scratch)))
-            os.environ["TT_METAL_RUNTIME_ROOT"] = str(plain_path(kept))
+            variables.RUNTIME_ROOT.set(plain_path(kept))
             _check_firmware(kept, card)
 
 
@@ -39,11 +39,9 @@ def _check_firmware(root: Path, card: Card) -> None:
 
 
 def _load_with_temporary_folder(library: str, folder: str) -> None:
-    os.putenv("TMPDIR", folder)  # which os.environ does not see
+    before = variables.environment().get("TMPDIR")
+    variables.update({"TMPDIR": folder})
     try:
         ctypes.CDLL(library)
     finally:
-        if "TMPDIR" in os.environ:
-            os.putenv("TMPDIR", os.environ["TMPDIR"])
-        else:
-            os.unsetenv("TMPDIR")
+        variables.update({"TMPDIR": before})

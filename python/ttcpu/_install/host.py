@@ -1,12 +1,11 @@
 """What this machine has: its platform, Python, ttnn, the card's library, and perhaps a real card."""
 
 import importlib.metadata
-import os
 import platform
 import sys
 from pathlib import Path
 
-from ttcpu import _driver
+from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError
 from ttcpu._install.toolchains import NEWEST_TTNN, TOOLCHAINS
 
@@ -59,7 +58,7 @@ def find_ttnn() -> Path:
 
 
 def find_library(*, build: bool = True) -> Path:
-    if override := os.environ.get("TTCPU_LIBRARY"):
+    if override := variables.LIBRARY.text():
         if not Path(override).is_file():
             raise TtcpuError(f"TTCPU_LIBRARY names {override}, which is not a file")
         return Path(override).resolve()
@@ -75,4 +74,4 @@ def find_library(*, build: bool = True) -> Path:
 
 
 def real_cards() -> list[Path]:
-    return [] if _driver.root_folder() else sorted(DRIVER_DEVICES.glob("[0-9]*"))
+    return [] if variables.DRIVER_ROOT.text() else sorted(DRIVER_DEVICES.glob("[0-9]*"))

@@ -1,6 +1,7 @@
 """Where the installed TT-Metal keeps launch messages in L1. Its own headers say, through its own compiler."""
 
 import hashlib
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -50,18 +51,19 @@ PROBE = "".join(f"#include <{header}>\n" for header in HEADERS) + (
 )
 
 
-def metal_layout(ttnn: Path, sfpi: Path, chip: str) -> str:
-    """As `name=number,...`. Empty if this TT-Metal's headers do not say: reports then name no kernel."""
+def metal_layout(ttnn: Path, sfpi: Path, chip: str) -> dict[str, int] | None:
+    """None if this TT-Metal's headers do not say: reports then name no kernel."""
     metal = ttnn / "tt_metal"
     key = hashlib.sha256(f"{metal.resolve()} {metal.stat().st_mtime_ns} {chip} {PROBE}".encode()).hexdigest()
 
     def make(scratch: Path) -> Path:
         assembly = subprocess.run(_command(metal, sfpi, chip.lower()), input=PROBE, capture_output=True, text=True)
         found = re.findall(r"#LAYOUT (\w+) (\d+)", assembly.stdout)
-        (scratch / "layout").write_text(",".join(map("=".join, found)))
+        (scratch / "layout").write_text(json.dumps({name: int(value) for name, value in found}))
         return scratch / "layout"
 
-    return cached(f"layout/{key[:16]}", make).read_text()
+    layout: dict[str, int] = json.loads(cached(f"layout/{key[:16]}.json", make).read_text())
+    return layout if layout.keys() == EXPRESSIONS.keys() else None
 
 
 def _command(metal: Path, sfpi: Path, chip: str) -> list[str]:

@@ -12,8 +12,8 @@ import sys
 import zipfile
 from pathlib import Path
 
-from ttcpu import __version__
 from ttcpu._base.errors import TtcpuError
+from ttcpu._base.version import __version__
 
 WHEEL_NAME = f"ttcpu-{__version__}-py3-none-any.whl"
 INFO = f"ttcpu-{__version__}.dist-info"

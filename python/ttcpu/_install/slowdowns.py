@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from ttcpu._base import variables
+
 PROC = Path("/proc")
 CGROUPS = Path("/sys/fs/cgroup")
 ENOUGH_MEMORY = 4 << 30
@@ -32,7 +34,7 @@ def emulation() -> Finding:
 def simd(path: str) -> Finding:
     if path not in ("scalar", "sse"):
         return Finding(path)
-    if os.environ.get("TTCPU_SIMD", "").strip():
+    if variables.SIMD.text():
         return Finding(f"{path}, because of TTCPU_SIMD", "Unset it to get the widest path that the processor has.")
     return Finding(
         f"{path}, as the processor shows no AVX2, which is faster",

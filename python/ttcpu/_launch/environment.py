@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from ttcpu import _driver
+from ttcpu._base import variables
 from ttcpu._base.cache import cache_folder, folder_of_links
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._base.plain_path import is_plain, plain_path
@@ -14,8 +15,8 @@ from ttcpu._install import host
 from ttcpu._install.metal_layout import metal_layout
 from ttcpu._install.sfpi import ensure_sfpi
 from ttcpu._install.toolchains import NEWEST_TTNN, WITHOUT_DISCOVERY
+from ttcpu._launch.configuration import configuration
 from ttcpu._profile.zones import header_links
-from ttcpu._reports import reporter_variables
 
 STARTUP_FOLDER = Path(__file__).parents[1] / "_startup"
 
@@ -28,49 +29,57 @@ def card_environment(settings: Settings) -> dict[str, str]:
     ttnn, library = host.find_ttnn(), host.find_library()
     sfpi, unoptimised = ensure_sfpi(ttnn).folder, settings.checks.unoptimised
     if settings.driver:
-        way_in = _driver.variables(settings.card, library)
+        settings = settings._replace(threads=settings.threads or _driver.default_threads())
+        way_in = _driver.way_to_card(settings.card, library)
     else:
-        way_in = {"TT_METAL_SIMULATOR": str(_simulator(library, ttnn, settings.card))}
-    return {
-        **{name: os.environ.get(name, value) for name, value in _defaults(settings).items()},
+        way_in = {variables.SIMULATOR: str(_simulator(library, ttnn, settings.card))}
+    present = variables.environment()
+    changes = {
+        **{name: present.get(name, value) for name, value in _defaults(settings).items()},
         **way_in,
-        **settings.variables(),
-        **reporter_variables(),
+        **settings.as_variables(),
         **(_unoptimised_cache() if unoptimised else _kernel_cache()),
-        "TT_METAL_RUNTIME_ROOT": str(_runtime_root(ttnn, unoptimising(sfpi) if unoptimised else sfpi)),
-        "TTCPU_METAL_LAYOUT": metal_layout(ttnn, sfpi, settings.card.chip.name),
+        variables.RUNTIME_ROOT: str(_runtime_root(ttnn, unoptimising(sfpi) if unoptimised else sfpi)),
         "PYTHONPATH": first_in_search_path("PYTHONPATH", STARTUP_FOLDER),
     }
+    layout = metal_layout(ttnn, sfpi, settings.card.chip.name)
+    return changes | {variables.CONFIG: configuration(settings, layout, present | changes)}
+
+
+def present_configuration(settings: Settings) -> str:
+    """The library's, for a process whose environment stays as it is."""
+    ttnn = host.find_ttnn()
+    layout = metal_layout(ttnn, ensure_sfpi(ttnn).folder, settings.card.chip.name)
+    return configuration(_within_reach_of_ttnn(settings), layout, variables.environment())
 
 
 def real_card_environment(settings: Settings) -> dict[str, str]:
     """As little as will do: TT-Metal's own choices stand, but a machine that lacks the kernel compiler gets it."""
-    variables = {**settings.variables_for_any_card(), "PYTHONPATH": first_in_search_path("PYTHONPATH", STARTUP_FOLDER)}
+    changes = {**settings.variables_for_any_card(), "PYTHONPATH": first_in_search_path("PYTHONPATH", STARTUP_FOLDER)}
     try:
         ttnn = host.find_ttnn()
     except TtcpuError:  # a real card runs any ttnn, such as one built from source
-        return variables
-    if "TT_METAL_RUNTIME_ROOT" not in os.environ:
+        return changes
+    if not variables.RUNTIME_ROOT.exists():
         sfpi = ensure_sfpi(ttnn)
         if sfpi.origin != "installed" or not is_plain(ttnn):
-            variables["TT_METAL_RUNTIME_ROOT"] = str(_runtime_root(ttnn, sfpi.folder))
-    return variables | _kernel_cache()
+            changes[variables.RUNTIME_ROOT] = str(_runtime_root(ttnn, sfpi.folder))
+    return changes | _kernel_cache()
 
 
 def first_in_search_path(variable: str, folder: Path) -> str:
-    others = os.environ[variable].split(os.pathsep) if os.environ.get(variable) else []
-    return os.pathsep.join(dict.fromkeys([str(folder), *others]))
+    return os.pathsep.join(dict.fromkeys([str(folder), *variables.Variable(variable).entries()]))
 
 
 def _within_reach_of_ttnn(settings: Settings) -> Settings:
     if (version := host.ttnn_version()) not in WITHOUT_DISCOVERY or settings.driver:
         return settings
-    if settings.card.name not in ("p150", "n150") or settings.harvest not in (None, "none"):
+    if settings.card.name not in ("p150", "n150") or settings.harvest:
         raise UsageError(
             f"ttnn {version} takes a virtual card for one chip with nothing disabled, so it runs only p150 and n150, "
             f"with `--harvest none`. For other cards and harvests, install ttnn=={NEWEST_TTNN}."
         )
-    return settings._replace(harvest="none")
+    return settings._replace(harvest=())
 
 
 def _defaults(settings: Settings) -> dict[str, str]:
@@ -79,23 +88,23 @@ def _defaults(settings: Settings) -> dict[str, str]:
         "TT_METAL_INSPECTOR_RPC": "0",  # else every process tries to listen on one port
         "TT_METAL_LOGS_PATH": str(cache_folder() / "logs"),  # else `generated` appears in the working folder
         # The watcher names a tripped assert's core and line in a warning, and TT-Metal tells of lost chips in one.
-        "TT_LOGGER_LEVEL": "warn" if "TT_METAL_WATCHER" in os.environ or settings.links_down else "error",
+        "TT_LOGGER_LEVEL": "warn" if variables.WATCHER.exists() or settings.links_down else "error",
         "LOGURU_LEVEL": "INFO",  # hides ttnn's debug lines, and not the program's own loguru output
     }
 
 
 def _kernel_cache() -> dict[str, str]:
     """TT-Metal's own choice stands, unless it is a path that TT-Metal cannot compile in."""
-    if chosen := os.environ.get("TT_METAL_CACHE"):
-        return {"TT_METAL_CACHE": str(plain_path(Path(chosen).absolute()))}
+    if chosen := variables.METAL_CACHE.text():
+        return {variables.METAL_CACHE: str(plain_path(Path(chosen).absolute()))}
     if is_plain(Path.home()):
         return {}
-    return {"TT_METAL_CACHE": str(plain_path(cache_folder() / "kernels"))}
+    return {variables.METAL_CACHE: str(plain_path(cache_folder() / "kernels"))}
 
 
 def _unoptimised_cache() -> dict[str, str]:
     """TT-Metal cannot tell these kernels from its own builds, so they never go in its cache."""
-    return {"TT_METAL_CACHE": str(plain_path(cache_folder() / "unoptimised-kernels"))}
+    return {variables.METAL_CACHE: str(plain_path(cache_folder() / "unoptimised-kernels"))}
 
 
 def _runtime_root(ttnn: Path, sfpi: Path) -> Path:

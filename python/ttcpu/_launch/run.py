@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._config.settings import Settings
 from ttcpu._launch import switch
@@ -16,7 +17,7 @@ from ttcpu._launch.environment import first_in_search_path
 def prepare(settings: Settings, command: list[str]) -> tuple[str, list[str]]:
     """Sets this process's environment, and gives the file to execute and its arguments."""
     if sys.prefix != sys.base_prefix:  # `python` and `pytest` mean this virtual environment's, activated or not
-        os.environ["PATH"] = first_in_search_path("PATH", Path(sys.executable).parent)
+        variables.update({"PATH": first_in_search_path("PATH", Path(sys.executable).parent)})
     executable, arguments = _resolve(command)
     switch.enter(settings)
     return executable, arguments

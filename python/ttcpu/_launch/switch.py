@@ -1,15 +1,16 @@
 """The choice between a real card and the virtual one, and the line that tells the user of it."""
 
-import os
+import math
 import sys
+import time
 
 from ttcpu import _container
+from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._config.checks import Checks
 from ttcpu._config.settings import Settings
 from ttcpu._install import host
 from ttcpu._launch.environment import card_environment, real_card_environment
-
-ANNOUNCED = "TTCPU_ANNOUNCED"  # so that a program and those that it starts print the line once between them
 
 
 def is_real(settings: Settings) -> bool:
@@ -45,9 +46,11 @@ def make_folders_for_container(settings: Settings) -> None:
 def enter(settings: Settings) -> bool:
     """Set this process's environment for the chosen card, and say which it is. True if it is real."""
     real = is_real(settings)
-    os.environ.update(real_card_environment(settings) if real else card_environment(settings))
-    if not real:
-        settings.checks.start()
+    if real:
+        variables.update(real_card_environment(settings))
+    else:
+        _start_checks(settings.checks)
+        variables.update(card_environment(settings))
     if settings.profile:
         from ttcpu._profile.folder import start_run
 
@@ -57,11 +60,28 @@ def enter(settings: Settings) -> bool:
 
         check_folder(settings.save_mlir)
     if settings.driver:
-        os.environ.pop("TT_METAL_SIMULATOR", None)
+        variables.SIMULATOR.set(None)
     start_record(settings)
     announce(settings)
-    os.environ[ANNOUNCED] = _choice(settings)
+    variables.ANNOUNCED.set(_choice(settings))
     return real
+
+
+def _start_checks(checks: Checks) -> None:
+    variables.update(checks.as_variables())  # which removes such as TTCPU_CHECK=no
+    if checks.timeout is not None:  # a program that another has started gets no more time than that has
+        deadline = min(time.time() + checks.timeout, float(variables.DEADLINE.text() or math.inf))
+        variables.DEADLINE.set(f"{deadline:.3f}")
+    if checks.gdb is not None:
+        variables.OPERATION_TIMEOUT.set(None)  # the card may be held for any time
+    for path in checks.suppress:
+        from ttcpu._reports.suppressions import read_suppressions
+
+        read_suppressions(path)  # so that a bad line is told now
+    if checks.report:
+        from ttcpu._reports.report_file import start_file
+
+        start_file(checks.report)
 
 
 def start_record(settings: Settings) -> None:
@@ -72,7 +92,7 @@ def start_record(settings: Settings) -> None:
 
 
 def announce(settings: Settings) -> None:
-    if os.environ.get(ANNOUNCED) != _choice(settings):
+    if variables.ANNOUNCED.text() != _choice(settings):
         print(f"ttcpu: {describe(settings)}", file=sys.stderr, flush=True)
 
 

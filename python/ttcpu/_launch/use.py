@@ -26,11 +26,11 @@ def use(
     """
     # Imported here so that `import ttcpu` costs nothing.
     from ttcpu import _driver
+    from ttcpu._base import variables
     from ttcpu._base.errors import TtcpuError
-    from ttcpu._bridge.operations import start_features
     from ttcpu._config.settings import choose_settings
     from ttcpu._driver.imports import watch_imports
-    from ttcpu._launch import switch
+    from ttcpu._launch import in_process, switch
 
     settings = choose_settings(card, harvest, threads, slow_dispatch, link_down, driver=driver, save_mlir=save_mlir)
     if switch.needs_container(settings):
@@ -38,22 +38,19 @@ def use(
 
         switch.make_folders_for_container(settings)
         carry_this_program()
+    way_in = variables.DRIVER_ROOT if settings.driver else variables.SIMULATOR
     if "ttnn" not in sys.modules:
         if not switch.enter(settings):
-            from ttcpu._bridge.host_channels import allow_remote_chips
-            from ttcpu._bridge.interrupt import guard_interrupts
-
-            guard_interrupts()
-            allow_remote_chips()
+            in_process.prepare_for_virtual_card()
             if settings.driver:
                 _driver.take_over()
     elif switch.is_real(settings):
         switch.announce(settings)
-    elif _driver.way_in(settings.driver) not in os.environ or not settings.variables().items() <= os.environ.items():
+    elif not (way_in.exists() and settings.as_variables().items() <= variables.environment().items()):
         raise TtcpuError(  # and not for a second call, or one under `ttcpu run`, that changes nothing
             "ttcpu.use() was called too late: ttnn is already imported. Call it before `import ttnn` "
             "(in a notebook, restart the kernel first), or start the program with `ttcpu run`."
         )
     watch_imports()
     switch.start_record(settings)
-    start_features()
+    in_process.start_watchers()

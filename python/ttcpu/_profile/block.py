@@ -24,17 +24,17 @@ class Profile:
     """What `ttcpu.profile()` gives. Its figures are complete once the block has ended, and `str` gives the summary."""
 
     def __init__(self, folder: str | os.PathLike[str] | None) -> None:
+        from ttcpu._config.settings import profile_folder
         from ttcpu._profile.collection import Collection
-        from ttcpu._profile.option import folder_named
 
-        self._folder = None if folder is None else folder_named(folder)
+        self._folder = None if folder is None else profile_folder(folder)
         self._collection = Collection()
         self._was_entered = False
 
     def __enter__(self) -> "Profile":
         from ttcpu._base.errors import TtcpuError
-        from ttcpu._bridge import resident_chips
-        from ttcpu._profile import card, folder, listening
+        from ttcpu._bridge import library, resident_chips
+        from ttcpu._profile import folder, listening
 
         if self._was_entered:
             raise TtcpuError("a profile serves one block; call ttcpu.profile() again for another")
@@ -48,7 +48,7 @@ class Profile:
         if self._folder:
             folder.prepare(self._folder)
         listening.finish_launches()
-        card.start()
+        library.start_profile()
         self._was_entered = True
         listening.watch_operations()
         listening.hear_replays()
@@ -56,6 +56,7 @@ class Profile:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        from ttcpu._bridge import library
         from ttcpu._profile import card, listening
 
         try:
@@ -64,7 +65,7 @@ class Profile:
         finally:
             card.hand_out()
             listening.remove(self._collection)
-            card.stop()
+            library.stop_profile()
         print(self, file=sys.stderr)
         if self._folder and self._collection.rows:
             from ttcpu._profile.outputs import where
@@ -102,10 +103,10 @@ class Profile:
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write report.html, ops.csv and trace.pftrace in the folder. Gives the report's path."""
+        from ttcpu._config.settings import profile_folder
         from ttcpu._profile.folder import prepare
-        from ttcpu._profile.option import folder_named
 
-        prepare(path := folder_named(folder))
+        prepare(path := profile_folder(folder))
         return self._save(path)[0]
 
     def __str__(self) -> str:

@@ -1,15 +1,13 @@
 """The timing model's records, as the library gives them. Times are cycles since the card opened, without the spells
 in which it only waited for the host."""
 
-import json
 import sys
 import threading
 from collections.abc import Callable
 from typing import Any, Literal, TypedDict, TypeVar
 
-from ttcpu._base.errors import TtcpuError
+from ttcpu._bridge import library
 from ttcpu._profile.tables import tables_of
-from ttcpu._reports.library import request
 
 Result = TypeVar("Result")
 
@@ -70,33 +68,14 @@ class Records(TypedDict):
     launches: list[Launch]  # in the order of their ends
 
 
-def start() -> None:
-    """Launches are timed from now on. Calls nest. With TTCPU_PROFILE set, the card starts so."""
-    refusal = request("profile start")
-    if refusal is None:
-        raise TtcpuError("only the virtual card has a timing model; choose it with TTCPU_DEVICE=virtual")
-    if refusal:
-        raise TtcpuError(f"cannot profile: {refusal.decode()}")
-
-
-def stop() -> None:
-    request("profile stop")
-
-
-def take() -> Records | None:
-    """The launches that have ended since the last call, also once the device is closed. None if none was opened."""
-    answer = request("profile take")
-    return json.loads(answer.decode(errors="replace")) if answer else None
-
-
 listeners: list[Callable[[Records], None]] = []  # profiles nest, and each needs every launch
 _handing_out = threading.RLock()
 
 
 def hand_out() -> None:
-    """Gives what `take` has to every listener."""
+    """Gives the launches that have ended to every listener."""
     with _handing_out:
-        if records := take():
+        if records := library.take_launches():
             for listener in listeners:
                 listener(records)
 
@@ -105,7 +84,7 @@ def records_of(work: Callable[[], Result], device: Any) -> tuple[Records, Result
     synchronize = sys.modules["ttnn"].synchronize_device
     synchronize(device)
     hand_out()
-    start()
+    library.start_profile()
     heard: list[Records] = []
     listeners.append(heard.append)
     try:
@@ -114,7 +93,7 @@ def records_of(work: Callable[[], Result], device: Any) -> tuple[Records, Result
         hand_out()
     finally:
         listeners.remove(heard.append)
-        stop()
+        library.stop_profile()
     return {"chip": heard[-1]["chip"], "launches": [each for some in heard for each in some["launches"]]}, result
 
 

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from ttcpu._base.errors import TtcpuError
+from ttcpu._base.paths import short_name
 from ttcpu._profile import folder as folders
 from ttcpu._profile.collection import Collection
 from ttcpu._profile.ops_csv import ops_csv
 from ttcpu._profile.page import page
 from ttcpu._profile.trace import trace
 from ttcpu._profile.words import printable
-from ttcpu._reports.sources import short_name
 
 
 def save(collection: Collection, folder: Path, token: str) -> list[Path]:

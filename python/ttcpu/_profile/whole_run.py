@@ -7,9 +7,9 @@ import sys
 
 from ttcpu._base.errors import TtcpuError
 from ttcpu._bridge.operations import Watcher
+from ttcpu._config.settings import profile_folder
 from ttcpu._profile import card, folder, listening
 from ttcpu._profile.collection import Collection
-from ttcpu._profile.option import folder_named
 from ttcpu._profile.summary import summary
 
 
@@ -23,7 +23,7 @@ def watcher() -> Watcher:
 
 class _Run:
     def __init__(self) -> None:
-        self.folder = folder_named(os.environ["TTCPU_PROFILE"])
+        self.folder = profile_folder(os.environ["TTCPU_PROFILE"])
         self.token = folder.start_run(self.folder)
         self.collection = Collection()
         self.is_finished = False

@@ -1,10 +1,11 @@
 """The entry point."""
 
-import sys
 from collections.abc import Generator
 
 import pytest
 
+from ttcpu import _container
+from ttcpu._bridge import imports
 from ttcpu._pytest import fixtures, options
 from ttcpu._pytest.card import CARD, Card
 
@@ -36,6 +37,8 @@ def pytest_configure(config: pytest.Config) -> None:
 def _card_of(config: pytest.Config) -> Card:
     if CARD not in config.stash:
         card = config.stash[CARD] = Card(config)
-        sys.meta_path.insert(0, card)
-        config.add_cleanup(lambda: sys.meta_path.remove(card) if card in sys.meta_path else None)
+        imports.before("ttnn", card.before_ttnn)
+        if _container.is_needed():
+            imports.if_missing("ttnn", card.before_ttnn)
+        config.add_cleanup(lambda: imports.forget(card.before_ttnn))
     return config.stash[CARD]

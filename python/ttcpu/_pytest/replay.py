@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from ttcpu._base import variables
+from ttcpu._base.paths import short_name
 from ttcpu._pytest.options import is_ours
-from ttcpu._reports.sources import short_name
 
 if TYPE_CHECKING:
     from ttcpu._pytest.card import Card
@@ -39,17 +40,17 @@ class Replay:
         return report
 
     def _command(self, item: pytest.Item) -> str:
-        config, variables, flags = item.config, [], []
-        on_virtual_card = "TTCPU_REPORTER" in os.environ
+        config, settings, flags = item.config, [], []
+        on_virtual_card = variables.CONFIG.text()
         for name in (*VALUES, *SWITCHES, *WITHOUT_OPTION) if on_virtual_card else ():
             flag = SWITCHES.get(name) or VALUES.get(name)
-            if (value := os.environ.get(name)) and flag and is_ours(config, flag):
+            if (value := variables.Variable(name).text()) and flag and is_ours(config, flag):
                 flags.append(flag if name in SWITCHES else f"{flag}={value}")
             elif value:
-                variables.append(f"{name}={shlex.quote(value)}")
+                settings.append(f"{name}={shlex.quote(value)}")
         if self.card.timeout:
             flags.append(f"--card-timeout={self.card.timeout:g}")
         test = "::".join([os.path.relpath(item.path, config.invocation_params.dir), *item.nodeid.split("::", 1)[1:]])
         python = short_name(sys.executable)  # by its path, as its environment need not be activated
         python = python if os.sep in python else sys.executable
-        return " ".join([*variables, shlex.join([python, "-m", "pytest", *flags, test])])
+        return " ".join([*settings, shlex.join([python, "-m", "pytest", *flags, test])])

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from ttcpu._bridge import library
 from ttcpu._reports import numerics
-from ttcpu._reports.library import request, takes_requests
 from ttcpu._reports.survival import Survivor
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class KernelWarning(UserWarning):
 class Verdicts:
     @classmethod
     def install(cls, card: "Card") -> None:
-        if takes_requests():
+        if library.takes_requests():
             card.config.pluginmanager.register(cls(card), "ttcpu-verdicts")
 
     def __init__(self, card: "Card") -> None:
@@ -32,7 +32,7 @@ class Verdicts:
         self.in_test = False
         self.survivor = Survivor(self._may_raise)
         with card.uncaptured():  # what pytest has captured is lost if the process has to end
-            request(f"stream {os.dup(2)}")
+            library.report_to(os.dup(2))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
@@ -62,7 +62,7 @@ class Verdicts:
     def _phase(self, item: pytest.Item, name: str) -> Hook:
         __tracebackhide__ = True
         self.survivor.test = item.nodeid
-        request(f"timeout {self.card.timeout or ''}")
+        library.limit_time(self.card.timeout)
         ended_by = None
         try:
             self.in_test = True
@@ -74,7 +74,7 @@ class Verdicts:
         finally:
             self.in_test = False
         self.survivor.wait_for_kernels()
-        request("timeout")
+        library.limit_time(None)
         error, others = self.survivor.take(ended_by)
         item.add_report_section(name, "accuracy", numerics.end_section(item.nodeid))
         if error and error is not ended_by:

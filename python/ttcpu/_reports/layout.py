@@ -4,9 +4,10 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from ttcpu._base.paths import short_name
 from ttcpu._reports.findings import Finding, Site
 from ttcpu._reports.ranges import describe_cores
-from ttcpu._reports.sources import Owner, line_of, short_name
+from ttcpu._reports.sources import Owner, line_of
 from ttcpu._reports.symbols import Frame
 
 

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from ttcpu._bridge import library
 from ttcpu._bridge.operations import Call, Watcher, caller
-from ttcpu._reports.library import request
 
 
 def watcher() -> Watcher:
@@ -17,5 +17,5 @@ def watcher() -> Watcher:
 def _name_operation(call: Call, proceed: Callable[[], Any]) -> Any:
     __tracebackhide__ = True
     if next_id := getattr(sys.modules["ttnn._ttnn"], "get_device_operation_id", None):
-        request(f"operation {next_id()} {call.name} at {caller()}")
+        library.name_operations(next_id(), f"{call.name} at {caller()}")
     return proceed()

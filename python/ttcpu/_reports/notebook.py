@@ -4,7 +4,7 @@ import sys
 from types import FrameType
 from typing import Any
 
-from ttcpu._reports.library import takes_requests
+from ttcpu._bridge.library import takes_requests
 
 
 def adopt_shell() -> None:

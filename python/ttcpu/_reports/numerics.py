@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from ttcpu._base.errors import UsageError
+from ttcpu._bridge import library
 from ttcpu._bridge.operations import UNINITIALISED, Call, Watcher, caller, is_readable, tensors_in, values_of
 from ttcpu._reports import report_file, survival
 from ttcpu._reports.findings import Finding, findings_in
 from ttcpu._reports.layout import render
-from ttcpu._reports.library import batch_of, request
 from ttcpu._reports.review import review
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _check(call: Call, proceed: Callable[[], Any]) -> Any:
         return proceed()
     given = _non_finite(map(values_of, inputs)) | _non_finite_scalars([*call.args, *call.kwargs.values()])
     judge = accuracy.prepare(call)
-    batch_of("non-finite")  # forget those of earlier launches
+    library.take_non_finite()  # forget those of earlier launches
     result = proceed()
     in_place = inputs if result is None else []
     if outputs := [tensor for tensor in _on_device([*tensors_in(result), *in_place]) if is_readable(tensor)]:
@@ -121,7 +121,7 @@ def _report(call: Call, where: str, rule: str, values: list[Any], outputs: list[
     what = "" if stored == rule else " (as infinities, which is how the card stores them in this format)"
     shape = tuple(tensor.shape)
     index = [int(n) for n in np.unravel_index(found.argmax() % math.prod(shape), shape)]
-    makers = findings_in(batch_of("non-finite"))
+    makers = findings_in(library.take_non_finite())
     maker = next((x for x in makers if x.rule == rule), makers[0] if makers else None)
     finding = Finding(
         kind="non-finite",
@@ -142,4 +142,4 @@ def _report(call: Call, where: str, rule: str, values: list[Any], outputs: list[
     elif review([finding], os.getpid(), replacing=True).to_show:
         _reported.append(finding)
         print(render(finding), end="\n\n", file=sys.stderr, flush=True)
-        request("failed")
+        library.fail_at_exit()

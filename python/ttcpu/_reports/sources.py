@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from ttcpu._base import variables
 from ttcpu._base.plain_path import ALIASES
 
 RESIDENT = Path(__file__).resolve().parents[1] / "resident"
@@ -26,7 +27,7 @@ class Source(NamedTuple):
 
 
 def runtime_root() -> Path:
-    return Path(os.environ.get("TT_METAL_RUNTIME_ROOT") or os.environ.get("TT_METAL_HOME") or "")
+    return Path(variables.RUNTIME_ROOT.text() or variables.METAL_HOME.text() or "")
 
 
 @functools.cache
@@ -43,14 +44,6 @@ def source_at(compiled_as: str) -> Source:
     # The user's own links stay as they were typed, but not the one that stands in for a folder with a space.
     name = str(path) if Path(compiled_as).is_relative_to(ALIASES) else os.path.normpath(compiled_as)
     return Source(name, str(path), Owner.USER)
-
-
-def short_name(name: str) -> str:
-    """Relative to the working folder, for a file in there."""
-    try:
-        return str(Path(name).relative_to(Path.cwd()))
-    except (ValueError, OSError):
-        return name
 
 
 def line_of(path: str, number: int) -> str:

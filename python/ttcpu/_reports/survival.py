@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
+from ttcpu._base import variables
+from ttcpu._bridge import library
 from ttcpu._bridge.operations import Call, is_capturing, tensors_in, watch
 from ttcpu._bridge.resident_chips import keeps_kernels
 from ttcpu._reports.findings import Finding, findings_in
 from ttcpu._reports.layout import render
-from ttcpu._reports.library import batch_of, request
 from ttcpu._reports.review import review
 
 
@@ -38,7 +39,7 @@ class Survivor:
         number = signal.SIGRTMAX - 3 if on_main_thread else 0
         if number:
             signal.signal(number, self._on_fatal_finding)
-        request(f"survive {int(number)}")
+        library.survive(int(number))
         watch(self._note_devices)
         atexit.register(self._retire)
         global survivor
@@ -57,7 +58,7 @@ class Survivor:
     def wait_for_kernels(self) -> None:
         """Launches are asynchronous, so a mistake would else be blamed on the next test or cell."""
         devices, self._devices = self._devices, {}
-        if os.environ.get("TTCPU_PATIENCE") == "off":  # kernels may be meant to stay, and wait for the host
+        if (variables.PATIENCE.text() or "").lower() == "off":  # kernels may be meant to stay, and wait for the host
             return
         for device in devices.values():
             with self.holding(), contextlib.suppress(RuntimeError):  # it may be closed
@@ -85,7 +86,7 @@ class Survivor:
             self._holding = before
 
     def _fetch(self) -> list[Finding]:
-        return self.add(findings_in(batch_of("findings")))
+        return self.add(findings_in(library.take_findings()))
 
     def _on_fatal_finding(self, _signal: int, frame: FrameType | None) -> None:
         __tracebackhide__ = True
@@ -108,13 +109,13 @@ class Survivor:
 
     def _retire(self) -> None:
         """Kernels may still run as TT-Metal closes down, after Python has."""
-        request("survive")
+        library.survive(None)
         self._devices.clear()  # or nanobind complains of a leak
         error, others = self.take()
         for text in others + [str(error)] * bool(error):
             print(text, file=sys.stderr)
         if error:
-            request("failed")
+            library.fail_at_exit()
 
 
 survivor: Survivor | None = None

@@ -1,50 +1,37 @@
-"""Runs at the start of every Python under `ttcpu run`, through PYTHONPATH, and prepares those that use ttnn."""
+"""Runs at the start of every Python under `ttcpu run`, through PYTHONPATH, and prepares those that use the card."""
 
+import functools
 import importlib.machinery
 import importlib.util
 import os
 import sys
+from types import ModuleType
 
 HERE = os.path.dirname(__file__)
+PACKAGE = os.path.dirname(HERE)
 NEED_DRIVER = ("jax_plugins.libtt", "tt_smi", "tt_check")  # as in _driver/imports.py
 
 
-class PrepareForTtnn:
-    """An import finder that finds nothing: it only notices ttnn, and the packages that need the driver."""
-
-    def __init__(self) -> None:
-        self.waiting = True
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "ttnn" and self.waiting:
-            self.waiting = False
-            import_ttcpu()
-            if os.environ.get("TT_METAL_SIMULATOR") or os.environ.get("TTCPU_DRIVER_ROOT"):
-                importlib.import_module("ttcpu._bridge.interrupt").guard_interrupts()
-                importlib.import_module("ttcpu._bridge.host_channels").allow_remote_chips()
-            importlib.import_module("ttcpu._bridge.operations").start_features()
-        elif name in NEED_DRIVER:
-            import_ttcpu()
-            importlib.import_module("ttcpu._driver.imports").prepare_for(name)
+def load(spec: "importlib.machinery.ModuleSpec | None") -> ModuleType:
+    assert spec and spec.loader
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
-def import_ttcpu() -> None:
-    """By its path if need be, because this Python need not be the one that ttcpu is installed for."""
-    if importlib.util.find_spec("ttcpu") is None:
-        spec = importlib.util.spec_from_file_location("ttcpu", os.path.join(os.path.dirname(HERE), "__init__.py"))
-        if spec and spec.loader:
-            sys.modules["ttcpu"] = module = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(module)
+def call(module: str, function: str, *arguments: str) -> None:
+    if importlib.util.find_spec("ttcpu") is None:  # this Python need not be the one that ttcpu is installed for
+        load(importlib.util.spec_from_file_location("ttcpu", os.path.join(PACKAGE, "__init__.py")))
+    getattr(importlib.import_module(module), function)(*arguments)
 
 
-def run_hidden_sitecustomize() -> None:
-    """This file hides any other of its name, which must still run."""
-    spec = importlib.machinery.PathFinder.find_spec("sitecustomize")
-    if spec and spec.loader:
-        sys.modules["sitecustomize"] = module = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
+# By its path, so that a Python that never uses the card imports no more of ttcpu.
+imports = load(importlib.util.spec_from_file_location("ttcpu._bridge.imports", f"{PACKAGE}/_bridge/imports.py"))
+imports.before("ttnn", functools.partial(call, "ttcpu._launch.in_process", "before_ttnn"))
+for package in NEED_DRIVER:
+    imports.before(package, functools.partial(call, "ttcpu._driver.imports", "prepare_for", package))
 
-
-sys.meta_path.insert(0, PrepareForTtnn())
-sys.path[:] = [folder for folder in sys.path if folder != HERE]  # so that no copy of this file finds this one
-run_hidden_sitecustomize()
+# This file hides any other of its name, which must still run. No copy of this file may find this one.
+sys.path[:] = [folder for folder in sys.path if folder != HERE]
+if hidden := importlib.machinery.PathFinder.find_spec("sitecustomize"):
+    load(hidden)

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 
 import optuna
 
-from ttcpu import __version__
 from ttcpu._base.errors import TtcpuError
 from ttcpu._base.progress import notice, step
+from ttcpu._base.version import __version__
 from ttcpu._tune.display import progress, show_result
 from ttcpu._tune.job import Job
 from ttcpu._tune.journal import Journal, open_journal

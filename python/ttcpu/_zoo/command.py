@@ -4,9 +4,9 @@ from ttcpu._base.errors import UsageError
 from ttcpu._base.progress import step
 from ttcpu._bridge.host_channels import allow_remote_chips
 from ttcpu._bridge.interrupt import guard_interrupts
-from ttcpu._bridge.operations import start_features
 from ttcpu._config.settings import Settings
 from ttcpu._launch import switch
+from ttcpu._launch.in_process import start_watchers
 from ttcpu._zoo.hub import MODEL, Checkpoint
 from ttcpu._zoo.images import ResNetClassification, VitClassification
 from ttcpu._zoo.sentences import Similarity
@@ -33,7 +33,7 @@ def demo(settings: Settings, inputs: list[str], model: str | None = None) -> Non
     if not real:
         guard_interrupts()
         allow_remote_chips()
-    start_features()
+    start_watchers()
     with step("opening the card"):
         import ttnn  # only now: it reads the environment
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import numpy.typing as npt
 
+from ttcpu._base import variables
 from ttcpu._base.errors import UsageError
 from ttcpu.resident._commands import Command, Cores, Target
 from ttcpu.resident._dispatchers import start_dispatcher, tensix_hertz
@@ -232,7 +233,7 @@ class Runtime:
             raise UsageError(f"a runtime takes a device of one chip, not of {len(chips)}; make a submesh")
         if chips[0] in self._open:
             raise UsageError("this chip already has a runtime; close that first")
-        if "TT_METAL_SLOW_DISPATCH_MODE" in os.environ:
+        if variables.SLOW_DISPATCH.exists():
             raise UsageError("resident kernels need fast dispatch, since a slow launch waits for its kernels to end")
         return int(chips[0])
 

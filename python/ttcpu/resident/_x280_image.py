@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from ttcpu._base.cache import cached
 from ttcpu._base.errors import TtcpuError
+from ttcpu._base.paths import short_name
 from ttcpu._install.host import find_ttnn
 from ttcpu._install.sfpi import ensure_sfpi
-from ttcpu._reports.sources import short_name
 
 RUNTIME = Path(__file__).with_name("x280")
 TARGET = ("-mcpu=sifive-x280", "-mabi=lp64d", "-mcmodel=medany", "-mstrict-align", "-mno-relax")

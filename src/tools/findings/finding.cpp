@@ -20,31 +20,39 @@ std::string as_digits(const std::vector<u8>& bytes) {
     return text;
 }
 
-std::string x280_as_json(const X280Place& place) {
-    return formatted(R"("elf":{},"text_start":{},"text_bytes":{},"pcs":[{}],"registers":{},"x280_stack":"{}")",
-                     json::quoted(place.elf), place.entry, kLongestX280Image, place.pc,
-                     json::list(place.registers, [](u64 value) { return std::to_string(value); }),
-                     as_digits(place.stack));
+Json core_as_json(TileId tile, std::optional<Coordinate> logical, const Layout& layout) {
+    Json core{{"chip", chip_of(tile)}, {"x", layout.core(tile).x}, {"y", layout.core(tile).y}};
+    if (logical) core.update({{"logical_x", logical->x}, {"logical_y", logical->y}});
+    return core;
 }
 
-std::string site_as_json(const Finding::Site& site, const Layout& layout) {
-    const Place& place = site.place;
-    const std::string cores = json::list(site.cores, [&](const auto& entry) {
-        const auto& [tile, logical] = entry;
-        return formatted(R"({{"chip":{},"x":{},"y":{}{}}})", chip_of(tile), layout.core(tile).x, layout.core(tile).y,
-                         logical ? formatted(R"(,"logical_x":{},"logical_y":{})", logical->x, logical->y) : "");
-    });
-    std::string text = formatted(R"({{"note":{},"processor":"{}","cores":{},)", json::quoted(site.note),
-                                 processor_of(place, layout), cores);
-    if (place.x280) return text + x280_as_json(*place.x280) + "}";
-    text += formatted(R"("kernel":{},"elf":{},"text_start":{},"text_bytes":{},"pcs":{})",
-                      json::quoted(place.kernel ? place.kernel->source : ""),
-                      json::quoted(place.kernel ? place.kernel->elf(place.hart) : ""), place.text_start,
-                      place.text_bytes, json::numbers(place.pcs));
-    if (place.queued_pc) text += formatted(R"(,"queued_pc":{})", *place.queued_pc);
-    if (place.registers.empty()) return text + "}";
-    return text + formatted(R"(,"registers":{},"local_ram":"{}"}})", json::numbers(place.registers),
-                            as_digits(place.local_ram));
+Json place_as_json(const Place& place) {
+    if (const auto& x280 = place.x280) {
+        return {{"elf", x280->elf},
+                {"text_start", x280->entry},
+                {"text_bytes", kLongestX280Image},
+                {"pcs", Json::array({x280->pc})},
+                {"registers", x280->registers},
+                {"x280_stack", as_digits(x280->stack)}};
+    }
+    Json json{{"kernel", place.kernel ? place.kernel->source : ""},
+              {"elf", place.kernel ? place.kernel->elf(place.hart) : ""},
+              {"text_start", place.text_start},
+              {"text_bytes", place.text_bytes},
+              {"pcs", place.pcs}};
+    if (place.queued_pc) json["queued_pc"] = *place.queued_pc;
+    if (!place.registers.empty())
+        json.update({{"registers", place.registers}, {"local_ram", as_digits(place.local_ram)}});
+    return json;
+}
+
+Json site_as_json(const Finding::Site& site, const Layout& layout) {
+    Json json = place_as_json(site.place);
+    json["note"] = site.note;
+    json["processor"] = processor_of(site.place, layout);
+    json["cores"] =
+        list_of(site.cores, [&](const auto& core) { return core_as_json(core.first, core.second, layout); });
+    return json;
 }
 
 }  // namespace
@@ -96,15 +104,19 @@ void Findings::clear() {
 }
 
 std::string as_json(const std::vector<Finding>& findings, const Layout* layout, bool is_final) {
-    const auto one = [&](const Finding& finding) {
-        return formatted(
-            R"({{"kind":"{}","rule":"{}","severity":"{}","text":{},"help":{},"count":{},"operation":{},"sites":{}}})",
-            finding.kind, finding.rule, kSeverities[u8(finding.severity)], json::quoted(finding.text),
-            json::quoted(finding.help), finding.count, json::quoted(finding.operation),
-            json::list(finding.sites, [&](const Finding::Site& site) { return site_as_json(site, *layout); }));
+    const auto one = [&](const Finding& finding) -> Json {
+        return {{"kind", finding.kind},
+                {"rule", finding.rule},
+                {"severity", kSeverities[u8(finding.severity)]},
+                {"text", finding.text},
+                {"help", finding.help},
+                {"count", finding.count},
+                {"operation", finding.operation},
+                {"sites", list_of(finding.sites, [&](const auto& site) { return site_as_json(site, *layout); })}};
     };
-    return formatted(R"({{"architecture":"{}","final":{},"findings":{}}})",
-                     layout != nullptr ? layout->spec().name : "", is_final, json::list(findings, one));
+    return text_of({{"architecture", layout != nullptr ? layout->spec().name : ""},
+                    {"final", is_final},
+                    {"findings", list_of(findings, one)}});
 }
 
 std::string as_bare_text(const Finding& finding, const Layout* layout) {

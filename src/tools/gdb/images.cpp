@@ -30,7 +30,7 @@ std::string copy_for_gdb(const std::string& elf) {
     const std::string copy = elf + ".gdb-1";  // the number rises when the script would write something else
     std::error_code is_missing;
     const bool is_current = last_write_time(copy, is_missing) > last_write_time(elf, is_missing);
-    return is_current || run_script("TTCPU_GDB_SCRIPT", {elf, copy}, "", STDERR_FILENO) == 0 ? copy : elf;
+    return is_current || run_script("call_lines", {elf, copy}, "", STDERR_FILENO).status == 0 ? copy : elf;
 }
 
 }  // namespace

@@ -153,7 +153,7 @@ std::string Server::answer_query(Fields& fields) {
     if (fields.skip("ttcpu.touch")) return as_hex(watched_touch_ ? view_of(*target_, *watched_touch_) : "null");
     if (fields.skip("ttcpu.root")) {
         const char* const root = std::getenv("TT_METAL_RUNTIME_ROOT");  // NOLINT(concurrency-mt-unsafe): never set now
-        return as_hex(json::quoted(root != nullptr ? root : ""));
+        return as_hex(text_of(root != nullptr ? root : ""));
     }
     if (fields.skip("ttcpu.window:")) {
         const Image* const image = images.holding(fields.number());

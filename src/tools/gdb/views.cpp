@@ -9,43 +9,48 @@ namespace {
 
 constexpr u32 kNoFormat = 0xFF, kMathThread = 1;
 
-std::string who(const Target& target, Processor processor, u32 pc) {
-    return formatted(R"("thread":{},"name":{},"pc":{})", thread_of(processor),
-                     json::quoted(thread_name(target, processor)), target.placement(processor).shown(pc));
+/// With the fields that say which thread it is of.
+Json of_thread(const Target& target, Processor processor, u32 pc, Json fields) {
+    fields["thread"] = thread_of(processor);
+    fields["name"] = thread_name(target, processor);
+    fields["pc"] = target.placement(processor).shown(pc);
+    return fields;
 }
 
-std::string buffers(Target& target, Worker& worker, Processor processor) {
+Json buffers(Target& target, Worker& worker, Processor processor) {
     const metal::Launch launch = target.scene.mailboxes(worker).launch();
     const auto kernel = target.scene.kernel(worker, processor.hart);
     const std::vector<u8> formats = kernel ? kernel->symbols(processor.hart).formats : std::vector<u8>{};
     std::vector<u32> used;
     for (u32 n = 0; n < launch.buffers.size(); ++n)
         if (launch.buffers[n].pages != 0) used.push_back(n);
-    return json::list(used, [&](u32 n) {
+    return list_of(used, [&](u32 n) -> Json {
         const auto count = [&](bool pushes) {
             return u16(
                 worker.streams().read(target.scene.machine.spec().noc, address_of(target.scene.map, {n, pushes})));
         };
         const metal::CircularBuffer& buffer = launch.buffers[n];
-        return formatted(
-            R"({{"index":{},"address":{},"pages":{},"page_bytes":{},"format":{},"pushed":{},"popped":{}}})", n,
-            buffer.address, buffer.pages, buffer.page_bytes, n < formats.size() ? formats[n] : kNoFormat, count(true),
-            count(false));
+        return {{"index", n},
+                {"address", buffer.address},
+                {"pages", buffer.pages},
+                {"page_bytes", buffer.page_bytes},
+                {"format", n < formats.size() ? formats[n] : kNoFormat},
+                {"pushed", count(true)},
+                {"popped", count(false)}};
     });
 }
 
-std::string semaphores(Target& target, Worker& worker, Processor processor) {
+Json semaphores(Target& target, Worker& worker, Processor processor) {
     const metal::Launch launch = target.scene.mailboxes(worker).launch();
-    std::vector<u32> addresses;
-    for (u32 at = launch.semaphores; at < launch.semaphores_end; at += metal::kSemaphoreBytes) addresses.push_back(at);
-    const auto in_l1 = [&](u32 at) { return formatted("[{},{}]", at, target.read_word(processor, at).value_or(0)); };
-    const auto in_tensix = [](tensix::Semaphore one) { return formatted("[{},{}]", one.value, one.most); };
-    return formatted(R"({{"l1":{},"tensix":{}}})", json::list(addresses, in_l1),
-                     json::list(worker.tensix().semaphores, in_tensix));
+    Json in_l1 = Json::array();
+    for (u32 at = launch.semaphores; at < launch.semaphores_end; at += metal::kSemaphoreBytes)
+        in_l1.push_back({at, target.read_word(processor, at).value_or(0)});
+    const auto in_tensix = [](tensix::Semaphore one) -> Json { return {one.value, one.most}; };
+    return {{"l1", in_l1}, {"tensix", list_of(worker.tensix().semaphores, in_tensix)}};
 }
 
-std::string requests(Target& target, Worker& worker, Processor /*processor*/) {
-    return json::list(target.in_flight(worker.id()), [&](const noc::Request& request) {
+Json requests(Target& target, Worker& worker, Processor /*processor*/) {
+    return list_of(target.in_flight(worker.id()), [&](const noc::Request& request) {
         constexpr std::string_view kKinds[] = {"write", "write", "read", "atomic"};
         const noc::Packet& header = request.header;
         const Coordinate end = unpacked(header.rectangle), start = unpacked(header.rectangle >> 12);
@@ -55,60 +60,57 @@ std::string requests(Target& target, Worker& worker, Processor /*processor*/) {
                 : formatted("{}({},{})", header.to.kind == NodeKind::kDram ? "DRAM " : "", end.x, end.y);
         const bool is_read = header.kind == noc::PacketKind::kRead;
         const bool has_source = header.kind != noc::PacketKind::kAtomic && !request.is_inline;
-        return formatted(R"({{{},"kind":"{}","noc":{},"bytes":{},"local":{},"far":"{}","address":{}}})",
-                         who(target, {worker.id(), header.origin.hart}, header.origin.pc), kKinds[u8(header.kind)],
-                         header.noc, header.span().second,
-                         has_source ? std::to_string(is_read ? header.reply_address : request.local_address) : "null",
-                         far, header.kind == noc::PacketKind::kAtomic ? header.span().first : header.address);
+        return of_thread(target, {worker.id(), header.origin.hart}, header.origin.pc,
+                         {{"kind", kKinds[u8(header.kind)]},
+                          {"noc", u32(header.noc)},
+                          {"bytes", header.span().second},
+                          {"local", has_source ? Json(is_read ? header.reply_address : request.local_address) : Json()},
+                          {"far", far},
+                          {"address", header.kind == noc::PacketKind::kAtomic ? header.span().first : header.address}});
     });
 }
 
-std::string waits(Target& target, Worker& /*worker*/, Processor /*processor*/) {
-    return json::list(target.running(), [&](Processor processor) {
+Json waits(Target& target, Worker& /*worker*/, Processor /*processor*/) {
+    return list_of(target.running(), [&](Processor processor) {
         const Wait wait =
             wait_of(target.scene, static_cast<Worker&>(target.scene.machine.tile(processor.tile)), processor.hart);
-        return formatted(R"({{{},"text":{}}})",
-                         who(target, processor, wait.queued_pc.value_or(target.hart(processor).pc)),
-                         json::quoted(wait.text));
+        return of_thread(target, processor, wait.queued_pc.value_or(target.hart(processor).pc), {{"text", wait.text}});
     });
 }
 
-std::string dst(Target& /*target*/, Worker& worker, Processor /*processor*/) {
+Json dst(Target& /*target*/, Worker& worker, Processor /*processor*/) {
     const MatrixMode mode = matrix_mode(worker.tensix(), worker.tensix().threads[kMathThread]);
     const bool is_fp16 = !mode.wide_dst && mode.style == MatrixStyle::kNarrowExponent;
     const auto copy = std::make_unique<tensix::Dst>(worker.tensix().dst);  // reading can change how it is kept
-    const auto row = [&](u32 index) -> std::string {
+    const auto row = [&](u32 index) -> Json {
         const tensix::DstRows rows{index, 1, mode.wide_dst};
-        if (!copy->is_defined(rows)) return "null";
+        if (!copy->is_defined(rows)) return nullptr;
         const u8* const data = copy->for_updating(rows);
-        if (mode.wide_dst) return json::numbers(read_as<WordRow>(data));
-        return json::list(read_as<CellRow>(data),
-                          [&](u32 cell) { return std::to_string(is_fp16 ? fp16_from_cell(cell) : cell); });
+        if (mode.wide_dst) return read_as<WordRow>(data);
+        return list_of(read_as<CellRow>(data), [&](u32 cell) { return is_fp16 ? fp16_from_cell(cell) : cell; });
     };
-    std::string rows;
-    for (u32 index = 0; index < tensix::Dst::kRows / (mode.wide_dst ? 2 : 1); ++index)
-        rows += (index == 0 ? "" : ",") + row(index);
+    Json rows = Json::array();
+    for (u32 index = 0; index < tensix::Dst::kRows / (mode.wide_dst ? 2 : 1); ++index) rows.push_back(row(index));
     const Format narrow = is_fp16 ? Format::kFp16 : Format::kBf16;
-    return formatted(R"({{"format":{},"rows":[{}]}})", u32(mode.wide_dst ? Format::kFp32 : narrow), rows);
+    return {{"format", mode.wide_dst ? Format::kFp32 : narrow}, {"rows", rows}};
 }
 
-std::string src(Target& /*target*/, Worker& worker, Processor /*processor*/) {
-    return json::list(worker.tensix().src, [](const tensix::SrcFile& file) {
-        const auto bank = [&](u32 n) {
+Json src(Target& /*target*/, Worker& worker, Processor /*processor*/) {
+    return list_of(worker.tensix().src, [](const tensix::SrcFile& file) -> Json {
+        const auto bank = [&](u32 n) -> Json {
             const bool is_wide = has_wide_exponent(file.format[n]);
-            const auto datum = [&](u32 word) { return std::to_string(is_wide ? word : fp16_from_src(word)); };
-            return formatted(R"({{"filled":{},"format":{},"rows":{}}})", file.filled[n],
-                             u32(is_wide ? Format::kFp32 : Format::kFp16),
-                             json::list(file.banks[n], [&](const WordRow& row) { return json::list(row, datum); }));
+            const auto datum = [&](u32 word) { return is_wide ? word : fp16_from_src(word); };
+            return {{"filled", file.filled[n]},
+                    {"format", is_wide ? Format::kFp32 : Format::kFp16},
+                    {"rows", list_of(file.banks[n], [&](const WordRow& row) { return list_of(row, datum); })}};
         };
-        return formatted(R"({{"current":{},"banks":[{},{}]}})", file.matrix_bank, bank(0), bank(1));
+        return {{"current", file.matrix_bank}, {"banks", Json::array({bank(0), bank(1)})}};
     });
 }
 
-std::string vector_registers(Target& /*target*/, Worker& worker, Processor /*processor*/) {
+Json vector_registers(Target& /*target*/, Worker& worker, Processor /*processor*/) {
     const VectorRegisters& vector = worker.tensix().vector;
-    return formatted(R"({{"enabled":{},"registers":{}}})", json::numbers(vector.enabled),
-                     json::list(vector.lreg, json::numbers<Lanes>));
+    return {{"enabled", vector.enabled}, {"registers", vector.lreg}};
 }
 
 /// The history does not have what a processor waits for.
@@ -116,7 +118,7 @@ enum class Time : u8 { kNow, kPresent, kSettled };
 
 struct View {
     std::string_view name;
-    std::string (*describe)(Target&, Worker&, Processor);
+    Json (*describe)(Target&, Worker&, Processor);
     Time time = Time::kNow;
 };
 
@@ -150,16 +152,18 @@ std::optional<std::string> view_of(Target& target, Processor processor, std::str
         position = target.settled(processor, position).value_or(History::kPresent);
     }
     const auto describe = [&] { return view->describe(target, static_cast<Worker&>(tile), processor); };
-    return formatted(R"({{"note":"{}","view":{}}})", note, target.history.looking_ahead(position, describe));
+    return text_of({{"note", note}, {"view", target.history.looking_ahead(position, describe)}});
 }
 
 std::string view_of(const Target& target, const Touch& touch) {
     constexpr std::string_view kAgents[] = {"", "processor", "coprocessor", "noc read", "noc write"};
     const Processor processor{touch.origin.tile, touch.origin.hart};
     if (!target.has(processor)) return "null";
-    return formatted(R"({{{},"agent":"{}","writes":{},"address":{},"bytes":{}}})",
-                     who(target, processor, touch.origin.pc), kAgents[u8(touch.agent)], touch.access == Access::kStore,
-                     touch.address, touch.bytes);
+    return text_of(of_thread(target, processor, touch.origin.pc,
+                             {{"agent", kAgents[u8(touch.agent)]},
+                              {"writes", touch.access == Access::kStore},
+                              {"address", touch.address},
+                              {"bytes", touch.bytes}}));
 }
 
 }  // namespace ttcpu::debug

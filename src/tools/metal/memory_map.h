@@ -2,9 +2,6 @@
 // python/ttcpu/_install/metal_layout.py takes them from the installed headers.
 #pragma once
 
-#include <optional>
-#include <string_view>
-
 #include "base/types.h"
 
 namespace ttcpu::metal {
@@ -21,9 +18,6 @@ struct MemoryMap {
 
     // A circular buffer's counters, among the registers of the stream that has its number.
     u32 received_register, acked_register;
-
-    /// From `name=number,...`. Nothing unless every name is there.
-    static std::optional<MemoryMap> parse(std::string_view text);
 };
 
 }  // namespace ttcpu::metal

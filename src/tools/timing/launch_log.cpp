@@ -1,7 +1,5 @@
 #include "tools/timing/launch_log.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <ranges>
 #include <utility>
@@ -15,27 +13,14 @@ namespace {
 constexpr u64 kLongestSpreadOfStarts = 1024;  // of one launch's cores
 constexpr u32 kMatrixFlopsPerCycle = 4096;
 
-/// Adds an item to the JSON list or object that `text` ends in.
-template <class... Values>
-void append(std::string& text, fmt::format_string<Values...> format, Values&&... values) {
-    if (!text.empty() && text.back() != '[' && text.back() != '{') text += ',';
-    text += format_text(format.get(), fmt::make_format_args(values...));
-}
+void append(std::vector<u64>& table, std::initializer_list<u64> row) { table.insert(table.end(), row); }
 
-void append_numbers(std::string& text, std::span<const u64> numbers) {
-    for (const u64 number : numbers) {
-        if (!text.empty() && text.back() != '[') text += ',';
-        const fmt::format_int digits(number);
-        text.append(digits.data(), digits.size());
-    }
-}
-
-std::string ports_json(const std::vector<Traffic::Port>& before, const std::vector<Traffic::Port>& after, bool all) {
-    std::string text;
+Json ports_json(const std::vector<Traffic::Port>& before, const std::vector<Traffic::Port>& after, bool all) {
+    Json ports = Json::array();
     for (size_t n = 0; n < after.size(); ++n)
         if (all || after[n].bytes != before[n].bytes)
-            append(text, "[{},{}]", after[n].bytes - before[n].bytes, after[n].busy - before[n].busy);
-    return text;
+            ports.push_back({after[n].bytes - before[n].bytes, after[n].busy - before[n].busy});
+    return ports;
 }
 
 }  // namespace
@@ -45,14 +30,20 @@ void LaunchLog::open(const Layout& layout) {
     open_.clear();
     launch_of_.assign(layout.tile_ids(), nullptr);
     spec_ = &layout.spec();
+    workers_ = layout.floorplan(0).workers();
+}
+
+Json LaunchLog::chip_json() const {
     const Costs& costs = costs_of(*spec_);
-    chip_json_ = formatted(
-        R"({{"name":"{}","mhz":{},"size":[{},{}],"workers":{},"flops_per_core_cycle":{},"link_bytes_per_cycle":{},)"
-        R"("dram_gigabytes_per_second":{},"ethernet_gigabytes_per_second":{}}})",
-        spec_->name, spec_->clock_mhz, spec_->width, spec_->height, layout.floorplan(0).workers(), kMatrixFlopsPerCycle,
-        spec_->noc.flit_bytes,
-        costs.dram.peak_gigabytes_per_second * double(spec_->dram.size() * costs.channels_per_bank),
-        costs.ethernet.peak_gigabytes_per_second);
+    const auto dram_channels = double(spec_->dram.size() * costs.channels_per_bank);
+    return {{"name", spec_->name},
+            {"mhz", spec_->clock_mhz},
+            {"size", {spec_->width, spec_->height}},
+            {"workers", workers_},
+            {"flops_per_core_cycle", kMatrixFlopsPerCycle},
+            {"link_bytes_per_cycle", spec_->noc.flit_bytes},
+            {"dram_gigabytes_per_second", costs.dram.peak_gigabytes_per_second * dram_channels},
+            {"ethernet_gigabytes_per_second", costs.ethernet.peak_gigabytes_per_second}};
 }
 
 // A trace repeats an operation's number, and a program outside TT-NN has none.
@@ -98,16 +89,15 @@ void LaunchLog::add_processor(Launch& launch, u32 hart, ProcessorRun& processor)
     for (const auto& [word, cycles] : processor.waiting) total->waiting[word] += cycles;
 
     const u64 origin = launch.skipped, row = launch.processor_count++;
-    append_numbers(launch.processors,
-                   std::array<u64, 5>{launch.core_count, hart, u64(total - launch.kernels.begin()),
-                                      processor.start - origin, std::max(processor.start, processor.end) - origin});
-    append_numbers(launch.processors, processor.waits);
+    append(launch.processors, {launch.core_count, hart, u64(total - launch.kernels.begin()), processor.start - origin,
+                               std::max(processor.start, processor.end) - origin});
+    launch.processors.insert(launch.processors.end(), processor.waits.begin(), processor.waits.end());
     processor.keep_longest_waits();
     for (const ProcessorRun::Span& span : processor.spans)
-        append_numbers(launch.spans, std::array<u64, 4>{row, span.start - origin, span.end - origin, span.what});
+        append(launch.spans, {row, span.start - origin, span.end - origin, span.what});
     for (const ProcessorRun::Span& zone : processor.zones)
-        append_numbers(launch.zones, std::array<u64, 4>{row, zone.start - origin, zone.end - origin,
-                                                        processor.kernel->symbols(hart).text_address + zone.what});
+        append(launch.zones,
+               {row, zone.start - origin, zone.end - origin, processor.kernel->symbols(hart).text_address + zone.what});
 }
 
 void LaunchLog::finish(TileId tile, CoreRun& run, const Traffic& traffic) {
@@ -121,64 +111,73 @@ void LaunchLog::finish(TileId tile, CoreRun& run, const Traffic& traffic) {
         total = {std::max(total.pages, run.buffers[n].pages), total.empty + run.buffers[n].empty,
                  total.full + run.buffers[n].full};
     }
-    append_numbers(launch.cores, std::array<u64, 8>{run.logical.x, run.logical.y, run.place.x, run.place.y,
-                                                    run.work.unpack, run.work.matrix, run.work.vector, run.work.pack});
+    append(launch.cores, {run.logical.x, run.logical.y, run.place.x, run.place.y, run.work.unpack, run.work.matrix,
+                          run.work.vector, run.work.pack});
     for (u32 hart = 0; hart < metal::kProcessors; ++hart)
         if (run.processors[hart].kernel) add_processor(launch, hart, run.processors[hart]);
     ++launch.core_count;
 }
 
-std::string LaunchLog::traffic_json(const Launch& launch) const {
-    std::string links;
+Json LaunchLog::links_json(const Launch& launch) const {
+    Json links = Json::array();
     for (u32 link = 0; link < launch.after.links.size(); ++link) {
         const u64 busy = launch.after.links[link] - launch.before.links[link];
         const u32 which = link % Traffic::kLinksPerPlace, place = link / Traffic::kLinksPerPlace;
         if (busy == 0 || which > Traffic::kAlongY) continue;
-        append(links, R"([{},{},{},"{}",{}])", place / spec_->width / spec_->height, place % spec_->width,
-               place / spec_->width % spec_->height, which == Traffic::kAlongX ? "x" : "y", busy);
+        links.push_back({place / spec_->width / spec_->height, place % spec_->width,
+                         place / spec_->width % spec_->height, which == Traffic::kAlongX ? "x" : "y", busy});
     }
-    return formatted(R"("links":[{}],"dram":[{}],"ethernet":[{}])", links,
-                     ports_json(launch.before.dram, launch.after.dram, true),
-                     ports_json(launch.before.ethernet, launch.after.ethernet, false));
+    return links;
 }
 
-std::string LaunchLog::launch_json(const Launch& launch) const {
-    std::string kernels, buffers;
-    for (const auto& [kernel, hart, running, waiting] : launch.kernels) {
-        append(kernels, R"({{"source":{},"elf":{},"processor":"{}","cycles":[)", json::quoted(kernel->source),
-               json::quoted(kernel->elf(hart)), processor_name(NodeKind::kWorker, hart));
-        const u32 text = kernel->symbols(hart).text_address;
-        for (size_t n = 0; n < running.size(); ++n)
-            if (running[n] + waiting[n] != 0)
-                append_numbers(kernels, std::array<u64, 3>{text + 4 * n, running[n], waiting[n]});
-        kernels += "]}";
-    }
+Json LaunchLog::launch_json(const Launch& launch) const {
+    const auto kernel_json = [](const KernelTotal& total) -> Json {
+        const u32 text = total.kernel->symbols(total.hart).text_address;
+        std::vector<u64> cycles;
+        for (size_t n = 0; n < total.running.size(); ++n)
+            if (total.running[n] + total.waiting[n] != 0)
+                append(cycles, {text + 4 * n, total.running[n], total.waiting[n]});
+        return {{"source", total.kernel->source},
+                {"elf", total.kernel->elf(total.hart)},
+                {"processor", processor_name(NodeKind::kWorker, total.hart)},
+                {"cycles", cycles}};
+    };
+    Json buffers = Json::array();
     for (size_t n = 0; n < launch.buffers.size(); ++n)
         if (const auto& [pages, empty, full] = launch.buffers[n]; pages != 0)
-            append(buffers, R"({{"index":{},"pages":{},"empty":{},"full":{}}})", n, pages, empty, full);
-    return formatted(
-        R"({{"chip":{},"operation":{},"name":{},"start":{},"end":{},"flops":{},"cores":[{}],"processors":[{}],)"
-        R"("spans":[{}],"zones":[{}],"kernels":[{}],"buffers":[{}],{}}})",
-        launch.chip, launch.operation, json::quoted(host_.name_of(launch.operation)), launch.start - launch.skipped,
-        launch.end - launch.skipped, launch.flops, launch.cores, launch.processors, launch.spans, launch.zones, kernels,
-        buffers, traffic_json(launch));
+            buffers.push_back({{"index", n}, {"pages", pages}, {"empty", empty}, {"full", full}});
+    return {{"chip", launch.chip},
+            {"operation", launch.operation},
+            {"name", host_.name_of(launch.operation)},
+            {"start", launch.start - launch.skipped},
+            {"end", launch.end - launch.skipped},
+            {"flops", launch.flops},
+            {"cores", launch.cores},
+            {"processors", launch.processors},
+            {"spans", launch.spans},
+            {"zones", launch.zones},
+            {"kernels", list_of(launch.kernels, kernel_json)},
+            {"buffers", buffers},
+            {"links", links_json(launch)},
+            {"dram", ports_json(launch.before.dram, launch.after.dram, true)},
+            {"ethernet", ports_json(launch.before.ethernet, launch.after.ethernet, false)}};
 }
 
 void LaunchLog::close_ended(u64 before) {
     std::erase_if(open_, [&](const Launch& launch) {
         if (launch.running != 0 || launch.end >= before) return false;
-        if (!launch.is_abandoned) ended_.emplace_back(launch.end - launch.skipped, launch_json(launch));
+        if (!launch.is_abandoned) ended_.emplace_back(launch.end - launch.skipped, text_of(launch_json(launch)));
         return true;
     });
 }
 
 std::string LaunchLog::take_json() {
-    if (spec_ == nullptr) return "";
+    if (spec_ == nullptr) return "null";
     close_ended(kNever);
     std::ranges::stable_sort(ended_, {}, &std::pair<u64, std::string>::first);
-    std::string text = formatted(R"({{"chip":{},"launches":[)", chip_json_);
-    for (const auto& [end, launch] : std::exchange(ended_, {})) (text += text.back() == '[' ? "" : ",") += launch;
-    return text + "]}";
+    std::string launches;
+    for (const auto& [end, launch] : std::exchange(ended_, {})) launches += (launches.empty() ? "" : ",") + launch;
+    return formatted(R"({{"chip":{},"launches":[{}]}})", text_of(chip_json()), launches);
 }
 
 }  // namespace ttcpu::timing

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <list>
+#include <nlohmann/json_fwd.hpp>
 
 #include "tools/metal/host_records.h"
 #include "tools/timing/core_run.h"
@@ -25,7 +26,7 @@ public:
     [[nodiscard]] bool is_running() const { return std::ranges::any_of(open_, &Launch::running); }
     [[nodiscard]] u64 last_end() const { return last_end_; }
 
-    /// The launches that have ended since the last call. Empty if no card was opened.
+    /// The launches that have ended since the last call. Null if no card was opened.
     std::string take_json();
 
 private:
@@ -43,7 +44,7 @@ private:
         bool is_abandoned = false;
         u64 flops = 0;
         u32 core_count = 0, processor_count = 0;
-        std::string cores, processors, spans, zones;  // the tables of python/ttcpu/_profile/tables.py, row after row
+        std::vector<u64> cores, processors, spans, zones;  // python/ttcpu/_profile/tables.py's, row after row
         std::vector<KernelTotal> kernels;
         std::array<BufferStalls, metal::kMostCircularBuffers> buffers;
         Traffic before, after;
@@ -51,16 +52,17 @@ private:
 
     Launch& launch_for(TileId tile, const CoreRun& run, const Traffic& traffic, u64 skipped);
     static void add_processor(Launch& launch, u32 hart, ProcessorRun& processor);
-    [[nodiscard]] std::string traffic_json(const Launch& launch) const;
-    [[nodiscard]] std::string launch_json(const Launch& launch) const;
+    [[nodiscard]] nlohmann::json links_json(const Launch& launch) const;
+    [[nodiscard]] nlohmann::json launch_json(const Launch& launch) const;
+    [[nodiscard]] nlohmann::json chip_json() const;
     void close_ended(u64 before);
 
     const metal::HostRecords& host_;
     const ChipSpec* spec_ = nullptr;
-    std::string chip_json_;
+    u32 workers_ = 0;
     std::list<Launch> open_;
     std::vector<Launch*> launch_of_;                  // by tile, while it runs
-    std::vector<std::pair<u64, std::string>> ended_;  // with their ends
+    std::vector<std::pair<u64, std::string>> ended_;  // as JSON text, which is compact, with their ends
     u64 last_end_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "assembler.h"
+#include "cards.h"
 #include "machine/machine.h"
 
 namespace ttcpu::test {
@@ -65,14 +66,14 @@ private:
 struct CardOptions {
     u32 threads = 1;
     bool native = true;
-    std::string_view harvest = "";
+    std::optional<u32> disabled_lines;
 };
 
 class CardRig {
 public:
     explicit CardRig(std::string_view name, CardOptions options = {},
                      std::unique_ptr<Delivery> delivery = std::make_unique<EagerDelivery>())
-        : floorplan(choose_card(name, options.harvest)),
+        : floorplan(card_named(name, options.disabled_lines)),
           is_blackhole(&floorplan.spec() == &kBlackhole),
           machine({.card = floorplan.card(),
                    .threads = options.threads,

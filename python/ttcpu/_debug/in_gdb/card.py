@@ -6,7 +6,8 @@ from typing import Any
 
 import gdb
 
-from ttcpu._reports.sources import Owner, short_name, source_at
+from ttcpu._base.paths import short_name
+from ttcpu._reports.sources import Owner, source_at
 from ttcpu._reports.symbols import frames_at, text_address
 
 

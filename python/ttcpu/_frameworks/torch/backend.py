@@ -2,7 +2,6 @@
 
 import atexit
 import functools
-import os
 import sys
 from typing import Any
 
@@ -11,8 +10,8 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.aot_autograd import make_boxed_func
 
 import ttcpu
+from ttcpu._base import variables
 from ttcpu._base.errors import UsageError
-from ttcpu._launch.switch import ANNOUNCED
 
 L1_SMALL_BYTES = 32 * 1024
 
@@ -24,7 +23,7 @@ def compile_graph(
     options = options or {}
     if unknown := options.keys() - {"device"}:
         raise UsageError(f'the ttcpu backend has no option {min(unknown)!r}; its only one is "device"')
-    if "ttnn" not in sys.modules and ANNOUNCED not in os.environ:
+    if "ttnn" not in sys.modules and not variables.ANNOUNCED.exists():
         ttcpu.use()
     from ttcpu._frameworks.torch.graph import Graph  # only now: ttnn reads the environment
 

@@ -1,15 +1,10 @@
+// What python/ttcpu/_launch/configuration.py hands the library, as JSON. Python has checked every value.
 #pragma once
 
 #include "machine/machine.h"
 #include "tools/metal/memory_map.h"
 
 namespace ttcpu {
-
-/// Reads TTCPU_CARD, TTCPU_WIRING, TTCPU_HARVEST, TTCPU_THREADS, TTCPU_SIMD and TTCPU_RISCV.
-Settings settings_from_environment();
-
-/// Reads TTCPU_CLOCK: whether the card also runs while the host does not wait for it.
-bool clock_is_free();
 
 struct ToolSettings {
     std::optional<metal::MemoryMap> memory_map;
@@ -22,8 +17,13 @@ struct ToolSettings {
     std::string gdb_command;  // to show the user
 };
 
-/// Reads TTCPU_METAL_LAYOUT, TTCPU_CHECK, TTCPU_CHECK_NUMERICS, TTCPU_PROFILE, TTCPU_SHUFFLE, TTCPU_PATIENCE,
-/// TTCPU_DEADLINE, TTCPU_GDB, TTCPU_GDB_X280 and TTCPU_GDB_COMMAND.
-ToolSettings tool_settings_from_environment();
+struct Configuration {
+    Settings machine;
+    ToolSettings tools;
+    bool clock_is_free = false;  // the card also runs while the host does not wait for it
+};
+
+/// Reads TTCPU_CONFIG. If a variable that it was made from has changed since, Python makes it anew.
+Configuration read_configuration();
 
 }  // namespace ttcpu

@@ -1,0 +1,41 @@
+"""What ttcpu does inside the user's process, as that imports ttnn or a package that needs the driver's stand-in."""
+
+import importlib
+import sys
+
+from ttcpu._base import variables
+from ttcpu._bridge import interrupt
+from ttcpu._bridge.host_channels import allow_remote_chips
+from ttcpu._bridge.operations import watch
+
+_started: set[str] = set()
+
+
+def before_ttnn() -> None:
+    if variables.CONFIG.text():
+        prepare_for_virtual_card()
+    start_watchers()
+
+
+def prepare_for_virtual_card() -> None:
+    interrupt.guard_interrupts()
+    allow_remote_chips()
+
+
+def start_watchers() -> None:
+    """Of TT-NN's operations, for each tool that the environment asks for. Each module has a `watcher()`."""
+    is_virtual = bool(variables.CONFIG.text())
+    outermost_first = {
+        "ttcpu._record.recorder": variables.Variable("TTCPU_RECORDING").text(),
+        "ttcpu._reports.numerics": variables.CHECK_NUMERICS.is_on(),
+        "ttcpu._profile.whole_run": variables.PROFILE.text(),
+        "ttcpu._reports.naming": is_virtual,
+    }
+    for module, is_wanted in outermost_first.items():
+        if is_wanted and module not in _started:
+            _started.add(module)
+            watch(importlib.import_module(module).watcher())
+    if is_virtual and "IPython" in sys.modules:
+        from ttcpu._reports.notebook import adopt_shell
+
+        adopt_shell()
