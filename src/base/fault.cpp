@@ -17,6 +17,7 @@ std::string_view name_of(FaultKind kind) {
         case FaultKind::kStackOverflow: return "stack-overflow";
         case FaultKind::kBadNocTarget: return "bad-noc-target";
         case FaultKind::kBadNocRequest: return "bad-noc-request";
+        case FaultKind::kMisalignedNoc: return "misaligned-noc";
         case FaultKind::kUndefinedBehaviour: return "undefined-behaviour";
         case FaultKind::kUnimplemented: return "unimplemented";
         case FaultKind::kHalted: return "halted";

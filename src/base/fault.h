@@ -25,6 +25,7 @@ enum class FaultKind : u8 {
     kMisalignedAccess,
     kBadNocTarget,
     kBadNocRequest,
+    kMisalignedNoc,
     kUndefinedBehaviour,
     kUnimplemented,
     kHalted,

@@ -15,6 +15,9 @@ struct NocSpec {
     u32 logical_id_register;
     u32 max_packet_bytes, flit_bytes;
     bool coordinates_in_own_register;  // else they follow a 36-bit address
+    bool inline_writes_to_l1;          // are safe
+    bool pcie_and_arc_return_ids;      // their acknowledgements bear the write's transaction id
+    u8 last_atomic_opcode;
     u16 stream_size_register, stream_space_register, stream_space_update_register;
 };
 

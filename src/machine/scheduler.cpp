@@ -196,12 +196,17 @@ void Scheduler::hand_over(const noc::Packet& packet, TileId tile) {
 void Scheduler::serve(const noc::Packet& packet) {
     Chip& chip = cluster_.chip(packet.chip);
     try {
-        if (packet.kind != noc::PacketKind::kRead)
-            return for_each_run(
-                packet, [&](u64 address, const u8* data, u32 bytes) { chip.write(packet.to, address, data, bytes); });
-        chip.tile(packet.reply_to.index).complete_read(packet, [&](u8* to) {
-            chip.read(packet.noc, packet.to, packet.address, to, packet.bytes);
-        });
+        if (packet.kind == noc::PacketKind::kRead) {
+            chip.tile(packet.reply_to.index).complete_read(packet, [&](u8* to) {
+                chip.read(packet.noc, packet.to, packet.address, to, packet.bytes);
+            });
+        } else {
+            for_each_run(packet,
+                         [&](u64 address, const u8* data, u32 bytes) { chip.write(packet.to, address, data, bytes); });
+            if (!packet.is_acknowledged_elsewhere()) return;
+            chip.tile(packet.reply_to.index)
+                .count_acknowledged(packet, noc::packets_in(chip.floorplan.spec().noc, packet));
+        }
         state_.ready.add(chip.floorplan.id(packet.reply_to));
     } catch (Fault& fault) {
         blame_sender(cluster_.layout, packet, fault);
@@ -215,7 +220,7 @@ void Scheduler::route() {
     busy_banks_.clear();
     const auto banks_per_chip = u32(cluster_.layout.spec().dram.size());
     u64 dram_bytes = 0;
-    bool dram_is_read = false;
+    bool dram_answers_tiles = false;
     for_each_packet(arriving_, [&](const noc::Packet* packet) {
         is_worth_polling_ |= packet->kind != noc::PacketKind::kRead && packet->kind != noc::PacketKind::kReadResponse;
         if (packet->is_broadcast) {
@@ -230,7 +235,7 @@ void Scheduler::route() {
             if (for_dram_[bank].empty()) busy_banks_.push_back(bank);
             for_dram_[bank].push_back(packet);
             dram_bytes += sizeof(noc::Packet) + packet->bytes;
-            dram_is_read |= packet->kind == noc::PacketKind::kRead;
+            dram_answers_tiles |= packet->kind == noc::PacketKind::kRead || packet->is_acknowledged_elsewhere();
         } else {
             serve(*packet);
         }
@@ -243,7 +248,7 @@ void Scheduler::route() {
         packets.clear();
     };
     const auto banks = u32(busy_banks_.size());
-    if (dram_bytes >= kDramBytesWorthSharing && !dram_is_read && pool_.size() > 1)
+    if (dram_bytes >= kDramBytesWorthSharing && !dram_answers_tiles && pool_.size() > 1)
         return pool_.run(0, banks, serve_bank);
     for (u32 bank = 0; bank < banks; ++bank) serve_bank(bank, 0);
 }

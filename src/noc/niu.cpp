@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "noc/rules.h"
+
 namespace ttcpu::noc {
 namespace {
 
@@ -30,11 +32,6 @@ enum Counter : u8 {
     kOutgoing = 32,
 };
 
-struct Endpoint {
-    u32 coordinates;
-    u64 address;
-};
-
 Endpoint endpoint(const NocSpec& spec, const u32* registers) {
     const u64 address = u64(registers[1]) << 32 | registers[0];
     if (spec.coordinates_in_own_register) return {registers[2], address};
@@ -44,21 +41,23 @@ Endpoint endpoint(const NocSpec& spec, const u32* registers) {
 /// Longer requests are split into packets, and each is counted.
 u32 pieces(u32 bytes, u32 size) { return (bytes + size - 1) >> std::countr_zero(size); }
 
-void describe_masked_write(const NocSpec& spec, Request& request, u64 enables) {
+void describe_masked_write(Request& request, u64 enables, u32 bytes) {
     request.header.kind = PacketKind::kMaskedWrite;
     request.header.detail = enables;
-    request.header.bytes = spec.flit_bytes;
+    request.header.bytes = bytes;
     request.header.address &= ~u64{15};
-    request.local_address &= ~15U;
 }
 
-void describe_inline_write(const NocSpec& spec, Request& request, u32 enables) {
-    constexpr u64 kFirstRegister = 0xFF00'0000;
-    request.is_inline = true;
-    request.header.bytes = 4;
-    if (request.header.address >= kFirstRegister) return;
-    describe_masked_write(spec, request, u16(enables | enables >> 16));
-    request.header.bytes = 16;
+/// The tile that gets a response or an acknowledgement.
+Node answered_tile(const Floorplan& floorplan, u32 noc, const Command& command) {
+    const Node node = floorplan.try_find(noc, command.local().coordinates);
+    if (!node.has_harts()) [[unlikely]] {
+        const Coordinate at = unpacked(command.local().coordinates);
+        fail(FaultKind::kBadNocTarget, "{} sends this request's {} to ({},{}), where no tile has L1.",
+             command.is_write() ? "NOC_TARG_ADDR" : "NOC_RET_ADDR", command.is_write() ? "acknowledgement" : "answer",
+             at.x, at.y);
+    }
+    return node;
 }
 
 [[noreturn]] void fail_register(u32 offset) {
@@ -82,6 +81,7 @@ u32 read_identity(const Floorplan& floorplan, u32 noc, Coordinate place, u32 off
 void Niu::power_on(const Floorplan& floorplan, Node node, u32 noc) {
     const ChipSpec& spec = floorplan.spec();
     noc_ = noc;
+    node_ = node;
     node_id_ = node_id(floorplan, noc, node.place);
     config_[0] = kTranslationOn;
     config_[(spec.noc.logical_id_register - kConfig) / 4] = packed(floorplan.translated(node));
@@ -126,51 +126,53 @@ bool Niu::write(const NocSpec& spec, u32 offset, u32 value) {
 Request Niu::request(const Floorplan& floorplan, u32 offset) const {
     const NocSpec& spec = floorplan.spec().noc;
     const auto& registers = initiators_[offset >> std::countr_zero(spec.initiator_stride)];
-    const u32 control = registers[kControl], type = field(control, 0, 2), length = registers[kLength];
-    const bool is_write = type == 2, is_inline = is_write && flag(control, 3);
-    const Endpoint target = endpoint(spec, &registers[kTarget]), back = endpoint(spec, &registers[kReturn]);
-    const Endpoint remote = is_write && !is_inline ? back : target;
-    if (type == 3 || (type == 0 && flag(control, 5)))
-        fail(FaultKind::kBadNocRequest, "NOC_CTRL {:#x} describes no request.", control);
-    refuse_if(flag(control, 31), Missing::kNocAccumulation);
+    const Command command{
+        .target = endpoint(spec, &registers[kTarget]),
+        .back = endpoint(spec, &registers[kReturn]),
+        .length = (spec.coordinates_in_own_register ? u64(registers[kLengthHigh]) << 32 : 0) | registers[kLength],
+        .control = registers[kControl],
+        .tag = registers[kTag]};
+    const Endpoint remote = command.remote();
 
     Request request;  // NOLINT(cppcoreguidelines-pro-type-member-init): zeroing all of it, with padding, is slow
     request.header = {.kind = PacketKind::kWrite,
                       .noc = u8(noc_),
-                      .transaction = u8(field(registers[kTag], 10, 4)),
-                      .is_broadcast = flag(control, 5),
-                      .wants_response = type == 0 || flag(control, 4),
+                      .transaction = u8(command.transaction()),
+                      .is_broadcast = command.is_broadcast(),
+                      .wants_response = command.wants_response(),
                       .rectangle = remote.coordinates,
-                      .bytes = length,
+                      .bytes = u32(command.length),
                       .operand = registers[spec.data_register / 4],
-                      .reply_address = u32(back.address),
+                      .reply_address = u32(command.back.address),
                       .address = remote.address};
-    request.local_address = u32(is_write ? target.address : back.address);
-    request.is_inline = false;
-    request.includes_sender = flag(control, 17);
+    request.local_address = u32(command.local().address);
+    request.is_inline = command.is_inline();
+    request.includes_sender = command.includes_sender();
     request.initiator = u8(offset >> std::countr_zero(spec.initiator_stride));
     Packet& header = request.header;
     if (!header.is_broadcast) header.to = floorplan.find(noc_, remote.coordinates);
+    require_legal(floorplan.spec(), command, header.to.kind);
     refuse_if(header.is_broadcast && spec.coordinates_in_own_register && flag(registers[kExclusion], 22),
               Missing::kExcludedCorner);
-    if (!is_write && header.wants_response) {
-        header.reply_to = floorplan.find(noc_, back.coordinates);
-        if (!header.reply_to.has_harts())
-            fail(FaultKind::kBadNocTarget, "A request's answer is aimed at a tile that has no L1.");
+    if (header.wants_response && !request.is_inline) {
+        const Node answered = answered_tile(floorplan, noc_, command);
+        if (!command.is_write() || answered != node_) header.reply_to = answered;
     }
-    if (type == 1) {
+
+    if (command.type() == RequestType::kRead) {
+        header.kind = PacketKind::kRead;
+    } else if (command.type() == RequestType::kAtomic) {
         header.kind = PacketKind::kAtomic;
-        header.detail = length;
+        header.detail = u32(command.length);
         header.bytes = 4;
-    } else if (is_inline) {
-        describe_inline_write(spec, request, length);
-    } else if (is_write && flag(control, 2)) {
-        describe_masked_write(spec, request,
-                              (spec.coordinates_in_own_register ? u64(registers[kLengthHigh]) << 32 : 0) | length);
-    } else {
-        if (!is_write) header.kind = PacketKind::kRead;
-        if (length == 0 || length > kLongestRequest)
-            fail_at(FaultKind::kBadNocRequest, remote.address, "A NoC request is {} bytes long.", length);
+    } else if (request.is_inline || command.has_byte_enables()) {
+        if (remote.address >= kFirstMmio && (header.is_broadcast || header.to.has_harts())) {
+            header.bytes = 4;  // a register ignores the byte enables
+        } else if (request.is_inline) {
+            describe_masked_write(request, u16(command.length | command.length >> 16), 16);
+        } else {
+            describe_masked_write(request, command.length, spec.flit_bytes);
+        }
     }
     return request;
 }
@@ -192,8 +194,9 @@ void Niu::count_sent(const NocSpec& spec, const Packet& packet, u32 receivers) {
         counters_[kWritesSent + posted] += packets;
         counters_[kWriteFlits + posted] += pieces(packet.bytes, spec.flit_bytes);
         if (posted != 0) return;
-        counters_[kWriteAcks] += packets * receivers;
-        outstanding = u8(outstanding + packets - packets * receivers);  // each acknowledgement takes one off
+        const u32 acknowledgements = packet.is_acknowledged_elsewhere() ? 0 : packets * receivers;
+        counters_[kWriteAcks] += acknowledgements;
+        outstanding = u8(outstanding + packets - acknowledgements);
     }
 }
 
@@ -220,6 +223,8 @@ void Niu::count_acknowledged(const Packet& packet, i32 by) {
     counters_[kWriteAcks] += u32(by);
     counters_[kOutstanding + packet.transaction] = u8(counters_[kOutstanding + packet.transaction] - u32(by));
 }
+
+u32 packets_in(const NocSpec& spec, const Packet& write) { return pieces(write.bytes, spec.max_packet_bytes); }
 
 void Niu::count_left(const NocSpec& spec, const Packet& write, i32 by) {
     const u32 packets = u32(by) * pieces(write.bytes, spec.max_packet_bytes);

@@ -62,7 +62,7 @@ public:
     /// The request of the initiator that holds `offset`. It is a fault if the hardware could not carry it out.
     [[nodiscard]] Request request(const Floorplan& floorplan, u32 offset) const;
 
-    /// Writes count as acknowledged, by each of their `receivers`, as soon as they are sent.
+    /// Writes whose acknowledgements come here count as acknowledged, by each of their `receivers`, once sent.
     void count_sent(const NocSpec& spec, const Packet& packet, u32 receivers);
     void count_answered(const NocSpec& spec, const Packet& response, i32 by = 1);
 
@@ -83,7 +83,11 @@ private:
     std::array<u32, kCounterBytes / 4> counters_;
     std::array<u32, 32> config_;
     u32 node_id_, noc_;
+    Node node_;
 };
+
+/// Into how many packets the hardware splits a write. Each is acknowledged.
+u32 packets_in(const NocSpec& spec, const Packet& write);
 
 /// What any tile's NOC_NODE_ID register reads.
 u32 node_id(const Floorplan& floorplan, u32 noc, Coordinate place);

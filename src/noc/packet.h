@@ -11,7 +11,7 @@
 
 namespace ttcpu::noc {
 
-enum class PacketKind : u8 { kWrite, kMaskedWrite, kRead, kAtomic, kReadResponse, kAtomicResponse };
+enum class PacketKind : u8 { kWrite, kMaskedWrite, kRead, kAtomic, kReadResponse, kAtomicResponse, kWriteAck };
 
 /// No L1 holds more.
 constexpr u32 kLongestRequest = 1536 * 1024;
@@ -21,12 +21,12 @@ struct alignas(64) Packet {
     PacketKind kind;
     u8 noc, transaction;
     bool is_broadcast, wants_response;
-    u8 chip;  // of `to` and `reply_to`; not the origin's own if the packet crosses an Ethernet link
-    Node to, reply_to;
-    u16 ticket;     // the observer's own
-    u32 rectangle;  // of a broadcast: the end's coordinates, then the start's
+    u8 chip;            // of `to` and `reply_to`; not the origin's own if the packet crosses an Ethernet link
+    Node to, reply_to;  // a write has a `reply_to` only if that is not its sender
+    u16 ticket;         // the observer's own
+    u32 rectangle;      // of a broadcast: the end's coordinates, then the start's
     u32 bytes;
-    u32 operand;
+    u32 operand;  // NOC_AT_DATA, or how many acknowledgements a kWriteAck stands for
     u32 reply_address;
     u64 address;
     u64 detail;  // a masked write's byte enables, or an atomic's operation
@@ -35,6 +35,9 @@ struct alignas(64) Packet {
 
     [[nodiscard]] bool crosses_link() const { return chip != chip_of(origin.tile); }
     [[nodiscard]] bool is_response() const { return kind >= PacketKind::kReadResponse; }
+    [[nodiscard]] bool is_acknowledged_elsewhere() const {
+        return kind <= PacketKind::kMaskedWrite && reply_to.kind != NodeKind::kNothing;
+    }
 
     /// Semaphores are set by such requests.
     [[nodiscard]] bool is_signal() const {

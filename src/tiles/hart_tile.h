@@ -51,6 +51,9 @@ public:
         count_answered(request);
     }
 
+    /// Takes the acknowledgements of another tile's write, which names this tile in NOC_TARG_ADDR.
+    void count_acknowledged(const noc::Packet& write, u32 acknowledgements);
+
     /// Why the last run ended, if harts can still run.
     [[nodiscard]] Drowsiness::Mood mood() const { return state_.drowsiness.mood(); }
 
@@ -165,6 +168,7 @@ private:
     void send_write(const noc::Request& request);
     noc::Packet& post(const noc::Packet& header);
     void answer(const noc::Packet& request);
+    void acknowledge(const noc::Packet& write);
     void count_answered(const noc::Packet& response);
 
     const ChipSpec& spec_;

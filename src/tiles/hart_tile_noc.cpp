@@ -57,8 +57,6 @@ void HartTile::send_read(const Packet& header) {
 void HartTile::send_write(const noc::Request& request) {
     const Packet& header = request.header;
     const bool is_atomic = header.kind == PacketKind::kAtomic;
-    if (is_atomic && !header.is_broadcast && !header.to.has_harts())
-        fail_at(FaultKind::kBadNocTarget, header.address, "A NoC atomic is aimed at a tile that has no L1.");
     const u8* const data =
         is_atomic || request.is_inline ? nullptr : harts_.l1().for_reading(request.local_address, header.bytes);
 
@@ -71,7 +69,7 @@ void HartTile::send_write(const noc::Request& request) {
     state_.nius[header.noc].count_sent(noc_spec_, header, others + u32(reaches_self));
     if (header.is_broadcast) state_.hindsight.multicasts[header.noc] = {header.origin, others + u32(reaches_self)};
     if (others == 0 && reaches_self && header.kind == PacketKind::kWrite && data != nullptr && observer_ == nullptr &&
-        header.bytes > 4)
+        header.bytes > 4 && !header.is_acknowledged_elsewhere())
         return write(header.address, data, header.bytes);
 
     Packet& packet = others != 0 ? post(header) : store_->add(header);
@@ -102,6 +100,7 @@ void HartTile::send_over_link(TileId peer, u32 address, std::span<const u8> data
 
 void HartTile::receive(const Packet& packet) {
     harts_.catch_up(packet.cycle);
+    if (packet.kind == PacketKind::kWriteAck) return count_acknowledged(packet, packet.operand);
     bytes_moved_ += sizeof(Packet) + packet.bytes;
     if (packet.is_signal()) state_.hindsight.note_signal(packet.span().first, packet.origin);
     try {
@@ -109,6 +108,7 @@ void HartTile::receive(const Packet& packet) {
         if (packet.kind == PacketKind::kRead || packet.kind == PacketKind::kAtomic) return answer(packet);
         for_each_run(packet, [&](u64 address, const u8* data, u32 bytes) { write(address, data, bytes); });
         if (packet.is_response()) count_answered(packet);
+        if (packet.is_acknowledged_elsewhere()) acknowledge(packet);
     } catch (Fault& fault) {
         blame_sender(layout_, packet, fault);
         throw;
@@ -129,6 +129,24 @@ void HartTile::answer(const Packet& request) {
         noc::apply_atomic(u32(request.detail), request.operand,
                           harts_.l1().for_writing(request.address & ~u64{15}, 16));
     if (stays && request.wants_response) receive(response);
+}
+
+void HartTile::acknowledge(const Packet& write) {
+    const u32 packets = noc::packets_in(noc_spec_, write);
+    if (write.reply_to == node_) return count_acknowledged(write, packets);
+    Packet header = write;
+    header.kind = PacketKind::kWriteAck;
+    header.is_broadcast = false;
+    header.to = write.reply_to;
+    header.bytes = 0;
+    header.operand = packets;
+    header.cycle = harts_.now();
+    post(header);
+}
+
+void HartTile::count_acknowledged(const Packet& write, u32 acknowledgements) {
+    state_.nius[write.noc].count_acknowledged(write, i32(acknowledgements));
+    wake_counter_readers(write.noc);
 }
 
 void HartTile::count_answered(const Packet& response) {

@@ -44,6 +44,13 @@ def test_an_error_lets_the_program_finish_and_then_fails_it(ttcpu):
     assert "error[cb-overflow]" in result.stderr
 
 
+def test_a_misaligned_read_is_a_fault_without_the_checker(ttcpu):
+    result = ttcpu("run", FAULTS / "run.py", "short_header")
+    assert result.returncode == 70
+    assert "error[misaligned-noc]" in result.stderr
+    assert "short_header.cpp:12" in result.stderr
+
+
 @pytest.mark.sweep
 @pytest.mark.parametrize(("card", "cases"), [("p150", "cases"), ("p150", "large"), ("n150", "cases"), ("p300", "mesh")])
 def test_ttnn_raises_no_alarm(ttcpu, card, cases):

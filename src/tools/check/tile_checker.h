@@ -123,7 +123,6 @@ private:
 
     void pass_barrier(u32 agent, noc::Niu::CounterPlace counter);
     bool check_target(const noc::Request& request, const Reach& remote, Pointer pointer);
-    void check_alignment(const noc::Request& request, const PlacePtr& place);
     void check_acknowledgements(u32 hart, u32 noc);
     void check_output(const PlacePtr& place, u32 source, Location target, u32 bytes, u32 unset_bytes);
     void complain_of_idle_core(const noc::Packet& packet, const Message& message);

@@ -1,5 +1,5 @@
 // NoC requests: where they are aimed, and when their processor may take them to be over.
-// Manual: NoC/Alignment.md, NoC/Counters.md and NoC/Ordering.md.
+// Manual: NoC/Counters.md and NoC/Ordering.md.
 #include "tools/check/tile_checker.h"
 
 namespace ttcpu::check {
@@ -45,7 +45,6 @@ std::optional<Message> TileChecker::on_request(const noc::Request& request) {
         dram_accesses.push_back({message.site, now_, message.clock, header.to.index, header.address, header.bytes});
     if (!has_payload || header.kind == PacketKind::kMaskedWrite) return message;
 
-    check_alignment(request, place);
     const Site local{place, is_read ? Act::kFill : Act::kSend, agent, header.noc, go_round_};
     const Owner owner = place_access({place, local.act, {false, request.local_address}, header.bytes},
                                      pointers[u32(!is_remote_in_return)]);
@@ -82,29 +81,6 @@ bool TileChecker::check_target(const noc::Request& request, const Reach& remote,
     if (!remote.at.is_in_dram || bounds_.owner(remote.at, remote.bytes) != Owner::kNobody) return true;
     bounds_.complain_of_stray(remote);
     return false;
-}
-
-void TileChecker::check_alignment(const noc::Request& request, const PlacePtr& place) {
-    const noc::Packet& header = request.header;
-    const ChipSpec& spec = scene_.machine.spec();
-    const bool is_read = header.kind == PacketKind::kRead, is_l1 = header.is_broadcast || header.to.has_harts();
-    if (is_l1 && header.address >= riscv::kLocalBase) return;
-    const u32 modulus = is_read && !is_l1 ? spec.noc.flit_bytes : kLineBytes;
-    if ((header.address ^ request.local_address) % modulus == 0) return;
-    complaints_.add("misaligned-noc", is_read ? "read" : "write", place, [&] {
-        const std::string_view memory = is_l1                                ? "L1"
-                                        : header.to.kind == NodeKind::kDram  ? "DRAM"
-                                        : header.to.kind == NodeKind::kL2cpu ? "an L2CPU tile"
-                                                                             : "the host's memory";
-        return Complaints::Words{
-            formatted("This {} {} {} {} at {:#x} {} L1 at {:#x}. {} needs the two addresses to be equal modulo {}, and "
-                      "they are {} and {}.",
-                      is_read ? "reads" : "writes", counted(header.bytes, "byte"), is_read ? "from" : "to", memory,
-                      header.address, is_read ? "to" : "from", request.local_address, spec.name, modulus,
-                      header.address % modulus, request.local_address % modulus),
-            formatted("pad rows and headers to a multiple of {} bytes, or move an aligned range and skip its start.",
-                      modulus)};
-    });
 }
 
 void TileChecker::check_output(const PlacePtr& place, u32 source, Location target, u32 bytes, u32 unset_bytes) {

@@ -19,6 +19,9 @@ std::string_view help_for(FaultKind kind) {
         case FaultKind::kDramOutOfBounds: return "check the tensor's address and the page's number.";
         case FaultKind::kBadNocTarget:
             return "get coordinates from worker_core_from_logical_core on the host, and use them as they are.";
+        case FaultKind::kMisalignedNoc:
+            return "pad rows and headers to a multiple of that many bytes, or move an aligned range and skip its "
+                   "start.";
         case FaultKind::kStackOverflow:
             return "the stack shares a few KiB with the globals. Recurse less, or keep large arrays in a circular "
                    "buffer.";

@@ -4,13 +4,14 @@
 
 #include "riscv/dry_run.h"
 #include "riscv/execute.h"
+#include "tools/hang/awaited_value.h"
 
 namespace ttcpu {
 namespace {
 
 using Cause = Wait::Cause;
 
-constexpr u32 kTensixSemaphores = 0xFFE8'0020, kFarthestGuess = 4096;
+constexpr u32 kTensixSemaphores = 0xFFE8'0020;
 
 class Inquiry {
 public:
@@ -44,21 +45,19 @@ public:
 private:
     [[nodiscard]] u32 value_at(u32 address) const { return riscv::load(worker_.harts().core(hart_), address, 4).value; }
 
-    /// The nearest value that would end the wait.
-    [[nodiscard]] std::optional<u32> wanted_at(u32 address) const {
+    [[nodiscard]] std::optional<u32> wanted_at(u32 address, Direction direction = Direction::kEither) const {
         riscv::Core& core = worker_.harts().core(hart_);
         const auto ends_wait = [&](u32 value) { return !would_wait(core, address, value, core.l1_units[0]); };
-        const u32 now = value_at(address);
-        if (ends_wait(now)) return std::nullopt;  // the loop does more than can be followed
-        for (u32 step = 1; step <= kFarthestGuess; ++step) {
-            if (ends_wait(now + step)) return now + step;
-            if (step <= now && ends_wait(now - step)) return now - step;
-        }
-        const auto* const found = std::ranges::find_if(core.hart->x, ends_wait);
-        return found != core.hart->x.end() ? std::optional(*found) : std::nullopt;
+        return awaited_value(value_at(address), direction, core.hart->x, ends_wait);
     }
 
-    [[nodiscard]] bool is_awaited(u32 address) const { return wanted_at(address).has_value(); }
+    [[nodiscard]] bool is_awaited(u32 address) const {
+        riscv::Core& core = worker_.harts().core(hart_);
+        const u32 now = value_at(address);
+        const bool waits_for_change =
+            would_wait(core, address, now, core.l1_units[0]) && !would_wait(core, address, now + 1, core.l1_units[0]);
+        return waits_for_change || wanted_at(address).has_value();
+    }
 
     [[nodiscard]] std::string state_of(Processor other) const {
         HartTile& tile = scene_.machine.tile(other.tile);
@@ -80,9 +79,9 @@ private:
         const u32 address = address_of(scene_.map, counter), pages = launch_.buffers[counter.buffer].pages;
         const u32 pushed = value_at(address_of(scene_.map, {counter.buffer, true})),
                   popped = value_at(address_of(scene_.map, {counter.buffer, false}));
-        const u32 held = u16(pushed - popped), has = counter.counts_pushes ? held : u16(pages - held);
-        const auto wanted = wanted_at(address);
-        const u32 needs = wanted ? u16(has + *wanted - value_at(address)) : 0;
+        const i32 held = i16(pushed - popped), has = counter.counts_pushes ? held : i32(pages) - held;
+        const auto wanted = wanted_at(address, Direction::kUp);
+        const auto needs = u32(wanted ? has + i32(*wanted - value_at(address)) : 0);
         const std::string_view page = counter.counts_pushes ? "page" : "free page",
                                verb = counter.counts_pushes ? "pushed" : "popped";
         Wait wait{Cause::kPages,
@@ -110,13 +109,14 @@ private:
             !launch_.processors[hart_].holds(multicast.origin.pc))
             return wait;
         const i32 missing = wanted ? i32(*wanted - value_at(address)) : 0;
+        const std::string how_many =
+            wanted ? formatted("{} {}", std::abs(missing), missing > 0 ? "fewer" : "more") : "another number of";
         wait.cause = Cause::kAcknowledgements;
         wait.multicast = multicast.origin;
         wait.text = formatted(
             "waits at a barrier of NoC {}, and has had {} acknowledgements than it counts on. Its last "
             "multicast reached {}.",
-            counter.noc, formatted("{} {}", std::abs(missing), missing > 0 ? "fewer" : "more"),
-            counted(multicast.receivers, "core"));
+            counter.noc, how_many, counted(multicast.receivers, "core"));
         return wait;
     }
 

@@ -39,7 +39,7 @@ struct NocAddress {
 struct NocRequest {
     u32 control;
     NocAddress target, back;
-    u32 length, data = 0, noc = 0;
+    u32 length, data = 0, noc = 0, tag = 0;
 };
 
 class FakeHost final : public HostMemory {
@@ -119,6 +119,7 @@ public:
         };
         describe(niu, request.target);
         describe(niu + 0xC, request.back);
+        if (request.tag != 0) program.store(niu + 0x18, request.tag);
         program.store(niu + 0x1C, request.control);
         program.store(niu + 0x20, request.length);
         program.store(niu + (is_blackhole ? 0x28 : 0x24), request.data);
