@@ -1,4 +1,4 @@
-"""Time the card, and beside it the simulator library that TTCPU_PEER names.
+"""Time the card, beside the simulator library that TTCPU_PEER names, and the ttcpu of the Python TTCPU_BASELINE.
 
 Times are the median of up to --repeat warm runs, and include reading the result back. Exits with 1 if a result is
 inaccurate, or if two runs that must give the same bits do not.
@@ -16,7 +16,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from summary import Goal, chart, show
-from targets import MOCK, REAL_GRID, SELF_RUNNING, Record, as_sold, ours, peer_modes
+from targets import MOCK, REAL_GRID, SELF_RUNNING, Record, as_sold, baseline, ours, peer_modes
 
 RECORDED = Path(__file__).resolve().parents[1] / "tests" / "workloads" / "expected" / "large-p150.json"
 CASES = list(json.loads(RECORDED.read_text())["cases"])
@@ -24,6 +24,7 @@ SECTIONS = (
     "host",
     "cases",
     "token",
+    "baseline",
     "threads",
     "simd",
     "scaling",
@@ -37,6 +38,7 @@ SECTIONS = (
 )
 MACHINES = ("p300", "quietbox", "galaxy", "n300", "loudbox", "galaxy-wormhole")
 MEBIBYTE = 1 << 20
+TURNS = 3  # with the baseline, so that a change in the host's load falls on both
 
 
 class Bench:
@@ -75,12 +77,28 @@ class Bench:
             if name in self.ratios:
                 self.goals.append(Goal(measure, self.ratios[name], "at least", 50))
 
-    def two_settings(self, variable: str, baseline: str, other: str) -> float:
+    def beside_baseline(self, python: str) -> None:
+        request = ("cases", *CASES, f"--repeat={self.repeat}")
+        turns = [(baseline(python).measure(*request), ours().measure(*request)) for _ in range(TURNS)]
+        rows, speeds = [], []
+        for name in CASES:
+            before, now = (min((turn[side][name] for turn in turns), key=lambda x: x["wall"]) for side in (0, 1))
+            speeds.append(before["wall"] / now["wall"])
+            rows.append(
+                {"": name, "baseline s": f"{before['wall']:.3f}", "tt-cpu s": f"{now['wall']:.3f}"}
+                | {"speed": f"{speeds[-1]:.2f}", "bits": self.judge(name, {"baseline": before, "tt-cpu": now})}
+            )
+        show("Against the baseline", rows)
+        self.goals.append(
+            Goal("against the baseline, geometric mean", statistics.geometric_mean(speeds), "at least", 1)
+        )
+
+    def two_settings(self, variable: str, usual: str, other: str) -> float:
         request = ("cases", "matmul", f"--repeat={self.repeat}")
-        records = {value: ours(**{variable: value}).measure(*request)["matmul"] for value in (baseline, other)}
+        records = {value: ours(**{variable: value}).measure(*request)["matmul"] for value in (usual, other)}
         show(f"matmul, by {variable}", [own_cells(label, record) for label, record in records.items()])
         print(f"bits: {self.judge('matmul', records)}")
-        return float(records[baseline]["wall"] / records[other]["wall"])
+        return float(records[usual]["wall"] / records[other]["wall"])
 
     def scaling(self, name: str) -> None:
         records = ours().measure("scaling", name, f"--repeat={self.repeat}")
@@ -205,9 +223,10 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"{unknown[0]!r} is not {known}")
     if options.repeat < 1:
         parser.error("--repeat must be at least 1")
+    for variable in ("TTCPU_PEER", "TTCPU_BASELINE"):
+        if (path := os.environ.get(variable)) and not Path(path).is_file():
+            parser.error(f"{variable} names {path}, which is not a file")
     options.peer = os.environ.get("TTCPU_PEER") or None
-    if options.peer and not Path(options.peer).is_file():
-        parser.error(f"TTCPU_PEER names {options.peer}, which is not a file")
     return options
 
 
@@ -222,6 +241,10 @@ def run_sections(bench: Bench, names: Iterable[str]) -> None:
     if "token" in chosen:
         bench.beside_peer("One token", "token")
     bench.compare_with_peer()
+    if "baseline" in chosen and (python := os.environ.get("TTCPU_BASELINE")):
+        bench.beside_baseline(python)
+    elif "baseline" in chosen:
+        print("\nTTCPU_BASELINE is not set, so no other version is timed. It names that version's .venv/bin/python.")
     if "threads" in chosen:
         speed = bench.two_settings("TTCPU_THREADS", "1", "2")
         bench.goals.append(Goal("2 threads against 1, on the matmul", speed, "at least", 1.7))

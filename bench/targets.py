@@ -22,11 +22,12 @@ class Target:
     label: str
     arguments: tuple[str, ...]  # what `ttcpu run` gets before the Python command
     variables: dict[str, str] = field(default_factory=dict)
+    python: str = sys.executable  # of the environment whose ttcpu runs
 
     def measure(self, *request: str) -> Record:
         with tempfile.TemporaryDirectory() as folder, Console(stderr=True).status(f"{self.label}: {request[0]}"):
             result = Path(folder, "result.json")
-            command = [sys.executable, "-m", "ttcpu", "run", *self.arguments, sys.executable, str(HERE / "measure.py")]
+            command = [self.python, "-m", "ttcpu", "run", *self.arguments, self.python, str(HERE / "measure.py")]
             ended = subprocess.run(
                 [*command, *request, f"--json={result}"],
                 env=os.environ | self.variables,
@@ -42,6 +43,10 @@ class Target:
 
 def ours(**variables: str) -> Target:
     return Target(" ".join(["tt-cpu", *variables.values()]), FULL_GRID, variables)
+
+
+def baseline(python: str) -> Target:
+    return Target("baseline", FULL_GRID, python=python)
 
 
 def as_sold(card: str) -> Target:
