@@ -129,6 +129,6 @@ build/uv/bin/uv:
 	@touch $@
 
 .venv/.dev: .venv/.product
-	@echo "Installing torch, transformers and the test tools"
+	@echo "Installing torch and the test tools"
 	@$(INSTALL) --requirements pyproject.toml --no-build-isolation --extra tune --group dev
 	@touch $@

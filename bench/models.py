@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 import ttnn
+from transformers import LlamaConfig
 
 import ttcpu
 from ttcpu._zoo.command import task_for
-from ttcpu._zoo.hub import Checkpoint, Config, Weights
+from ttcpu._zoo.hub import Checkpoint, Config
 from ttcpu._zoo.llama import PAGE, Llama
+from ttcpu._zoo.weights import Weights
 from ttcpu._zoo.writing import CONTEXT
 
 UNITS = {
@@ -32,7 +34,7 @@ def zoo_model(name: str) -> tuple[str, Any, Step]:
     checkpoint = Checkpoint.named(name)
     task = task_for(checkpoint, [])
     device = ttnn.open_device(device_id=0, **task.device_options)
-    task.load(device, checkpoint.weights())
+    task.load(device, task.weights())
     return checkpoint.name, device, task.infer
 
 
@@ -47,8 +49,9 @@ def large_layer() -> tuple[str, Any, Step]:
     random = np.random.default_rng(0)
     weights = Weights({f"{name}.weight": random.standard_normal(x, np.float32) / 50 for name, x in shapes.items()})
     sizes = {"hidden_size": WIDTH, "num_attention_heads": HEADS, "num_hidden_layers": 1, "rms_norm_eps": 1e-5}
+    config = Config("the 7B layer", LlamaConfig(**sizes).to_dict())
     device = ttnn.open_device(device_id=0)
-    model = Llama(device, Config("the 7B layer", sizes), weights, CONTEXT, traced=False)
+    model = Llama(device, config, weights, CONTEXT, traced=False)
     model.select([], 512 // PAGE)
     x = model.upload(random.standard_normal((1, 1, PAGE, WIDTH), np.float32))
     return "one of Llama 2 7B's 32 layers, with random weights", device, lambda: model.block(x, "layers.0").cpu()

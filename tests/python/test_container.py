@@ -257,7 +257,7 @@ def test_the_hosts_modules_need_nothing_that_windows_or_a_mac_lacks():
     program = """
 import os, signal, sys
 import ctypes, getpass, importlib.metadata, subprocess, venv, pytest
-for name in ("fcntl", "pwd", "termios", "ttnn", "numpy", "zstandard", "tokenizers", "elftools"):
+for name in ("fcntl", "pwd", "termios", "ttnn", "numpy", "zstandard", "transformers", "elftools"):
     sys.modules[name] = None
 del signal.SIGURG, signal.SIGPIPE, signal.SIGXFSZ, signal.SIGKILL, os.getuid, os.sched_getaffinity, os.fork
 from ttcpu._cli import capture

@@ -1,10 +1,11 @@
-"""BERT's encoder in TT-NN."""
+"""BERT in TT-NN: the encoder, and the classifier if the checkpoint has one."""
 
 import numpy as np
 import ttnn
 
-from ttcpu._zoo.hub import Config, Floats, Weights
-from ttcpu._zoo.network import Network, download, whole_tiles
+from ttcpu._zoo.hub import Config
+from ttcpu._zoo.network import TILE_ROWS, Network, download, whole_tiles
+from ttcpu._zoo.weights import Floats, Weights
 
 
 class Bert(Network):
@@ -14,9 +15,8 @@ class Bert(Network):
         super().__init__(device, config)
         self.window, self.epsilon = whole_tiles(longest), config["layer_norm_eps"]
         self.words = self.upload(weights["embeddings.word_embeddings.weight"], tiled=False)
-        positions = weights["embeddings.position_embeddings.weight"][:longest]
-        positions = positions + weights["embeddings.token_type_embeddings.weight"][0]
-        self.positions = self.upload(np.pad(positions, ((0, self.window - longest), (0, 0)))[None])
+        self.positions = weights["embeddings.position_embeddings.weight"]
+        self.segments = weights["embeddings.token_type_embeddings.weight"]
         self.load(weights, "embeddings.LayerNorm")
         self.layers = [f"encoder.layer.{layer}" for layer in range(config["num_hidden_layers"])]
         for name in self.layers:
@@ -25,11 +25,27 @@ class Bert(Network):
                 self.load_linear(weights, f"{name}.{part}.dense")
             for part in ("attention.output", "output"):
                 self.load(weights, f"{name}.{part}.LayerNorm")
+        if "classifier.weight" in weights:
+            self.load_linear(weights, "pooler.dense")
+            self.load_linear(weights, "classifier")
 
-    def encode(self, ids: list[int]) -> Floats:
+    def encode(self, ids: list[int], segments: list[int]) -> Floats:
         """A vector for each token."""
-        mask = self.padding_mask(len(ids), self.window)
-        x = self.embed(ids + [0] * (self.window - len(ids)), self.words) + self.positions
+        return download(self._encoded(ids, segments))[0, : len(ids)]
+
+    def logits(self, ids: list[int], segments: list[int]) -> Floats:
+        """The score of each class, which the first token's vector gives."""
+        pooled = ttnn.tanh(self.linear(self._encoded(ids, segments)[:, :TILE_ROWS, :], "pooler.dense"))
+        return download(self.linear(pooled, "classifier", ttnn.float32))[0, 0, :]
+
+    def project(self, vector: Floats, name: str) -> Floats:
+        """One vector through a layer that `load_linear` has loaded."""
+        return download(self.linear(self.upload(vector[None, None]), name, ttnn.float32))[0, 0, :]
+
+    def _encoded(self, ids: list[int], segments: list[int]) -> ttnn.Tensor:
+        mask, padding = self.padding_mask(len(ids), self.window), self.window - len(ids)
+        places = np.pad(self.positions[: len(ids)] + self.segments[segments], ((0, padding), (0, 0)))
+        x = self.embed(ids + [0] * padding, self.words) + self.upload(places[None])
         x = self.layer_norm(x, "embeddings.LayerNorm", self.epsilon)
         for name in self.layers:
             attended = self.attention(
@@ -37,7 +53,7 @@ class Bert(Network):
             )
             x = self._join(x, attended, f"{name}.attention.output")
             x = self._join(x, ttnn.gelu(self.linear(x, f"{name}.intermediate.dense")), f"{name}.output")
-        return download(x)[0, : len(ids)]
+        return x
 
     def _join(self, x: ttnn.Tensor, branch: ttnn.Tensor, name: str) -> ttnn.Tensor:
         return self.layer_norm(x + self.linear(branch, f"{name}.dense"), f"{name}.LayerNorm", self.epsilon)

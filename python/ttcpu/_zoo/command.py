@@ -1,25 +1,33 @@
 """Check the input, open the card, load the model, and show what it makes of the input."""
 
-from ttcpu._base.errors import UsageError
+import contextlib
+import logging
+import sys
+from collections.abc import Callable, Iterator
+
+from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._base.progress import step
 from ttcpu._bridge.host_channels import allow_remote_chips
 from ttcpu._bridge.interrupt import guard_interrupts
 from ttcpu._config.settings import Settings
 from ttcpu._launch import switch
 from ttcpu._launch.in_process import start_watchers
-from ttcpu._zoo.hub import MODEL, Checkpoint
+from ttcpu._zoo.families import OTHERS, read_config
+from ttcpu._zoo.hub import MODEL, Checkpoint, Config
 from ttcpu._zoo.images import ResNetClassification, VitClassification
-from ttcpu._zoo.sentences import Similarity
-from ttcpu._zoo.task import Task, check_text
-from ttcpu._zoo.writing import Chat, Continuation
+from ttcpu._zoo.sentence_modules import MODULES
+from ttcpu._zoo.sentences import Similarity, TextClassification
+from ttcpu._zoo.task import Task
+from ttcpu._zoo.tokens import check_text
+from ttcpu._zoo.writing import Gpt2Writing, LlamaWriting
 
-# By the model_type in config.json.
-TASKS: dict[str, type[Task]] = {
-    "gpt2": Continuation,
-    "llama": Chat,
-    "bert": Similarity,
-    "resnet": ResNetClassification,
-    "vit": VitClassification,
+# By the model_type and the architecture in config.json. One that names no architecture is taken for the first.
+TASKS: dict[str, dict[str, Callable[[Checkpoint, Config, list[str]], Task]]] = {
+    "gpt2": {"GPT2LMHeadModel": Gpt2Writing},
+    "llama": {"LlamaForCausalLM": LlamaWriting},
+    "bert": {"BertModel": Similarity, "BertForSequenceClassification": TextClassification},
+    "resnet": {"ResNetForImageClassification": ResNetClassification},
+    "vit": {"ViTForImageClassification": VitClassification},
 }
 
 
@@ -27,9 +35,10 @@ def demo(settings: Settings, inputs: list[str], model: str | None = None) -> Non
     for text in inputs:
         check_text(text)
     checkpoint = Checkpoint(MODEL) if model is None else Checkpoint.named(model)
-    task = task_for(checkpoint, inputs)
+    with _without_torch():
+        task = task_for(checkpoint, inputs)
     real = switch.enter(settings)
-    weights = checkpoint.weights()
+    weights = task.weights()
     if not real:
         guard_interrupts()
         allow_remote_chips()
@@ -46,10 +55,30 @@ def demo(settings: Settings, inputs: list[str], model: str | None = None) -> Non
 
 
 def task_for(checkpoint: Checkpoint, inputs: list[str]) -> Task:
-    kind = str(checkpoint.config()["model_type"])
-    if kind not in TASKS:
+    config = read_config(checkpoint)
+    kind = config["model_type"]
+    tasks = {name.lower(): task for name, task in TASKS[kind].items()}  # the first Llamas are LLaMAForCausalLM
+    architecture, *further = config["architectures"] or [next(iter(tasks))]
+    if further or architecture.lower() not in tasks:
         raise UsageError(
-            f"{checkpoint.name} is a {kind} model, and the demo runs {', '.join(TASKS)}. "
-            'Others run through torch.compile(model, backend="ttcpu").'
+            f"{checkpoint.name} has the architecture {', '.join(config['architectures'])}, "
+            f"and of {kind} models the demo runs {' and '.join(TASKS[kind])}. {OTHERS}"
         )
-    return TASKS[kind](checkpoint, inputs)
+    if kind != "bert" and checkpoint.find(MODULES):
+        raise TtcpuError(f"{checkpoint.name} has a {MODULES}, and the demo runs sentence-transformers only on bert")
+    return tasks[architecture.lower()](checkpoint, config, inputs)
+
+
+@contextlib.contextmanager
+def _without_torch() -> Iterator[None]:
+    """Transformers imports torch if it finds it, which takes seconds. It looks once, and says so if it finds none."""
+    hidden = "torch" not in sys.modules
+    if hidden:
+        sys.modules["torch"] = None  # type: ignore[assignment]  # Python's mark for a module that is not there
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+        if hidden:
+            del sys.modules["torch"]

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import ttnn
 
-from ttcpu._zoo.hub import Config, Floats, Weights
+from ttcpu._zoo.hub import Config
 from ttcpu._zoo.network import TILE_ROWS, Network, download
+from ttcpu._zoo.weights import Floats, Weights
 
 
 class Gpt2(Network):
@@ -20,7 +21,7 @@ class Gpt2(Network):
             for part in ("ln_1", "attn.c_attn", "attn.c_proj", "ln_2", "mlp.c_fc", "mlp.c_proj"):
                 self.load(weights, f"h.{layer}.{part}")
         self.load(weights, "ln_f")
-        self.head = self.upload(weights["lm_head.weight" if "lm_head.weight" in weights else "wte.weight"].T)
+        self.head = self.upload(weights["lm_head.weight"].T)
 
     def logits(self, ids: list[int], report: Callable[[int, int], None] | None = None) -> Floats:
         """The scores of the token that follows `ids`. `report` hears how many stages of how many are queued."""

@@ -1,18 +1,14 @@
 """A model's files, from a folder, or from Hugging Face or its local cache."""
 
+import contextlib
 import json
 import logging
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401  # gives numpy, and so safetensors, bfloat16
-import numpy as np
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
-from numpy.typing import NDArray
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
-from tokenizers import Tokenizer
 
 from ttcpu._base.errors import TtcpuError, UsageError
 
@@ -25,10 +21,6 @@ SHORT_NAMES = {
     "resnet": "microsoft/resnet-50",
     "vit": "google/vit-base-patch16-224",
 }
-BACKBONES = ("transformer", "model", "bert", "resnet", "vit")  # a checkpoint with a head puts one before its names
-OLD_ENDINGS = {".gamma": ".weight", ".beta": ".bias"}
-
-Floats = NDArray[np.float32]
 
 
 class MissingFileError(TtcpuError):
@@ -36,7 +28,7 @@ class MissingFileError(TtcpuError):
 
 
 class Config(dict[str, Any]):
-    """The entries of a JSON file."""
+    """Settings, which know the file that they came from."""
 
     def __init__(self, source: str, entries: dict[str, Any]) -> None:
         super().__init__(entries)
@@ -45,25 +37,32 @@ class Config(dict[str, Any]):
     def __missing__(self, key: str) -> Any:
         raise TtcpuError(f"{self.source} has no {key!r}")
 
+    def refusal(self, key: str, reason: str = "which the demo does not follow") -> TtcpuError:
+        return TtcpuError(f"{self.source} has {key} = {self[key]!r:.200}, {reason}")
+
+    def choice(self, key: str, supported: Iterable[Any], default: Any) -> Any:
+        value, supported = self.get(key, default), list(supported)
+        if value not in supported:
+            raise self.refusal(key, f"and the demo runs only {', '.join(map(repr, supported))}")
+        return value
+
     def require(self, **supported: Any) -> None:
         """Refuses a variant that would be computed wrongly. An entry that is left out has the usual value."""
         for key, value in supported.items():
-            if self.get(key, value) != value:
-                raise TtcpuError(f"{self.source} has {key} = {self[key]!r}, and the demo runs only {value!r}")
+            self.choice(key, [value], value)
 
-
-class Weights(dict[str, NDArray[Any]]):
-    """Kept as they were stored, and widened one at a time."""
-
-    def __getitem__(self, name: str) -> Floats:
-        if name not in self:
-            raise TtcpuError(f"the model's weights lack {name}")
-        return np.asarray(super().__getitem__(name), dtype=np.float32)
+    def allow_only(self, *known: str, **supported: Any) -> None:
+        """Refuses every other entry that has a value."""
+        self.require(**supported)
+        for key, value in self.items():
+            if key not in known and key not in supported and value not in (None, {}, []):
+                raise self.refusal(key)
 
 
 class Checkpoint:
     def __init__(self, name: str, folder: Path | None = None) -> None:
         self.name, self.folder = name, folder
+        self.location = str(folder or name)  # for Transformers
 
     @classmethod
     def named(cls, text: str) -> "Checkpoint":
@@ -100,41 +99,26 @@ class Checkpoint:
         except MissingFileError:
             return None
 
-    def config(self, file: str = "config.json", optional: bool = False) -> Config:
-        source = f"{file} of {self.name}"
-        path = self.find(file) if optional else self.path(file)
+    @contextlib.contextmanager
+    def reading(self, part: str) -> Iterator[None]:
+        """For calls of the libraries, which meet a bad file with errors of every type."""
         try:
-            return Config(source, json.loads(path.read_bytes()) if path else {})
-        except (OSError, ValueError, TypeError) as error:
-            raise TtcpuError(f"cannot read {source} as a JSON object: {error}") from error
+            yield
+        except TtcpuError:
+            raise
+        except Exception as error:
+            cause = error.__context__ if isinstance(error.__context__, json.JSONDecodeError) else error
+            raise TtcpuError(f"cannot read {part} of {self.name}: {cause}") from error
 
-    def tokenizer(self) -> Tokenizer:
-        path = self.path("tokenizer.json")
-        try:
-            tokenizer: Tokenizer = Tokenizer.from_file(str(path))
-        except Exception as error:  # it raises nothing more exact
-            raise TtcpuError(f"cannot read tokenizer.json of {self.name}: {error}") from error
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        return tokenizer
+    def json(self, file: str) -> Any:
+        with self.reading(file):
+            return json.loads(self.path(file).read_bytes())
 
-    def weights(self) -> Weights:
-        """By their names within the backbone."""
-        weights = Weights()
-        for file in self._weight_files():
-            try:
-                weights.update({_plain_name(name): x for name, x in load_file(self.path(file)).items()})
-            except (OSError, SafetensorError) as error:
-                raise TtcpuError(f"cannot read {file} of {self.name}: {error}") from error
-        return weights
-
-    def _weight_files(self) -> list[str]:
-        if not self.find("model.safetensors") and (index := self.config("model.safetensors.index.json", optional=True)):
-            return sorted(set(index["weight_map"].values()))
-        return ["model.safetensors"]
-
-
-def _plain_name(name: str) -> str:
-    first, _, rest = name.partition(".")
-    name = rest if first in BACKBONES else name
-    return next((name.removesuffix(old) + new for old, new in OLD_ENDINGS.items() if name.endswith(old)), name)
+    def settings(self, file: str, optional: bool = False) -> Config:
+        entries = {} if optional and not self.find(file) else self.json(file)
+        if not isinstance(entries, dict):
+            raise TtcpuError(f"cannot read {file} of {self.name}: it is not a JSON object")
+        settings = Config(f"{file} of {self.name}", entries)
+        if settings.get("auto_map"):
+            raise settings.refusal("auto_map", "and the demo runs no code of a checkpoint's")
+        return settings

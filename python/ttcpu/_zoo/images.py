@@ -9,16 +9,19 @@ from PIL import Image, ImageOps
 
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._base.progress import step
-from ttcpu._zoo.hub import Checkpoint, Config, Floats, Weights
-from ttcpu._zoo.task import COMPILING, Task, check_head_size
+from ttcpu._zoo import layouts
+from ttcpu._zoo.families import parsed_config
+from ttcpu._zoo.hub import Checkpoint, Config
+from ttcpu._zoo.scores import activation_of, print_classes
+from ttcpu._zoo.task import COMPILING, Task
+from ttcpu._zoo.weights import Floats, Weights
 
 if TYPE_CHECKING:
     from ttcpu._zoo.resnet import ResNet
     from ttcpu._zoo.vit import Vit
 
 SAMPLE_PHOTO = "mpl-data/sample_data/grace_hopper.jpg"
-SHOWN_CLASSES = 5
-UNCROPPED_SIDE = 384  # from this size on, ResNet's preprocessing squeezes a picture and does not crop it
+RECIPE = "preprocessor_config.json"
 
 
 def sample_photo() -> str:
@@ -29,63 +32,54 @@ def sample_photo() -> str:
     raise UsageError("name an image file: matplotlib's sample photo, which is the default, is not installed")
 
 
-def read_image(file: str, recipe: Config) -> Floats:
-    """Rows, columns and colours, sized and scaled as preprocessor_config.json says."""
+def _open(file: str) -> Image.Image:
     try:
         with Image.open(Path(file).expanduser()) as stored:
-            image = _resized(ImageOps.exif_transpose(stored).convert("RGB"), recipe)
+            return ImageOps.exif_transpose(stored).convert("RGB")
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise UsageError(f"cannot read the image {file}: {getattr(error, 'strerror', None) or error}") from error
-    pixels = np.asarray(image) * (recipe.get("rescale_factor", 1 / 255) if recipe.get("do_rescale", True) else 1)
-    if recipe.get("do_normalize", True):
-        pixels = (pixels - recipe["image_mean"]) / recipe["image_std"]
-    return np.asarray(pixels, dtype=np.float32)
 
 
-def _resized(image: Image.Image, recipe: Config) -> Image.Image:
-    size, resample = recipe["size"], recipe.get("resample", Image.Resampling.BILINEAR)
-    if isinstance(size, dict) and "shortest_edge" not in size:
-        return image.resize((size["width"], size["height"]), resample)
-    side = size["shortest_edge"] if isinstance(size, dict) else size
-    if not recipe.get("crop_pct") or side >= UNCROPPED_SIDE:
-        return image.resize((side, side), resample)
-    shortest = int(side / recipe["crop_pct"])
-    width, height = (shortest * length // min(image.size) for length in image.size)
-    left, top = (width - side) // 2, (height - side) // 2
-    across, down = image.width / width, image.height / height
-    middle = left * across, top * down, (left + side) * across, (top + side) * down
-    return image.resize((side, side), resample, box=middle)
+def _prepared(checkpoint: Checkpoint, files: list[str]) -> list[Floats]:
+    """Rows, columns and colours, from the checkpoint's image processor."""
+    from transformers.models.auto.image_processing_auto import AutoImageProcessor
+
+    checkpoint.settings(RECIPE, optional=True)  # refuses a processor with code of its own
+    config = parsed_config(checkpoint)
+    with checkpoint.reading(RECIPE):
+        prepare = AutoImageProcessor.from_pretrained(
+            checkpoint.location, config=config, backend="pil", trust_remote_code=False
+        )
+        planes = (prepare(_open(file))["pixel_values"][0] for file in files)
+        return [np.asarray(each, dtype=np.float32).transpose(1, 2, 0) for each in planes]
 
 
-class Classification(Task):
+class ImageClassification(Task):
     model: "ResNet | Vit"
 
-    def __init__(self, checkpoint: Checkpoint, inputs: list[str]) -> None:
-        super().__init__(checkpoint, inputs)
-        self.config.require(num_channels=3)
-        recipe = checkpoint.config("preprocessor_config.json")
+    def __init__(self, checkpoint: Checkpoint, config: Config, inputs: list[str]) -> None:
+        super().__init__(checkpoint, config, inputs)
         self.files = inputs or [sample_photo()]
-        self.images = [read_image(file, recipe) for file in self.files]
+        self.images = _prepared(checkpoint, self.files)
+        if any(image.shape[2] != config["num_channels"] for image in self.images):
+            raise TtcpuError(f"{RECIPE} of {checkpoint.name} does not give three planes of colour: see its data_format")
 
     def infer(self, image: int = 0) -> Floats:
         return self.model.logits(self.images[image])
 
     def show(self) -> None:
-        labels = self.config.get("id2label", {})
         for n, file in enumerate(self.files):
             with step(f"image {n + 1}" if n else f"first image: {COMPILING}"):
-                scores = self.infer(n)
-            odds = np.exp(scores - scores.max())
-            print(file)
-            for best in np.argsort(-scores, kind="stable")[:SHOWN_CLASSES]:
-                print(f"{odds[best] / odds.sum():7.1%}  {labels.get(str(best), f'LABEL_{best}')}", flush=True)
+                logits = self.infer(n)
+            print_classes(file, logits, activation_of(self.config), self.config)
 
 
-class ResNetClassification(Classification):
-    def __init__(self, checkpoint: Checkpoint, inputs: list[str]) -> None:
-        super().__init__(checkpoint, inputs)
-        self.config.require(hidden_act="relu", downsample_in_first_stage=False, downsample_in_bottleneck=False)
-        self.device_options = {"l1_small_size": 32 * 1024}
+class ResNetClassification(ImageClassification):
+    def __init__(self, checkpoint: Checkpoint, config: Config, inputs: list[str]) -> None:
+        if len(config["depths"]) != len(config["hidden_sizes"]) or min(config["depths"], default=0) < 1:
+            raise config.refusal("depths", "which is not a count of blocks for each of hidden_sizes")
+        super().__init__(checkpoint, config, inputs)
+        self.layout, self.device_options = layouts.resnet(config), {"l1_small_size": 32 * 1024}
 
     def load(self, device: Any, weights: Weights) -> None:
         from ttcpu._zoo.resnet import ResNet
@@ -93,13 +87,15 @@ class ResNetClassification(Classification):
         self.model = ResNet(device, self.config, weights)
 
 
-class VitClassification(Classification):
-    def __init__(self, checkpoint: Checkpoint, inputs: list[str]) -> None:
-        super().__init__(checkpoint, inputs)
-        self.config.require(hidden_act="gelu")
-        check_head_size(self.config, self.config["hidden_size"] // self.config["num_attention_heads"])
-        if self.images[0].shape[:2] != (self.config["image_size"],) * 2:
-            raise TtcpuError(f"the image_size in {self.config.source} is not the size in preprocessor_config.json")
+class VitClassification(ImageClassification):
+    def __init__(self, checkpoint: Checkpoint, config: Config, inputs: list[str]) -> None:
+        super().__init__(checkpoint, config, inputs)
+        with checkpoint.reading("image_size and patch_size in config.json"):
+            self.layout = layouts.vit(config)
+        for file, image in zip(self.files, self.images, strict=True):
+            if image.shape[:2] != layouts.sides(config["image_size"]):
+                made = f"{image.shape[0]} rows and {image.shape[1]} columns"
+                raise config.refusal("image_size", f"but by do_resize and size in {RECIPE}, {file} has {made}")
 
     def load(self, device: Any, weights: Weights) -> None:
         from ttcpu._zoo.vit import Vit

@@ -12,9 +12,10 @@ import numpy as np
 import ttnn
 from numpy.typing import NDArray
 
-from ttcpu._zoo.hub import Config, Floats, Weights
+from ttcpu._zoo.hub import Config
 from ttcpu._zoo.network import TILE_ROWS, Network, download, on_host
-from ttcpu._zoo.rotary import head_size, rotary_angles
+from ttcpu._zoo.rotary import rotary_angles
+from ttcpu._zoo.weights import Floats, Weights
 
 PAGE = TILE_ROWS
 
@@ -25,11 +26,11 @@ class Llama(Network):
         self.traced, self.trace, self.scores = traced, None, None
         self.cached: list[int] = []  # the tokens whose keys and values the cache holds
         self.heads = config["num_attention_heads"]
-        self.kv_heads = config.get("num_key_value_heads") or self.heads
+        self.kv_heads = config["num_key_value_heads"]
         self.angles = rotary_angles(config, context)
         self.words = self.upload(weights["embed_tokens.weight"], tiled=False)
         self.caches = {}
-        empty = np.zeros((context // PAGE, self.kv_heads, PAGE, head_size(config)), dtype=np.float32)
+        empty = np.zeros((context // PAGE, self.kv_heads, PAGE, config["head_dim"]), dtype=np.float32)
         for name in (f"layers.{layer}" for layer in range(config["num_hidden_layers"])):
             self.load_linear(weights, f"{name}.self_attn", "q_proj", "k_proj", "v_proj")
             for part in ("self_attn.o_proj", "mlp.gate_proj", "mlp.up_proj", "mlp.down_proj"):
@@ -38,8 +39,7 @@ class Llama(Network):
                 self.weights[f"{name}.{part}"] = self.upload(weights[f"{name}.{part}.weight"])
             self.caches[name] = self.upload(empty), self.upload(empty)
         self.weights["norm"] = self.upload(weights["norm.weight"])
-        head = "embed_tokens" if config.get("tie_word_embeddings") else "lm_head"
-        self.weights["head.weight"] = self.upload(weights[f"{head}.weight"].T)
+        self.weights["head.weight"] = self.upload(weights["lm_head.weight"].T)
         self.page_table = ttnn.to_device(_integers([np.arange(context // PAGE)]), device)
         self.inputs = {name: ttnn.to_device(x, device) for name, x in self._page([], 0).items()}
 

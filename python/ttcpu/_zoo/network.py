@@ -6,7 +6,8 @@ import numpy as np
 import ttnn
 from numpy.typing import NDArray
 
-from ttcpu._zoo.hub import Config, Floats, Weights
+from ttcpu._zoo.hub import Config
+from ttcpu._zoo.weights import Floats, Weights
 
 TILE_ROWS = 32
 MASKED = -1e9

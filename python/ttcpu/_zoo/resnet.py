@@ -4,8 +4,9 @@ import numpy as np
 import ttnn
 
 from ttcpu._frameworks.feature_maps import Convolution, FeatureMap, max_pool
-from ttcpu._zoo.hub import Config, Floats, Weights
+from ttcpu._zoo.hub import Config
 from ttcpu._zoo.network import Network, download, on_host
+from ttcpu._zoo.weights import Floats, Weights
 
 BATCH_NORM_EPSILON = 1e-5
 
@@ -13,6 +14,13 @@ BATCH_NORM_EPSILON = 1e-5
 class ResNet(Network):
     def __init__(self, device: ttnn.Device, config: Config, weights: Weights) -> None:
         super().__init__(device, config)
+        self.stored = weights
+        self.image_shape: tuple[int, ...] = ()
+        self.load_linear(weights, "classifier.1")
+
+    def _make_convolutions(self) -> None:
+        """Each lays its weights out for the first shape that it meets, so another size of image needs new ones."""
+        config, weights = self.config, self.stored
         self.stem = _convolution(weights, "embedder.embedder", stride=2)
         self.blocks: list[tuple[list[Convolution], Convolution | None]] = []
         for stage, depth in enumerate(config["depths"]):
@@ -24,10 +32,12 @@ class ResNet(Network):
                 self.blocks.append(
                     (branch, _convolution(weights, f"{name}.shortcut", stride) if has_shortcut else None)
                 )
-        self.load_linear(weights, "classifier.1")
 
     def logits(self, image: Floats) -> Floats:
         """The score of each class, for an image of rows, columns and colours."""
+        if image.shape != self.image_shape:
+            self.image_shape = image.shape
+            self._make_convolutions()
         height, width, colours = image.shape
         x = FeatureMap(self.upload(image.reshape(1, 1, -1, colours), tiled=False), 1, height, width)
         x = max_pool(_relu(self.stem(x)), kernel=(3, 3), stride=(2, 2), padding=(1, 1))

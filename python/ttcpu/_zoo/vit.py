@@ -3,8 +3,10 @@
 import numpy as np
 import ttnn
 
-from ttcpu._zoo.hub import Config, Floats, Weights
+from ttcpu._zoo.hub import Config
+from ttcpu._zoo.layouts import sides
 from ttcpu._zoo.network import TILE_ROWS, Network, download, whole_tiles
+from ttcpu._zoo.weights import Floats, Weights
 
 
 class Vit(Network):
@@ -33,9 +35,9 @@ class Vit(Network):
 
     def logits(self, image: Floats) -> Floats:
         """The score of each class, for an image of rows, columns and colours."""
-        side = self.config["patch_size"]
-        rows, columns = (length // side for length in image.shape[:2])
-        grid = image[: rows * side, : columns * side].reshape(rows, side, columns, side, -1)
+        height, width = sides(self.config["patch_size"])
+        rows, columns = image.shape[0] // height, image.shape[1] // width
+        grid = image[: rows * height, : columns * width].reshape(rows, height, columns, width, -1)
         patches = grid.transpose(0, 2, 4, 1, 3).reshape(rows * columns, -1)
         x = self.linear(self.upload(np.pad(patches, ((1, self.padding), (0, 0)))[None]), "patches") + self.positions
         for name in self.layers:

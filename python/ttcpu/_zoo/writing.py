@@ -3,18 +3,17 @@
 import os
 import time
 from collections.abc import Iterator
-from datetime import datetime
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
-from jinja2 import TemplateError
-from jinja2.sandbox import ImmutableSandboxedEnvironment
-from tokenizers.decoders import DecodeStream
-
-from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._base.errors import UsageError
 from ttcpu._base.progress import notice, step
-from ttcpu._zoo.hub import Checkpoint, Floats, Weights
-from ttcpu._zoo.rotary import head_size, rotary_angles
-from ttcpu._zoo.task import COMPILING, Task, check_head_size, tokens_of
+from ttcpu._zoo import layouts
+from ttcpu._zoo.generation import Generation
+from ttcpu._zoo.hub import Checkpoint, Config
+from ttcpu._zoo.rotary import rotary_angles
+from ttcpu._zoo.task import COMPILING, Task
+from ttcpu._zoo.tokens import check_tokens, read_tokenizer
+from ttcpu._zoo.weights import Floats, Weights
 
 if TYPE_CHECKING:
     from ttcpu._zoo.gpt2 import Gpt2
@@ -29,6 +28,7 @@ MAX_WINDOW = 256  # a token's time grows with the window
 REPLY_TOKENS = 64
 CONTEXT = 1024
 TRACE_BYTES = 64 << 20
+CLEAN_UP_REACH = 8  # a tokenizer that makes "don't" of "do n ' t" may still change this many characters
 
 
 def window_for(prompt_tokens: int) -> int:
@@ -37,53 +37,65 @@ def window_for(prompt_tokens: int) -> int:
 
 
 class Writing(Task):
+    """A model with a chat template replies to the prompt, and one without continues it."""
+
     model: "Gpt2 | Llama"
-    ids: list[int]
-    echo: str  # what is printed before the new text
     new_tokens: int
 
-    def __init__(self, checkpoint: Checkpoint, inputs: list[str]) -> None:
-        super().__init__(checkpoint, inputs)
+    def __init__(self, checkpoint: Checkpoint, config: Config, inputs: list[str], context: int) -> None:
+        super().__init__(checkpoint, config, inputs)
         if len(inputs) > 1:
             raise UsageError(f"{checkpoint.name} takes one prompt, not {len(inputs)}: put it in quotes")
-        self.tokenizer = checkpoint.tokenizer()
-        ends = self.config.get("eos_token_id")
-        self.ends = ends if isinstance(ends, list) else [ends]
+        self.tokenizer, self.generation = read_tokenizer(checkpoint), Generation(checkpoint)
+        self.echo = ""  # what is printed before the new text
+        self.ids: list[int]
+        if self.tokenizer.chat_template:
+            chat = [{"role": "user", "content": inputs[0] if inputs else QUESTION}]
+            with checkpoint.reading("the chat template"):
+                self.ids = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False)
+        else:
+            self.echo = inputs[0] if inputs else STORY
+            with checkpoint.reading("the tokenizer"):
+                self.ids = self.tokenizer.encode(self.echo, verbose=False)
+        check_tokens(config, self.ids, context - self.new_tokens)
 
     def infer(self) -> Floats:
         return self.model.logits(self.ids)
 
     def show(self) -> None:
-        decoder = DecodeStream(skip_special_tokens=True)
-        if self.echo:  # some tokenizers drop the space that a text's first word starts with
-            decoder.step(self.tokenizer, self.ids[-1])
+        before = self.ids if self.echo else []  # some tokenizers drop the space that a text's first word starts with
+        skipped, shown, text = len(self._decode(before)), 0, ""
+        unsettled = CLEAN_UP_REACH if self.tokenizer.clean_up_tokenization_spaces else 0
         times: list[float] = []
-        for token in self._tokens():
-            text = decoder.step(self.tokenizer, token) or ""  # nothing until a character is whole
-            print(text if times else self.echo + text, end="", flush=True)  # it waits for the progress bar to go
+        for new in self._replies():
+            text = self._decode(before + new)[skipped:]
+            settled = max(len(text.rstrip("\N{REPLACEMENT CHARACTER}")) - unsettled, shown)  # whole characters
+            print("" if times else self.echo, text[shown:settled], sep="", end="", flush=True)  # after the progress bar
+            shown = settled
             times.append(time.perf_counter())
-        print(flush=True)
+        print(text[shown:], flush=True)
         if len(times) > 1:
             notice(f"{len(times)} tokens, {(times[-1] - times[0]) / (len(times) - 1):.2f} s each after the first")
 
-    def _tokens(self) -> Iterator[int]:
+    def _decode(self, ids: list[int]) -> str:
+        return str(self.tokenizer.decode(ids, skip_special_tokens=True))
+
+    def _replies(self) -> Iterator[list[int]]:
+        """The new tokens so far, after each one."""
         with step(f"first token: {COMPILING}") as report:
-            ids = [*self.ids, int(self.model.logits(self.ids, report).argmax())]
-        yield ids[-1]
-        while ids[-1] not in self.ends and len(ids) < len(self.ids) + self.new_tokens:
-            ids.append(int(self.model.logits(ids).argmax()))
-            yield ids[-1]
+            new = [self.generation.choose(self.model.logits(self.ids, report), self.ids, [])]
+        yield new
+        while new[-1] not in self.generation.ends and len(new) < self.new_tokens:
+            new = [*new, self.generation.choose(self.model.logits(self.ids + new), self.ids, new)]
+            yield new
 
 
-class Continuation(Writing):
-    def __init__(self, checkpoint: Checkpoint, inputs: list[str]) -> None:
-        super().__init__(checkpoint, inputs)
-        self.config.require(
-            activation_function="gelu_new", scale_attn_weights=True, scale_attn_by_inverse_layer_idx=False
-        )
-        check_head_size(self.config, self.config["n_embd"] // self.config["n_head"])
-        self.echo, self.new_tokens = inputs[0] if inputs else STORY, NEW_TOKENS
-        self.ids = tokens_of(self.tokenizer, self.echo, min(MAX_WINDOW, self.config["n_positions"]) - NEW_TOKENS)
+class Gpt2Writing(Writing):
+    new_tokens = NEW_TOKENS
+
+    def __init__(self, checkpoint: Checkpoint, config: Config, inputs: list[str]) -> None:
+        super().__init__(checkpoint, config, inputs, min(MAX_WINDOW, config["n_positions"]))
+        self.layout = layouts.gpt2(config)
 
     def load(self, device: Any, weights: Weights) -> None:
         from ttcpu._zoo.gpt2 import Gpt2
@@ -91,18 +103,16 @@ class Continuation(Writing):
         self.model = Gpt2(device, self.config, weights, window_for(len(self.ids)))
 
 
-class Chat(Writing):
-    """A model without a chat template continues the prompt."""
+class LlamaWriting(Writing):
+    new_tokens = REPLY_TOKENS
 
-    def __init__(self, checkpoint: Checkpoint, inputs: list[str]) -> None:
-        super().__init__(checkpoint, inputs)
-        self.config.require(hidden_act="silu")
-        check_head_size(self.config, head_size(self.config), multiple=64)
-        rotary_angles(self.config, 1)  # refuses what it cannot compute
-        self.device_options, self.new_tokens = {"trace_region_size": TRACE_BYTES}, REPLY_TOKENS
-        chat = as_chat(checkpoint, inputs[0] if inputs else QUESTION)
-        self.echo = "" if chat else inputs[0] if inputs else STORY
-        self.ids = tokens_of(self.tokenizer, chat or self.echo, CONTEXT - REPLY_TOKENS, add_special_tokens=not chat)
+    def __init__(self, checkpoint: Checkpoint, config: Config, inputs: list[str]) -> None:
+        if config["num_key_value_heads"] < 1 or config["num_attention_heads"] % config["num_key_value_heads"]:
+            raise config.refusal("num_key_value_heads", "which does not divide num_attention_heads")
+        with checkpoint.reading("rope_parameters in config.json"):
+            rotary_angles(config, 1)  # refuses what it cannot compute
+        super().__init__(checkpoint, config, inputs, CONTEXT)
+        self.layout, self.device_options = layouts.llama(config), {"trace_region_size": TRACE_BYTES}
 
     def load(self, device: Any, weights: Weights) -> None:
         from ttcpu._zoo.llama import Llama
@@ -110,31 +120,3 @@ class Chat(Writing):
         self.model = Llama(
             device, self.config, weights, CONTEXT, traced="TT_METAL_SLOW_DISPATCH_MODE" not in os.environ
         )
-
-
-def as_chat(checkpoint: Checkpoint, message: str) -> str | None:
-    """The text from which the model writes its reply, by its own template."""
-    settings = checkpoint.config("tokenizer_config.json", optional=True)
-    template = settings.get("chat_template")
-    if isinstance(template, list):
-        template = {each["name"]: each["template"] for each in template}.get("default")
-    if not template and (file := checkpoint.find("chat_template.jinja")):
-        template = file.read_text(encoding="utf-8")
-    if not template:
-        return None
-    marks = {key: x["content"] if isinstance(x, dict) else x for key, x in settings.items() if key.endswith("_token")}
-    jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"])
-    try:
-        return jinja.from_string(template).render(
-            messages=[{"role": "user", "content": message}],
-            add_generation_prompt=True,
-            raise_exception=_refuse,
-            strftime_now=datetime.now().strftime,
-            **marks,
-        )
-    except TemplateError as error:
-        raise TtcpuError(f"the chat template of {checkpoint.name} fails: {error}") from error
-
-
-def _refuse(reason: str) -> NoReturn:
-    raise TemplateError(reason)

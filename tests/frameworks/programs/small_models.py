@@ -10,9 +10,12 @@ import torch
 import transformers
 import ttnn
 
+from ttcpu._zoo import layouts
+from ttcpu._zoo.families import read_config
 from ttcpu._zoo.hub import Checkpoint
 from ttcpu._zoo.llama import Llama
 from ttcpu._zoo.resnet import ResNet
+from ttcpu._zoo.weights import read_weights
 
 
 def saved(model, **options):
@@ -20,7 +23,8 @@ def saved(model, **options):
     with tempfile.TemporaryDirectory() as scratch:
         model.save_pretrained(Path(scratch, "my model"), **options)
         checkpoint = Checkpoint.named(f"{scratch}/my model")
-        return checkpoint.config(), checkpoint.weights()
+        config = read_config(checkpoint)
+        return config, read_weights(checkpoint, getattr(layouts, config["model_type"])(config))
 
 
 def error(ours, theirs):
