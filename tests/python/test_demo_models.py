@@ -215,11 +215,16 @@ def test_without_the_sample_photo_an_image_is_asked_for(folder, monkeypatch):
         task_in(folder)
 
 
-def test_weights_out_of_reach_are_not_called_absent(monkeypatch):
-    def offline(_name, _file):
+def test_a_file_out_of_reach_counts_as_absent_only_in_offline_mode(monkeypatch):
+    def unreachable(_name, _file):
         raise LocalEntryNotFoundError("check your connection")
 
-    monkeypatch.setattr("ttcpu._zoo.hub.hf_hub_download", offline)
+    monkeypatch.setattr("ttcpu._zoo.hub.hf_hub_download", unreachable)
+    monkeypatch.setattr("ttcpu._zoo.hub.is_offline_mode", lambda: False)
+    with pytest.raises(TtcpuError, match=r"cannot get modules\.json of a/b from Hugging Face: check.*HF_HUB_OFFLINE"):
+        Checkpoint.named("a/b").find("modules.json")
+    monkeypatch.setattr("ttcpu._zoo.hub.is_offline_mode", lambda: True)
+    assert Checkpoint.named("a/b").find("modules.json") is None
     with pytest.raises(TtcpuError, match=r"cannot get model\.safetensors of a/b from Hugging Face: check your"):
         read_weights(Checkpoint.named("a/b"), Layout())
 

@@ -4,11 +4,12 @@ import contextlib
 import json
 import logging
 from collections.abc import Iterable, Iterator
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import EntryNotFoundError
+from huggingface_hub import hf_hub_download, is_offline_mode, try_to_load_from_cache
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, LocalEntryNotFoundError
 
 from ttcpu._base.errors import TtcpuError, UsageError
 
@@ -24,7 +25,7 @@ SHORT_NAMES = {
 
 
 class MissingFileError(TtcpuError):
-    """The model has no such file, or none in the cache while the hub is out of reach."""
+    """The model has no such file, or none in the cache in Hugging Face's offline mode."""
 
 
 class Config(dict[str, Any]):
@@ -63,6 +64,7 @@ class Checkpoint:
     def __init__(self, name: str, folder: Path | None = None) -> None:
         self.name, self.folder = name, folder
         self.location = str(folder or name)  # for Transformers
+        self._cache_is_current = False  # the first download finds the newest commit
 
     @classmethod
     def named(cls, text: str) -> "Checkpoint":
@@ -86,12 +88,29 @@ class Checkpoint:
             if not (self.folder / file).is_file():
                 raise MissingFileError(f"{self.name} has no {file}")
             return self.folder / file
+        cached = try_to_load_from_cache(self.name, file) if self._cache_is_current else None
+        if isinstance(cached, str):
+            return Path(cached)
+        if cached is not None:  # the hub has said that this commit lacks it
+            raise MissingFileError(f"{self.name} has no {file}")
+        return self._download(file)
+
+    def _download(self, file: str) -> Path:
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         try:
-            return Path(hf_hub_download(self.name, file))
+            path = Path(hf_hub_download(self.name, file))
         except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
-            kind = MissingFileError if isinstance(error, EntryNotFoundError) else TtcpuError
-            raise kind(f"cannot get {file} of {self.name} from Hugging Face: {error}") from error
+            message = f"cannot get {file} of {self.name} from Hugging Face: {error}"
+            if not isinstance(error, EntryNotFoundError):
+                raise TtcpuError(message) from error
+            if not isinstance(error, LocalEntryNotFoundError) or _is_plain_404(error.__cause__):
+                raise MissingFileError(f"{self.name} has no {file} on Hugging Face") from error
+            if is_offline_mode():
+                raise MissingFileError(message) from error
+            # It may well exist, and to go on without it could change the answer.
+            raise TtcpuError(f"{message} With HF_HUB_OFFLINE=1, the cached files count as the whole model.") from error
+        self._cache_is_current = True
+        return path
 
     def find(self, file: str) -> Path | None:
         try:
@@ -122,3 +141,8 @@ class Checkpoint:
         if settings.get("auto_map"):
             raise settings.refusal("auto_map", "and the demo runs no code of a checkpoint's")
         return settings
+
+
+def _is_plain_404(error: BaseException | None) -> bool:
+    """A mirror's answer for a missing file lacks the hub's error code, so the client takes it for a bad connection."""
+    return isinstance(error, HfHubHTTPError) and error.response.status_code == HTTPStatus.NOT_FOUND
