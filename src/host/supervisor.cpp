@@ -49,18 +49,13 @@ void Supervisor::attach(Machine& machine, const ToolSettings& settings) {
     if (!*hears_host_ || !settings.memory_map) return;
     tools_ = std::make_unique<Tools>(machine, *settings.memory_map, host_);
     if (settings.checks || settings.checks_numerics)
-        machine.observe(&tools_->checker.emplace(tools_->scene, findings_,
-                                                 check::Options{settings.checks, settings.checks_numerics}));
-    machine.l2cpu_tools().seed = settings.shuffle_seed;
-    machine.l2cpu_tools().on_bad_release = [this](l2cpu::Tile& tile, l2cpu::BadRelease how) {
-        add(finding_of(tile, how));
-    };
-    if (settings.shuffle_seed) machine.pace(&tools_->shuffle.emplace(tools_->scene, *settings.shuffle_seed));
+        tools_->checker.emplace(tools_->scene, findings_, check::Options{settings.checks, settings.checks_numerics});
+    machine.attach(bad_releases_);
+    if (settings.shuffle_seed) machine.set_policy(&tools_->shuffle.emplace(tools_->scene, *settings.shuffle_seed));
     switch_timing();
     if (!settings.gdb_port) return;
     if (!debugger_) debugger_ = start_session(*settings.gdb_port, settings);
-    debugger_->attach(tools_->scene, tools_->checker ? &*tools_->checker : nullptr,
-                      [this] { stop_debugger_at_news(); });
+    debugger_->attach(tools_->scene, [this] { stop_debugger_at_news(); });
 }
 
 void Supervisor::detach() {
@@ -152,8 +147,7 @@ bool Supervisor::abandons_kernels(std::optional<TileId> faulted) {
     if (!abandoned) return false;
     for (const TileId tile : *abandoned) {
         if (tools_->checker) tools_->checker->abandon(tile);
-        if (tools_->shuffle) tools_->shuffle->abandon(tile);
-        if (tools_->timing) tools_->timing->abandon(tile);
+        machine_->policy().abandon(tile);
     }
     stillness_ = {};
     return true;
@@ -241,17 +235,15 @@ void Supervisor::show_totals() {
 void Supervisor::switch_timing() {
     const bool is_wanted = open_profiles_ != 0 || settings_.profiles;
     if (!tools_ || is_wanted == tools_->timing.has_value()) return;
-    if (is_wanted) return machine_->keep_time(&tools_->timing.emplace(tools_->scene, launches_));
-    machine_->keep_time(nullptr);
+    if (is_wanted) return machine_->set_policy(&tools_->timing.emplace(tools_->scene, launches_));
+    machine_->set_policy(nullptr);
     tools_->timing.reset();
 }
 
 std::string Supervisor::start_profile() {
     if (machine_ != nullptr && !tools_) return "it needs the installed ttnn's TT-Metal, in a version that tt-cpu knows";
     const ToolSettings chosen = machine_ != nullptr ? settings_ : read_configuration().tools;
-    if (chosen.checks || chosen.checks_numerics || chosen.shuffle_seed || chosen.gdb_port)
-        return "the timing model sets the schedule, so it cannot run with --check, --check-numerics, --shuffle or "
-               "--gdb";
+    if (chosen.shuffle_seed) return "the timing model sets the schedule, so it cannot run with --shuffle";
     ++open_profiles_;
     switch_timing();
     return "";

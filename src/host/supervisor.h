@@ -10,6 +10,7 @@
 #include "host/interruptions.h"
 #include "host/reporter.h"
 #include "tools/check/checker.h"
+#include "tools/findings/x280_places.h"
 #include "tools/gdb/session.h"
 #include "tools/hang/rescue.h"
 #include "tools/hang/standstill.h"
@@ -83,6 +84,7 @@ private:
 
     metal::HostRecords host_;
     Findings findings_;
+    BadReleases bad_releases_{findings_};
     timing::LaunchLog launches_{host_};
     u32 open_profiles_ = 0;
     ToolSettings settings_;

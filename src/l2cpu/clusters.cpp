@@ -13,9 +13,9 @@ constexpr u64 kLongestNap =
 
 }  // namespace
 
-Clusters::Clusters(const Floorplan& plan, Noc& surroundings, const Tools& attached)
-    : floorplan(plan), noc(surroundings), tools(attached) {
-    if (tools.seed) state_.random = 2 * *tools.seed + 1;
+Clusters::Clusters(const Floorplan& plan, Noc& surroundings, const Probes& attached, std::optional<u64> seed)
+    : floorplan(plan), noc(surroundings), probes(attached) {
+    if (seed) state_.random = 2 * *seed + 1;
 }
 
 Tile& Clusters::tile(u32 number) {
@@ -48,12 +48,13 @@ void Clusters::write_arc(u64 address, const void* data, u32 bytes) {
 // The erratum: harts leave reset once, and nothing but a reset of the chip puts them back.
 void Clusters::release(u32 number) {
     if (flag(state_.released, number)) {
-        if (tools.on_bad_release) tools.on_bad_release(tile(number), BadRelease::kSecond);
+        probes.tell(Probe::kX280Reset, &Listener::on_bad_release, tile(number), BadRelease::kSecond);
         return;
     }
     state_.released |= 1U << number;
     tile(number).leave_reset();
-    if (tools.on_bad_release && mhz() > kFastestReleaseMhz) tools.on_bad_release(tile(number), BadRelease::kTooFast);
+    if (mhz() > kFastestReleaseMhz)
+        probes.tell(Probe::kX280Reset, &Listener::on_bad_release, tile(number), BadRelease::kTooFast);
 }
 
 // Each tile has a post divider of its own, but they run here on one clock, the fastest.
@@ -109,9 +110,9 @@ std::optional<u64> Clusters::longest_nap() const {
     return ticks;
 }
 
-bool Clusters::end_naps(bool however_long) {
+bool Clusters::skip_time(bool past_horizon) {
     const auto ticks = longest_nap();
-    if (!ticks || (state_.nap == kLongestNap && !however_long)) return false;
+    if (!ticks || (state_.nap == kLongestNap && !past_horizon)) return false;
     pass_time(std::min(state_.nap / kPicosecondsPerTick, *ticks) * kPicosecondsPerTick);
     state_.nap = std::min(2 * state_.nap, kLongestNap);
     return true;

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "l2cpu/tile.h"
-#include "l2cpu/tools.h"
+#include "probes/probes.h"
 
 namespace ttcpu::l2cpu {
 
@@ -13,7 +13,7 @@ public:
     static constexpr u32 kTiles = 4;
     static constexpr u64 kPicosecondsPerMicrosecond = 1'000'000, kPicosecondsPerTick = 20'000;  // of mtime
 
-    Clusters(const Floorplan& plan, Noc& surroundings, const Tools& attached);
+    Clusters(const Floorplan& plan, Noc& surroundings, const Probes& attached, std::optional<u64> seed);
 
     /// A tile is built when it is first reached.
     Tile& tile(u32 number);
@@ -43,8 +43,8 @@ public:
     void pass_time(u64 picoseconds) { state_.turns_start = now() + picoseconds; }
 
     /// For when the whole card is idle: lets doubling times pass, if a hart waits for time. Returns whether one does.
-    /// The longest of them pass only `however_long`.
-    bool end_naps(bool however_long);
+    /// The longest of them pass only `past_horizon`.
+    bool skip_time(bool past_horizon);
 
     /// In picoseconds. No hart has seen a later time.
     [[nodiscard]] u64 now() const { return std::max(state_.turns_start, state_.latest); }
@@ -65,7 +65,7 @@ public:
 
     const Floorplan& floorplan;
     Noc& noc;
-    const Tools& tools;
+    const Probes& probes;
     std::vector<TileId> touched;  // tiles with harts that have been written to, until the scheduler wakes them
 
 private:

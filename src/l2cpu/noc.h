@@ -1,17 +1,11 @@
 // The rest of the chip, as an L2CPU tile sees it. Such tiles run between rounds, so each access completes at once.
 #pragma once
 
-#include "probes/observer.h"
+#include "probes/events.h"
 
 namespace ttcpu::l2cpu {
 
 class Clusters;
-
-/// A place in the memory of some tile.
-struct Spot {
-    Node node;
-    u64 address;
-};
 
 class Noc {
 public:

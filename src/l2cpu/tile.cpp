@@ -71,8 +71,8 @@ u64 Tile::interrupts() {
     return pending(actor_->id);
 }
 
-void Tile::stir() {
-    for (Habits& habits : state_.habits) habits.is_stirred = true;
+void Tile::recheck_polls() {
+    for (Habits& habits : state_.habits) habits.must_recheck = true;
 }
 
 bool Tile::wants_turn(u32 hart) const {
@@ -81,7 +81,7 @@ bool Tile::wants_turn(u32 hart) const {
     if ((has_rnmi(hart) && core.takes_rnmi()) || (core.hart.mie != 0 && (pending(hart) & core.hart.mie) != 0))
         return true;
     const Habits& habits = state_.habits[hart];
-    return core.hart.activity == Activity::kRunning && (!habits.polls || habits.is_stirred || habits.reads_afar ||
+    return core.hart.activity == Activity::kRunning && (!habits.polls || habits.must_recheck || habits.reads_afar ||
                                                         (habits.reads_time && habits.polled_at != clusters_.now()));
 }
 
@@ -124,7 +124,7 @@ Turns Tile::take_turn(x280::Core& core, Habits& habits, std::optional<u64> until
     turn_start_ = std::max(clusters_.turns_start(), habits.busy_until);
     core.hart.reservation = 0;  // others have run since
     has_acted_ = has_flushed_ = reads_afar_ = reads_time_ = false;
-    Watcher* const watcher = clusters_.tools.watcher;
+    const bool is_heard = clusters_.probes.is_heard(Probe::kX280Memory);
     const bool probes = habits.turns_to_probe == 0;
     const u32 longest_probe = until ? kLongestTimedProbe : kLongestProbe;
     habits.polls = probes && proves_idle(core, longest_probe);
@@ -134,23 +134,23 @@ Turns Tile::take_turn(x280::Core& core, Habits& habits, std::optional<u64> until
             habits.turns_to_probe = habits.probe_gap = std::min(2 * habits.probe_gap + 1, kLongestProbeGap);
         if (!probes) --habits.turns_to_probe;
         habits.turn = std::clamp(2 * habits.turn, kShortestTurn, kLongestTurn);
-        core.shortcuts = watcher != nullptr ? &no_shortcuts() : &shortcuts_;
+        core.shortcuts = is_heard ? &no_shortcuts() : &shortcuts_;
         until ? run_until(core, *until) : run(core, clusters_.shuffled(habits.turn));
         habits.busy_until = time_of(core);
     }
     const Turns turns{.work = kWorkPerInstruction * (core.hart.retired - retired),
                       .busy_until = habits.polls ? 0 : habits.busy_until,
                       .has_news = !habits.polls || probe_.has_left_changes()};
-    if (turns.has_news) stir();
+    if (turns.has_news) recheck_polls();
     if (!habits.polls && core.hart.activity == Activity::kRunning) return turns;
-    // A watcher must see the load that finds a line stale, though it reads nothing new.
+    // A listener must see the load that finds a line stale, though it reads nothing new.
     habits = {.polls = habits.polls,
-              .reads_afar = reads_afar_ || watcher != nullptr,
+              .reads_afar = reads_afar_ || is_heard,
               .reads_time = reads_time_,
               .polled_at = clusters_.now(),
               .busy_until = habits.busy_until,
               .polled = loads_};
-    if (watcher != nullptr) watcher->on_sleep(*this, habits.polls && has_flushed_);
+    clusters_.probes.tell(Probe::kX280Memory, &Listener::on_x280_wait, *this, habits.polls && has_flushed_);
     return turns;
 }
 
@@ -175,10 +175,10 @@ void Tile::run(x280::Core& core, u64 count) {
         if (has_rnmi(core.id) && core.takes_rnmi()) core.take_rnmi(rnmi_handler(core.id));
         if (core.hart.mie != 0) core.take_interrupt(pending(core.id));
         if (core.hart.activity != Activity::kRunning) return;
-        if (Stepper* const stepper = clusters_.tools.stepper) {
-            stepper->before_step(*this);
+        if (clusters_.probes.is_heard(Probe::kX280Steps)) {
+            clusters_.probes.tell(Probe::kX280Steps, &Listener::before_x280_step, *this);
             core.run(1);
-            stepper->after_step(*this);
+            clusters_.probes.tell(Probe::kX280Steps, &Listener::after_x280_step, *this);
         } else {
             core.run(end - core.hart.retired);
         }

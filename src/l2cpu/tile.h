@@ -37,7 +37,7 @@ public:
     struct Habits {
         bool polls;
         bool reads_afar, reads_time;  // as it polls; what is not afar lies in this tile
-        bool is_stirred;
+        bool must_recheck;
         u32 turn, turns_to_probe, probe_gap;
         u64 polled_at, busy_until;
         Loads polled;  // the first few, but for the stack and the clock
@@ -56,7 +56,7 @@ public:
     Turns take_turns(std::optional<u64> until);
 
     /// Has the harts that poll look again.
-    void stir();
+    void recheck_polls();
 
     /// For how many ticks of mtime the hart may be left alone. Nothing unless it waits for time.
     [[nodiscard]] std::optional<u64> longest_nap(u32 hart) const;

@@ -80,7 +80,7 @@ void Tile::read_afar(const Route& route, void* data, u32 bytes, bool is_for_cach
     reads_afar_ = true;
     const Spot spot{target(route), route.address};
     stall(route.is_local_bank ? kBankRead : kWindowRead);
-    if (Watcher* const watcher = clusters_.tools.watcher) watcher->before_read(*this, spot, bytes, is_for_cache);
+    clusters_.probes.tell(Probe::kX280Memory, &Listener::before_x280_read, *this, spot, bytes, is_for_cache);
     clusters_.noc.read(route.properties >> kNocBit, spot.node, spot.address, data, bytes);
 }
 
@@ -93,8 +93,8 @@ void Tile::write_afar(const Route& route, const void* data, u32 bytes, bool is_f
     }
     has_acted_ = true;
     const auto write_to = [&](Node node) {
-        if (Watcher* const watcher = clusters_.tools.watcher)
-            watcher->before_write(*this, {node, route.address}, bytes, is_for_cache);
+        clusters_.probes.tell(Probe::kX280Memory, &Listener::before_x280_write, *this, Spot{node, route.address}, bytes,
+                              is_for_cache);
         if (node.has_harts()) clusters_.touch(node);
         clusters_.noc.write(node, route.address, data, bytes);
     };
@@ -107,7 +107,7 @@ void Tile::write_afar(const Route& route, const void* data, u32 bytes, bool is_f
 }
 
 void Tile::evict(u32 slot) {
-    if (clusters_.tools.watcher != nullptr) clusters_.tools.watcher->before_drop(*this, slot);
+    clusters_.probes.tell(Probe::kX280Memory, &Listener::before_line_drop, *this, slot);
     const u64 line = cache_.line(slot);
     const bool is_dirty = cache_.is_dirty(slot);
     const auto bytes = read_as<Line>(cache_.data(slot));
@@ -131,8 +131,9 @@ std::optional<u32> Tile::slot_for(u64 line) {
     require_defined(slot.has_value(), "A line is to be cached, and the way mask allows no way of L3.");
     while (cache_.is_used(*slot)) evict(*slot);  // writing one back may come round to this tile and fill it again
     cache_.fill(*slot, line, bytes);
-    if (way && clusters_.tools.watcher != nullptr)
-        clusters_.tools.watcher->on_fill(*this, *slot, {target(*way), way->address});
+    if (way)
+        clusters_.probes.tell(Probe::kX280Memory, &Listener::on_line_fill, *this, *slot,
+                              Spot{target(*way), way->address});
     return slot;
 }
 
@@ -160,8 +161,8 @@ bool Tile::load_any(u64 address, void* data, u32 bytes) {
     if (is_cached(address)) {
         const auto slot = slot_for(line_of(address));
         if (!slot) return false;
-        if (clusters_.tools.watcher != nullptr)
-            clusters_.tools.watcher->before_cached_access(*this, *slot, Access::kLoad, address % kLineBytes, bytes);
+        clusters_.probes.tell(Probe::kX280Memory, &Listener::before_cached_access, *this, *slot, Access::kLoad,
+                              address % kLineBytes, bytes);
         u8* const place = cache_.data(*slot) + address % kLineBytes;
         add_shortcut(address, place, cache_.is_dirty(*slot));
         std::memcpy(data, place, bytes);
@@ -181,8 +182,8 @@ bool Tile::store(u64 address, const void* data, u32 bytes) {
     if (is_cached(address)) {
         const auto slot = slot_for(line_of(address));
         if (!slot) return false;
-        if (clusters_.tools.watcher != nullptr)
-            clusters_.tools.watcher->before_cached_access(*this, *slot, Access::kStore, address % kLineBytes, bytes);
+        clusters_.probes.tell(Probe::kX280Memory, &Listener::before_cached_access, *this, *slot, Access::kStore,
+                              address % kLineBytes, bytes);
         cache_.soil(*slot);
         place = cache_.data(*slot) + address % kLineBytes;
     } else if (address - kLim < cache_.lim_bytes()) {
@@ -244,7 +245,7 @@ void Tile::read(u64 address, void* data, u32 bytes) {
 }
 
 void Tile::write(u64 address, const void* data, u32 bytes) {
-    stir();
+    recheck_polls();
     if (actor_ != nullptr) actor_->hart.reservation = 0;
     serve_noc(address, bytes,
               [&](u64 at, u32 done, u32 part) { return store(at, static_cast<const u8*>(data) + done, part); });

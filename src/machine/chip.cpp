@@ -22,7 +22,7 @@ std::optional<u32> niu_offset(const ChipSpec& spec, Node node, u64 address) {
 }  // namespace
 
 Chip::Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code,
-           const l2cpu::Tools& tools)
+           const Tools& attached)
     : layout(card),
       floorplan(card.floorplan(number)),
       kernels(simd),
@@ -32,12 +32,12 @@ Chip::Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd
       pcie(floorplan, host),
       tile_memory(floorplan.hart_tiles().size() * kTileBytes, Mapping::Use::kDense),
       tiles(floorplan.hart_tiles().size()),
-      l2cpu_tools(tools) {}
+      tools(attached) {}
 
 Chip::~Chip() = default;
 
 l2cpu::Clusters& Chip::clusters() {
-    if (!l2cpus) l2cpus = std::make_unique<l2cpu::Clusters>(floorplan, *this, l2cpu_tools);
+    if (!l2cpus) l2cpus = std::make_unique<l2cpu::Clusters>(floorplan, *this, tools.probes, tools.policy->x280_seed());
     return *l2cpus;
 }
 
@@ -55,8 +55,7 @@ HartTile& Chip::build_tile(u32 index) {
     } else {
         tiles[index].reset(new (place) Ethernet(commons, node));
     }
-    tiles[index]->observe(observer);
-    tiles[index]->pace(pacer);
+    tiles[index]->start_with(tools);
     return *tiles[index];
 }
 
@@ -78,8 +77,9 @@ void Chip::write(Node node, u64 address, const void* data, u32 bytes) {
     if (node.kind == NodeKind::kPcie) return pcie.write(address, data, bytes);
     if (node.kind == NodeKind::kArc) return arc.write(address, data, bytes);
     dram.write(node.index, address, data, bytes);
-    if (l2cpus && l2cpu_tools.watcher != nullptr)
-        l2cpu_tools.watcher->on_dram_write(floorplan.chip(), {node, address}, bytes);
+    if (l2cpus)
+        tools.probes.tell(Probe::kX280Memory, &Listener::on_dram_write, floorplan.chip(), l2cpu::Spot{node, address},
+                          bytes);
 }
 
 void Chip::transfer(Archive& archive) {

@@ -1,7 +1,7 @@
 // The tiles of one chip, and access to any of them between rounds.
 #pragma once
 
-#include "l2cpu/tools.h"
+#include "l2cpu/noc.h"
 #include "numerics/kernels.h"
 #include "tiles/arc.h"
 #include "tiles/hart_tile.h"
@@ -11,7 +11,7 @@ namespace ttcpu {
 
 struct Chip final : l2cpu::Noc {
     Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code,
-         const l2cpu::Tools& tools);
+         const Tools& attached);
     ~Chip();
 
     /// A tile is built when it is first needed, since a host that only looks for cards touches none.
@@ -29,15 +29,13 @@ struct Chip final : l2cpu::Noc {
     Dram dram;
     Arc arc;
     Pcie pcie;
-    Observer* observer = nullptr;  // both for tiles yet to be built
-    Pacer* pacer = nullptr;
     struct DestroyInPlace {
         void operator()(HartTile* tile) const { std::destroy_at(tile); }
     };
     Mapping tile_memory;  // huge pages, as a round visits every tile
     std::vector<std::unique_ptr<HartTile, DestroyInPlace>> tiles;
     std::unique_ptr<l2cpu::Clusters> l2cpus;  // null until they are first reached
-    const l2cpu::Tools& l2cpu_tools;
+    const Tools& tools;
 
 private:
     l2cpu::Clusters& clusters();

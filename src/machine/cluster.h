@@ -20,18 +20,19 @@ public:
                 if (built) visit(*built);
     }
 
-    void observe(Observer* tool);
-    void pace(Pacer* pacer);
-    [[nodiscard]] Observer* observer() const { return chips_[0]->observer; }
-    [[nodiscard]] bool is_paced() const { return chips_[0]->pacer != nullptr; }
+    void attach(Listener& listener);
+    void detach(const Listener& listener);
+    void set_policy(Policy* policy);  // null for the eager one
+    [[nodiscard]] bool is_eager() const { return tools.policy == &eager_; }
     [[nodiscard]] bool has_l2cpus() const;  // that anything has reached
     void transfer(Archive& archive);
 
     const Layout layout;
-    l2cpu::Tools l2cpu_tools;
+    Tools tools{.policy = &eager_};
     riscv::CodeCache code;
 
 private:
+    Policy eager_;
     std::vector<std::unique_ptr<Chip>> chips_;
 };
 

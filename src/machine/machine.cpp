@@ -33,9 +33,9 @@ void on(const Chip& chip, Access access) {
 
 }  // namespace
 
-Machine::Machine(const Settings& settings, HostMemory& host, std::unique_ptr<Delivery> delivery)
+Machine::Machine(const Settings& settings, HostMemory& host)
     : cluster_(settings.card, host, kernels_for(settings.simd), settings.compiles_riscv),
-      scheduler_(cluster_, settings.threads, std::move(delivery)) {}
+      scheduler_(cluster_, settings.threads) {}
 
 u32 Machine::read_configuration(u32 offset, u32 bus_and_device) const {
     const bool is_top_of_bar = offset == 0x14 || offset == 0x1C || offset == 0x24;
@@ -68,8 +68,9 @@ void Machine::read(u64 host_address, void* data, u32 bytes) {
             spot.node = chip.floorplan.find(target->noc, target->coordinates);
         if (!is_polled(spot)) {
             ++host_accesses_;
-            if (l2cpu::Watcher* const watcher = chip.l2cpu_tools.watcher; watcher != nullptr && chip.l2cpus)
-                watcher->before_host_read(chip.floorplan.chip(), spot, bytes);
+            if (chip.l2cpus)
+                chip.tools.probes.tell(Probe::kX280Memory, &Listener::before_host_read, chip.floorplan.chip(), spot,
+                                       bytes);
         }
         chip.read(target->noc, spot.node, spot.address, data, bytes);
     });

@@ -20,8 +20,7 @@ struct Counters {
 /// Any call may throw a Fault. After one, the machine can run on only if the tile at fault is restored.
 class Machine {
 public:
-    Machine(const Settings& settings, HostMemory& host,
-            std::unique_ptr<Delivery> delivery = std::make_unique<EagerDelivery>());
+    Machine(const Settings& settings, HostMemory& host);
 
     // The host's side of PCI Express.
     [[nodiscard]] u32 read_configuration(u32 offset, u32 bus_and_device = 0) const;
@@ -39,11 +38,12 @@ public:
     void peek(Coordinate tile, u64 address, void* data, u32 bytes, u32 chip = 0);
     void poke(Coordinate tile, u64 address, const void* data, u32 bytes, u32 chip = 0);
 
-    /// Null turns observation off.
-    void observe(Observer* observer) { cluster_.observe(observer); }
-    void pace(Pacer* pacer) { cluster_.pace(pacer); }
-    void keep_time(Timekeeper* timekeeper) { scheduler_.keep_time(timekeeper); }
-    [[nodiscard]] l2cpu::Tools& l2cpu_tools() { return cluster_.l2cpu_tools; }
+    void attach(Listener& listener) { cluster_.attach(listener); }
+    void detach(const Listener& listener) { cluster_.detach(listener); }
+
+    /// Null for the eager one.
+    void set_policy(Policy* policy) { scheduler_.set_policy(policy); }
+    [[nodiscard]] Policy& policy() const { return *cluster_.tools.policy; }
 
     /// Null until something has reached one.
     [[nodiscard]] l2cpu::Clusters* l2cpus(u32 chip) const { return cluster_.chip(chip).l2cpus.get(); }

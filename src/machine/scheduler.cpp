@@ -1,256 +1,154 @@
 #include "machine/scheduler.h"
 
+#include "l2cpu/clusters.h"
+
 namespace ttcpu {
 namespace {
 
 constexpr u64 kQuantum = 1 << 20;
-constexpr u64 kTurnOverhead = 200;     // what running a tile at all costs, as work
-constexpr u64 kWorthSharing = 12'000;  // below this, waking helpers costs more than they save
-constexpr u64 kMostPacedBudgets = 256;
-constexpr u64 kDramBytesWorthSharing = 128 * 1024;
-constexpr u64 kRoundsBetweenNaps = 1024;  // so that a hart that never idles cannot stop the others' clocks
+constexpr u64 kMostBudgets = 256;
+constexpr u64 kRoundsBetweenSkips = 1024;  // so that a hart that never idles cannot stop the others' clocks
+constexpr u64 kPicosecondsPerMicrosecond = l2cpu::Clusters::kPicosecondsPerMicrosecond;
+constexpr u64 kL2cpuLead = 200'000;  // picoseconds: about a round of a policy that keeps time
 
-/// Packets lie far apart, and often in another core's cache.
 template <class Visit>
-void for_each_packet(const noc::Packets& packets, Visit visit) {
-    constexpr size_t kAhead = 12;
-    for (size_t n = 0; n < packets.size(); ++n) {
-        if (n + kAhead < packets.size()) {
-            __builtin_prefetch(packets[n + kAhead]);
-            __builtin_prefetch(packets[n + kAhead]->payload());
-        }
-        visit(packets[n]);
-    }
+void for_each_reached(const Cluster& cluster, Visit visit) {
+    for (u32 number = 0; number < cluster.layout.chips(); ++number)
+        if (const auto& clusters = cluster.chip(number).l2cpus) visit(*clusters);
 }
 
 }  // namespace
 
-Scheduler::Scheduler(Cluster& cluster, u32 threads, std::unique_ptr<Delivery> delivery)
+Scheduler::Scheduler(Cluster& cluster, u32 threads)
     : cluster_(cluster),
       pool_(threads),
-      delivery_(std::move(delivery)),
       stores_(threads),
       work_(cluster.layout.tile_ids()),
       for_dram_(cluster.layout.chips() * cluster.layout.spec().dram.size()) {}
 
-void Scheduler::land_packets() {
-    while (timekeeper_ != nullptr && timekeeper_->choose_tiles(state_.ready, Timekeeper::Aim::kLandPackets))
-        round(kQuantum);
-    while (inboxes_wait_ || delivery_->holds_packets()) round(0);
-}
-
-void Scheduler::keep_time(Timekeeper* timekeeper) {
-    land_packets();
-    timekeeper_ = timekeeper;
-    if (timekeeper != nullptr) l2cpus_told_ = timekeeper->now();
-    cluster_.pace(timekeeper);
-    cluster_.observe(nullptr);
-    cluster_.for_each_tile([&](const HartTile& tile) { touch(tile.id()); });
-}
-
-bool Scheduler::run_timed(u64 budget) {
-    auto aim = Timekeeper::Aim::kHearHost;
-    bool may_pass_horizon = true;
-    const bool has_l2cpus = cluster_.has_l2cpus();
-    for (u64 work = 0; work < budget || inboxes_wait_; work += round(kQuantum)) {
-        const bool l2cpus_go_on = has_l2cpus && run_timed_l2cpus(work);
-        if (timekeeper_->choose_tiles(state_.ready, std::exchange(aim, Timekeeper::Aim::kGoOn))) continue;
-        if (!has_l2cpus) return true;
-        const bool time_has_passed = timekeeper_->now() != l2cpus_told_;
-        if (!l2cpus_go_on && !time_has_passed && !end_l2cpu_naps(std::exchange(may_pass_horizon, false))) return true;
-    }
-    return false;
-}
-
 bool Scheduler::run(u64 budget) {
-    if (timekeeper_ != nullptr) return run_timed(budget);
+    auto aim = Policy::Aim::kHearHost;
     bool may_pass_horizon = true;
-    const bool has_l2cpus = cluster_.has_l2cpus();
-    u64 work = 0;
     is_worth_polling_ = true;
-    rouse_one_sleeper();
-    // Emptying the inboxes shifts a paced card's order of events, so it rather goes on until they are empty.
-    while (work < budget || (inboxes_wait_ && cluster_.is_paced() && work < kMostPacedBudgets * budget)) {
-        const bool l2cpus_go_on = has_l2cpus && run_l2cpus(work);
-        if (state_.ready.empty() && !delivery_->holds_packets() && !rouse_drowsy() && !l2cpus_go_on) {
-            const bool l2cpus_wake = has_l2cpus && end_l2cpu_naps(may_pass_horizon);
-            if (!end_naps(std::exchange(may_pass_horizon, false)) && !l2cpus_wake) return true;
+    ready_one_silent_tile();
+    // An extra round to empty the inboxes would shift a seeded order of events, so such a run goes on until they are.
+    const u64 longest = cluster_.is_eager() ? budget : kMostBudgets * budget;
+    for (u64 work = 0; work < (inboxes_wait_ ? longest : budget);) {
+        const bool l2cpus_are_ready = run_l2cpus(work);
+        if (!find_ready_tiles(std::exchange(aim, Policy::Aim::kGoOn)) && !l2cpus_are_ready) {
+            const bool l2cpus_lag = cluster_.has_l2cpus() && now() != state_.l2cpu_time;
+            if (!l2cpus_lag && !skip_time(std::exchange(may_pass_horizon, false))) return true;
         }
         work += round(kQuantum);
-        if (state_.rounds % kRoundsBetweenNaps == 0) end_naps(false);
+        if (state_.rounds % kRoundsBetweenSkips == 0) skip_time_of_tiles(false);
     }
-    land_packets();
-    rouse(state_.dozing);
-    rouse(state_.polling);
+    empty_inboxes();
+    make_ready(state_.yielding);
+    make_ready(state_.polling_afar);
     return false;
 }
 
-TileSet& Scheduler::set_for(Drowsiness::Mood mood) {
-    switch (mood) {
-        case Drowsiness::Mood::kDozing: return state_.dozing;
-        case Drowsiness::Mood::kAsleep: return state_.sleeping;
-        case Drowsiness::Mood::kPollingAfar: return state_.polling;
-        default: return state_.ready;
-    }
+/// Their accesses complete at once, so they see the card as the host does. Returns whether they must run again.
+bool Scheduler::run_l2cpus(u64& work) {
+    const u64 mhz = cluster_.layout.spec().clock_mhz, time = now();
+    const u64 passed = (time - std::exchange(state_.l2cpu_time, time)) * kPicosecondsPerMicrosecond / mhz;
+    l2cpu::Turns turns;
+    std::optional<u64> limit;
+    for_each_reached(cluster_, [&](l2cpu::Clusters& clusters) {
+        if (policy_keeps_time_) {
+            turns.add(clusters.take_timed_turns(passed, kL2cpuLead));
+            if (const auto leeway = clusters.leeway()) {
+                const u64 cycles = *leeway * mhz / kPicosecondsPerMicrosecond;  // a tick is several
+                limit = std::min(cycles, limit.value_or(cycles));
+            }
+        } else {
+            if (passed != 0) clusters.pass_time(passed);
+            if (clusters.wants_turn()) {
+                empty_inboxes();
+                turns.add(clusters.take_turns());
+            }
+        }
+        for (const TileId id : clusters.touched) touch(id);
+        clusters.touched.clear();
+    });
+    policy().limit_step(limit);
+    work += turns.work;
+    is_worth_polling_ |= turns.has_news;
+    return turns.has_news;
 }
 
-bool Scheduler::rouse(TileSet& tiles) {
+/// Those that have backed off get a turn only if no other wants one.
+bool Scheduler::find_ready_tiles(Policy::Aim aim) {
+    if (policy().add_due_tiles(state_.ready, aim) || !state_.ready.empty()) return true;
+    if (make_ready(state_.yielding)) return true;
+    return std::exchange(is_worth_polling_, false) && make_ready(state_.polling_afar);
+}
+
+bool Scheduler::make_ready(TileSet& tiles) {
     const bool any = !tiles.empty();
     tiles.take_each([&](TileId id) { state_.ready.add(id); });
     return any;
 }
 
-bool Scheduler::rouse_drowsy() {
-    return rouse(state_.dozing) || (std::exchange(is_worth_polling_, false) && rouse(state_.polling));
-}
-
 // Silence does not prove that a tile is idle, so each still gets turns; but only one at a time, however many they are.
-void Scheduler::rouse_one_sleeper() {
-    if (state_.sleeping.empty()) return;
-    state_.last_roused = state_.sleeping.take_after(state_.last_roused);
-    state_.ready.add(state_.last_roused);
+void Scheduler::ready_one_silent_tile() {
+    if (state_.silent.empty()) return;
+    state_.last_silent = state_.silent.take_after(state_.last_silent);
+    state_.ready.add(state_.last_silent);
 }
 
-bool Scheduler::end_naps(bool however_long) {
+/// Returns whether that has made anything ready.
+bool Scheduler::skip_time(bool past_horizon) {
     bool woke = false;
-    state_.napping.take_each([&](TileId id) {
+    for_each_reached(cluster_, [&](l2cpu::Clusters& clusters) { woke |= clusters.skip_time(past_horizon); });
+    return skip_time_of_tiles(past_horizon) || woke;
+}
+
+bool Scheduler::skip_time_of_tiles(bool past_horizon) {
+    bool woke = false;
+    state_.waiting_for_time.take_each([&](TileId id) {
         Harts& harts = cluster_.tile(id).harts();
-        if (harts.end_naps(however_long)) {
+        if (harts.skip_time(past_horizon)) {
             state_.ready.add(id);
             woke = true;
         }
-        if (harts.is_napping()) state_.napping.add(id);
+        if (harts.waits_for_time()) state_.waiting_for_time.add(id);
     });
     return woke;
 }
 
-u64 Scheduler::round(u64 quantum) {
-    if (cluster_.code.is_crowded()) [[unlikely]] {
-        cluster_.for_each_tile([](HartTile& tile) { tile.harts().code().forget_all(); });
-        cluster_.code.clear();
-    }
-    ++state_.rounds;
-    for (Stores& stores : stores_) stores[state_.rounds % 2].clear();
-    running_.clear();
-    state_.ready.take_each([&](TileId id) { running_.push_back(id); });
-    run_tiles(quantum);
-
-    u64 work = kTurnOverhead;
-    arriving_.clear();
-    for (const TileId id : running_) {
-        HartTile& tile = cluster_.tile(id);
-        work += work_[id];
-        if (timekeeper_ == nullptr && tile.is_busy()) set_for(tile.mood()).add(id);
-        if (tile.harts().is_napping()) state_.napping.add(id);
-        if (tile.harts().paused() != 0) state_.paused.add(id);
-        arriving_.insert(arriving_.end(), tile.outbox.begin(), tile.outbox.end());
-        tile.outbox.clear();
-    }
-    state_.cycles_of_round = running_.empty() || quantum == 0 ? 0 : work / running_.size();
-    delivery_->choose(arriving_);
-    route();
-    if (Observer* const observer = cluster_.observer()) observer->after_round(running_);
-    if (first_fault_) [[unlikely]]
-        throw std::exchange(first_fault_, std::nullopt)->second;
-    return work;
-}
-
-void Scheduler::note(const Fault& fault, u32 order) {
-    const std::scoped_lock lock(fault_mutex_);
-    if (!first_fault_ || order < first_fault_->first) first_fault_.emplace(order, fault);
-}
-
-// Small rounds stay on the calling thread. Work is judged by the tiles' last runs, then by the ones just made.
-void Scheduler::run_tiles(u64 quantum) {
-    const auto run_tile = [&](u32 item, u32 thread) {
-        const TileId id = running_[item];
-        if (item + 1 < running_.size()) cluster_.tile(running_[item + 1]).prefetch();
-        try {
-            work_[id] = kTurnOverhead + cluster_.tile(id).run(stores_[thread][state_.rounds % 2], quantum);
-        } catch (const Fault& fault) {
-            note(fault, id);
-        }
-    };
-    const auto count = u32(running_.size());
-    u64 expected = 0, longest = 0, done = 0;
-    for (const TileId id : running_) {
-        expected += work_[id];
-        longest = std::max(longest, work_[id]);
-    }
-    expected -= longest;
-    for (u32 item = 0; item < count; ++item) {
-        if (item != 0) expected = done / item * (count - item - 1);
-        if (expected >= kWorthSharing && pool_.size() > 1) return pool_.run(item, count, run_tile);
-        run_tile(item, 0);
-        done += work_[running_[item]];
+/// Restores the invariant for a tile that has just run.
+void Scheduler::requeue(HartTile& tile) {
+    const TileId id = tile.id();
+    if (tile.harts().paused() != 0) state_.paused.add(id);
+    if (policy_keeps_time_) return;
+    if (tile.harts().waits_for_time()) state_.waiting_for_time.add(id);
+    if (!tile.is_busy()) return;
+    switch (tile.backoff().level()) {
+        case Backoff::Level::kNone: return state_.ready.add(id);
+        case Backoff::Level::kYielding: return state_.yielding.add(id);
+        case Backoff::Level::kSilent: return state_.silent.add(id);
+        case Backoff::Level::kPollingAfar: return state_.polling_afar.add(id);
     }
 }
 
-void Scheduler::hand_over(const noc::Packet& packet, TileId tile) {
-    cluster_.tile(tile).inbox.push_back(&packet);
-    state_.ready.add(tile);
-    inboxes_wait_ = true;
+void Scheduler::empty_inboxes() {
+    while (inboxes_wait_) round(0);
 }
 
-/// For tiles without harts.
-void Scheduler::serve(const noc::Packet& packet) {
-    Chip& chip = cluster_.chip(packet.chip);
-    try {
-        if (packet.kind == noc::PacketKind::kRead) {
-            chip.tile(packet.reply_to.index).complete_read(packet, [&](u8* to) {
-                chip.read(packet.noc, packet.to, packet.address, to, packet.bytes);
-            });
-        } else {
-            for_each_run(packet,
-                         [&](u64 address, const u8* data, u32 bytes) { chip.write(packet.to, address, data, bytes); });
-            if (!packet.is_acknowledged_elsewhere()) return;
-            chip.tile(packet.reply_to.index)
-                .count_acknowledged(packet, noc::packets_in(chip.floorplan.spec().noc, packet));
-        }
-        state_.ready.add(chip.floorplan.id(packet.reply_to));
-    } catch (Fault& fault) {
-        blame_sender(cluster_.layout, packet, fault);
-        note(fault, packet.origin.tile);
-    }
+void Scheduler::land_packets() {
+    while (policy().add_due_tiles(state_.ready, Policy::Aim::kLandPackets)) round(kQuantum);
+    empty_inboxes();
 }
 
-// A tile takes in its own packets when it next runs, while its L1 is in that thread's cache.
-void Scheduler::route() {
-    inboxes_wait_ = false;
-    busy_banks_.clear();
-    const auto banks_per_chip = u32(cluster_.layout.spec().dram.size());
-    u64 dram_bytes = 0;
-    bool dram_answers_tiles = false;
-    for_each_packet(arriving_, [&](const noc::Packet* packet) {
-        is_worth_polling_ |= packet->kind != noc::PacketKind::kRead && packet->kind != noc::PacketKind::kReadResponse;
-        if (packet->is_broadcast) {
-            const Floorplan& floorplan = cluster_.layout.floorplan(packet->chip);
-            floorplan.for_each_worker(packet->noc, packet->rectangle >> 12, packet->rectangle, [&](Node node) {
-                if (const TileId id = floorplan.id(node); id != packet->origin.tile) hand_over(*packet, id);
-            });
-        } else if (packet->to.has_harts()) {
-            hand_over(*packet, tile_id(packet->chip, packet->to.index));
-        } else if (packet->to.kind == NodeKind::kDram) {
-            const u32 bank = packet->chip * banks_per_chip + packet->to.index;
-            if (for_dram_[bank].empty()) busy_banks_.push_back(bank);
-            for_dram_[bank].push_back(packet);
-            dram_bytes += sizeof(noc::Packet) + packet->bytes;
-            dram_answers_tiles |= packet->kind == noc::PacketKind::kRead || packet->is_acknowledged_elsewhere();
-        } else {
-            serve(*packet);
-        }
-    });
-    if (dram_bytes == 0) return;
-    std::ranges::sort(busy_banks_);
-    const auto serve_bank = [&](u32 item, u32 /*thread*/) {
-        noc::Packets& packets = for_dram_[busy_banks_[item]];
-        for_each_packet(packets, [&](const noc::Packet* packet) { serve(*packet); });
-        packets.clear();
-    };
-    const auto banks = u32(busy_banks_.size());
-    if (dram_bytes >= kDramBytesWorthSharing && !dram_answers_tiles && pool_.size() > 1)
-        return pool_.run(0, banks, serve_bank);
-    for (u32 bank = 0; bank < banks; ++bank) serve_bank(bank, 0);
+// Each tile runs once under the new policy, which so finds out what it waits for.
+void Scheduler::set_policy(Policy* policy) {
+    land_packets();
+    cluster_.set_policy(policy);
+    policy_keeps_time_ = this->policy().now().has_value();
+    state_.l2cpu_time = now();
+    state_.waiting_for_time = state_.yielding = state_.silent = state_.polling_afar = {};
+    cluster_.for_each_tile([&](const HartTile& tile) { touch(tile.id()); });
 }
 
 }  // namespace ttcpu

@@ -1,30 +1,38 @@
-// Runs the card in rounds. Tiles run side by side and what they send is routed in between, in a fixed order,
-// so the number of threads changes no bit.
+// Runs the card in rounds. In each, the L2CPU tiles take their turns on the calling thread; the ready tiles run side by
+// side; and what they sent is delivered, in a fixed order. So the number of threads changes no bit.
+//
+// The invariant: between rounds each tile, and each hart within it, is in one of three states.
+//   - It is ready, and runs in the next round.
+//   - It waits on addresses. It has been proved to do nothing until one of them is written (or it is stalled, paused or
+//     in reset), and whatever writes to a tile makes that ready. So it is in no set here, and costs nothing.
+//   - It waits until a time, and on addresses too. Time jumps when nothing is ready. A policy that keeps time holds
+//     these tiles itself, and makes them ready when they are due.
+// The one exception is back-off (tiles/backoff.h): a ready tile that seems only to poll, though that cannot be proved,
+// gets its turns later. The card is quiet when nothing is ready but those that have long backed off, and nothing waits
+// for a time within the horizon. Only the host can end that.
 #pragma once
 
 #include <mutex>
 
 #include "machine/cluster.h"
-#include "machine/delivery.h"
 #include "machine/thread_pool.h"
-#include "machine/timekeeper.h"
+#include "machine/tile_set.h"
 
 namespace ttcpu {
 
 class Scheduler {
 public:
-    Scheduler(Cluster& cluster, u32 threads, std::unique_ptr<Delivery> delivery);
+    Scheduler(Cluster& cluster, u32 threads);
 
-    /// Runs until the card is quiet or about `budget` of work is done. It leaves no packet on its way.
-    /// Returns whether the card is quiet. Routers poll for ever, so they count as quiet once they have long been
-    /// silent.
+    /// Runs until the card is quiet or about `budget` of work is done, and returns whether it is quiet. No packet is
+    /// then on its way but those that the policy holds.
     bool run(u64 budget);
 
-    /// Delivers what a fault has left on its way, and runs no hart.
+    /// Delivers what has been posted, and what a policy that keeps time has on its way. It runs no hart.
     void land_packets();
 
-    /// From now on the timekeeper says which tiles run, and packets stay on their way between calls. Null ends that.
-    void keep_time(Timekeeper* timekeeper);
+    /// Null for the eager one.
+    void set_policy(Policy* policy);
 
     /// Call when something outside a round has written to a tile.
     void touch(TileId tile) { state_.ready.add(tile); }
@@ -39,37 +47,39 @@ public:
 
 private:
     struct State {
-        TileSet ready, napping, paused;
-        TileSet dozing, sleeping, polling;
-        TileId last_roused;
+        TileSet ready, waiting_for_time, paused;
+        TileSet yielding, silent, polling_afar;  // those that have backed off
+        TileId last_silent;
         u64 rounds;
-        u64 cycles_of_round;  // roughly, until the L2CPU tiles' clocks have been told
+        u64 cycles;      // of all rounds, by a rough count of their work
+        u64 l2cpu_time;  // `now()` when the L2CPU tiles last took turns
     };
 
     struct alignas(64) Stores : std::array<noc::PacketStore, 2> {};  // this round's packets, and the last one's
 
-    bool run_timed(u64 budget);
+    // scheduler.cpp: who runs next.
+    [[nodiscard]] Policy& policy() const { return *cluster_.tools.policy; }
+    [[nodiscard]] u64 now() const { return policy().now().value_or(state_.cycles); }
+    bool run_l2cpus(u64& work);
+    bool find_ready_tiles(Policy::Aim aim);
+    bool make_ready(TileSet& tiles);
+    void ready_one_silent_tile();
+    bool skip_time(bool past_horizon);
+    bool skip_time_of_tiles(bool past_horizon);
+    void requeue(HartTile& tile);
+    void empty_inboxes();
+
+    // scheduler_round.cpp: running them, and delivering what they send.
     u64 round(u64 quantum);
     void run_tiles(u64 quantum);
     void route();
     void hand_over(const noc::Packet& packet, TileId tile);
     void serve(const noc::Packet& packet);
     void note(const Fault& fault, u32 order);
-    bool end_naps(bool however_long);
-    bool run_l2cpus(u64& work);  // returns whether they must run again
-    bool run_timed_l2cpus(u64& work);
-    void wake_touched_by(l2cpu::Clusters& clusters);
-    bool end_l2cpu_naps(bool however_long);
-    TileSet& set_for(Drowsiness::Mood mood);
-    bool rouse(TileSet& tiles);
-    bool rouse_drowsy();
-    void rouse_one_sleeper();
 
     Cluster& cluster_;
     ThreadPool pool_;
-    std::unique_ptr<Delivery> delivery_;
-    Timekeeper* timekeeper_ = nullptr;
-    u64 l2cpus_told_ = 0;  // the timekeeper's time when they last ran
+    bool policy_keeps_time_ = false;
     std::vector<Stores> stores_;
     std::vector<TileId> running_;
     std::vector<u64> work_;  // of each tile's last run

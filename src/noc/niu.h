@@ -66,7 +66,7 @@ public:
     void count_sent(const NocSpec& spec, const Packet& packet, u32 receivers);
     void count_answered(const NocSpec& spec, const Packet& response, i32 by = 1);
 
-    // For a pacer: a request that waits to be sent, and acknowledgements that come later.
+    // For a policy: a request that waits to be sent, and acknowledgements that come later.
     void count_waiting(const NocSpec& spec, const Packet& packet, i32 by);
     void count_acknowledged(const Packet& packet, i32 by);
     void count_left(const NocSpec& spec, const Packet& write, i32 by);

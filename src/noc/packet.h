@@ -7,7 +7,7 @@
 
 #include "base/mapping.h"
 #include "chips/floorplan.h"
-#include "probes/observer.h"
+#include "probes/events.h"
 
 namespace ttcpu::noc {
 
@@ -19,11 +19,11 @@ constexpr u32 kLongestRequest = 1536 * 1024;
 /// The payload follows the header in memory.
 struct alignas(64) Packet {
     PacketKind kind;
-    u8 noc, transaction;
-    bool is_broadcast, wants_response;
+    u8 noc : 1, transaction : 4;
+    bool is_broadcast : 1, wants_response : 1;
     u8 chip;            // of `to` and `reply_to`; not the origin's own if the packet crosses an Ethernet link
     Node to, reply_to;  // a write has a `reply_to` only if that is not its sender
-    u16 ticket;         // the observer's own
+    u32 serial;         // counts its sender's requests, so that a listener can tell it again where it arrives
     u32 rectangle;      // of a broadcast: the end's coordinates, then the start's
     u32 bytes;
     u32 operand;  // NOC_AT_DATA, or how many acknowledgements a kWriteAck stands for

@@ -14,17 +14,17 @@ public:
     static constexpr u32 kMarkBytes = 32 * 1024;  // one for each line, just below the data
     static constexpr u32 kSlackBytes = 4096;      // kernels read whole rows, which may overhang the end
 
-    class Listener {
+    class Owner {
     public:
         /// Called when a write touches a marked line.
         virtual void on_marked_write(u32 address, u32 bytes) = 0;
 
     protected:
-        ~Listener() = default;
+        ~Owner() = default;
     };
 
-    WatchedMemory(u32 bytes, Listener& listener)
-        : mapping_(kMarkBytes + bytes + kSlackBytes, Mapping::Use::kScattered), size_(bytes), listener_(listener) {}
+    WatchedMemory(u32 bytes, Owner& owner)
+        : mapping_(kMarkBytes + bytes + kSlackBytes, Mapping::Use::kScattered), size_(bytes), owner_(owner) {}
 
     [[nodiscard]] u32 size() const { return size_; }
     [[nodiscard]] u8* data() const { return mapping_.data() + kMarkBytes; }
@@ -37,10 +37,10 @@ public:
         return data() + address;
     }
 
-    /// The listener hears of the write first. It only schedules work, so the order does not show.
+    /// The owner hears of the write first. It only schedules work, so the order does not show.
     [[nodiscard]] u8* for_writing(u64 address, u32 bytes) {
         const u8* const start = for_reading(address, bytes);
-        if (bytes != 0 && any_mark(u32(address), bytes)) listener_.on_marked_write(u32(address), bytes);
+        if (bytes != 0 && any_mark(u32(address), bytes)) owner_.on_marked_write(u32(address), bytes);
         return const_cast<u8*>(start);
     }
 
@@ -66,7 +66,7 @@ private:
 
     Mapping mapping_;
     u32 size_;
-    Listener& listener_;
+    Owner& owner_;
 };
 
 }  // namespace ttcpu

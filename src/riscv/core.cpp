@@ -1,39 +1,24 @@
 #include "riscv/core.h"
 
-#include "riscv/tracer.h"
+#include "riscv/listened.h"
 
 namespace ttcpu::riscv {
 namespace {
 
-Flow execute_traced(Core& core, const Instruction& instruction) {
-    return core.tracer != nullptr ? core.tracer->step(core, instruction) : execute(core, instruction);
-}
-
-template <bool kObserved>
+template <bool kListened>
 Flow execute_one(Core& core, const Instruction& instruction) {
-    if constexpr (kObserved) {
-        const Origin origin = core.origin();
-        const bool atomic = instruction.op == Op::kAtomic;
-        const u32 address = core.hart->x[instruction.rs1] + (atomic ? 0 : u32(instruction.imm));
-        const u32 bytes = atomic ? 4 : access_bytes(instruction.op);
-        const Flow flow = execute_traced(core, instruction);
-        if (flow == Flow::kStalled) return flow;
-        if (atomic || is_load(instruction.op)) core.observer->on_hart_access(origin, Access::kLoad, address, bytes);
-        if (atomic || is_store(instruction.op)) core.observer->on_hart_access(origin, Access::kStore, address, bytes);
-        return flow;
-    } else {
-        return execute_traced(core, instruction);
-    }
+    if constexpr (kListened) return run_listened(core, instruction, [&] { return execute(core, instruction); });
+    return execute(core, instruction);
 }
 
-template <bool kObserved>
+template <bool kListened>
 Stop interpret(Core& core) {
     Hart& hart = *core.hart;
     for (const Instruction* next = &core.next_instruction();;) {
         const Instruction& instruction = *next++;
         if (instruction.op == Op::kLeaveRegion) return Stop::kNeedsCode;
         const u32 pc = hart.pc;
-        const Flow flow = execute_one<kObserved>(core, instruction);
+        const Flow flow = execute_one<kListened>(core, instruction);
         if (flow == Flow::kStalled) return Stop::kStalled;
         if (flow == Flow::kPaused) return Stop::kPaused;
         core.fuel -= 4;
@@ -76,10 +61,10 @@ Stop Core::run(u32 instructions) {
     shortcut_context = nullptr;
     Stop stop = Stop::kNeedsCode;
     while (stop == Stop::kNeedsCode) {
-        if (observer != nullptr) {
+        if (!listeners.empty()) {
             stop = interpret<true>(*this);
         } else {
-            stop = code->native_entry() != nullptr && tracer == nullptr ? run_natively(*this) : interpret<false>(*this);
+            stop = code->native_entry() != nullptr ? run_natively(*this) : interpret<false>(*this);
         }
     }
     hart->retired += u64(i64(granted_fuel) - fuel) / 4;
@@ -88,10 +73,10 @@ Stop Core::run(u32 instructions) {
     return stop;
 }
 
-Stop Core::step() {
+Stop Core::step(const CarryOut& carry_out) {
     const Instruction& instruction = next_instruction();
-    const Flow flow =
-        observer != nullptr ? execute_one<true>(*this, instruction) : execute_one<false>(*this, instruction);
+    const auto run_it = [&] { return carry_out ? carry_out(instruction) : execute(*this, instruction); };
+    const Flow flow = listeners.empty() ? run_it() : run_listened(*this, instruction, run_it);
     hart->x[kSink] = 0;
     if (flow == Flow::kStalled) return Stop::kStalled;
     if (flow == Flow::kPaused) return Stop::kPaused;

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <exception>
+#include <functional>
 
-#include "probes/observer.h"
+#include "probes/probes.h"
 #include "probes/watched_memory.h"
 #include "riscv/bus.h"
 #include "riscv/code_view.h"
@@ -14,7 +15,8 @@ namespace ttcpu::riscv {
 /// Why a hart stopped running. Native code returns these numbers.
 enum class Stop : u8 { kNone, kOutOfFuel, kPollLoop, kStalled, kPaused, kFaulted, kNeedsCode };
 
-class Tracer;
+/// Stands in for `execute`, for a policy that times each instruction.
+using CarryOut = std::function<Flow(const Instruction&)>;
 
 struct CoreOptions {
     u32 local_bytes;
@@ -36,7 +38,7 @@ struct Core {
     }
 
     /// Interprets exactly one instruction.
-    Stop step();
+    Stop step(const CarryOut& carry_out = {});
 
     /// Exact during a call to the bus.
     [[nodiscard]] u64 cycle() const { return hart->cycle() + u64(i64(granted_fuel) - fuel) / 4; }
@@ -53,11 +55,10 @@ struct Core {
     Bus* bus;
     WatchedMemory* l1;
     CodeView* code;
-    Observer* observer = nullptr;
-    Tracer* tracer = nullptr;
+    Listeners listeners;                   // of Probe::kInstructions
     std::exception_ptr* thrown = nullptr;  // exceptions cannot pass through native code
     u16 tile;
-    u16 context = 0;  // the tracer sets it
+    u16 context = 0;  // see Origin
     bool rounds_addresses;
 };
 

@@ -16,8 +16,8 @@ constexpr Places kSinkPlace = Places{1} << kSink;
 class Probe {
 public:
     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `stored_` is read only as far as it was written
-    Probe(Core& core, u32 limit, WatchList& watched)
-        : core_(core), hart_(*core.hart), left_(limit), watched_(watched) {}
+    Probe(Core& core, u32 limit, WatchList& watched, const CarryOut& carry_out)
+        : core_(core), hart_(*core.hart), left_(limit), watched_(watched), carry_out_(carry_out) {}
 
     Verdict run() {
         for (;;) {
@@ -123,7 +123,7 @@ private:
 
     [[gnu::always_inline]] bool step() {
         if (left_-- == 0 || !follow(core_.next_instruction())) return false;
-        const Stop stop = core_.step();
+        const Stop stop = core_.step(carry_out_);
         if (stop != Stop::kNone) ending_ = stop == Stop::kStalled ? Verdict::kStalled : Verdict::kPaused;
         return stop == Stop::kNone;
     }
@@ -132,6 +132,7 @@ private:
     Hart& hart_;
     u32 left_;
     WatchList& watched_;
+    const CarryOut& carry_out_;
     Verdict ending_ = Verdict::kBusy;
     Places counting_ = 0, timed_ = 0, changed_ = 0, written_ = 0;
     bool steered_by_counter_ = false, steered_by_time_ = false;
@@ -141,6 +142,8 @@ private:
 
 }  // namespace
 
-Verdict probe_for_idleness(Core& core, u32 limit, WatchList& watched) { return Probe(core, limit, watched).run(); }
+Verdict probe_for_idleness(Core& core, u32 limit, WatchList& watched, const CarryOut& carry_out) {
+    return Probe(core, limit, watched, carry_out).run();
+}
 
 }  // namespace ttcpu::riscv

@@ -20,6 +20,6 @@ enum class Verdict : u8 { kBusy, kIdle, kWaitsForTime, kStalled, kPaused };
 
 /// Interprets at most `limit` instructions from the pc, which should be the head of a loop. They really run.
 /// A loop is idle when nothing that changes in it (counters, the clock) decides a branch or an address.
-Verdict probe_for_idleness(Core& core, u32 limit, WatchList& watched);
+Verdict probe_for_idleness(Core& core, u32 limit, WatchList& watched, const CarryOut& carry_out = {});
 
 }  // namespace ttcpu::riscv

@@ -44,11 +44,11 @@ void Coprocessor::transfer(Archive& archive) {
 bool Coprocessor::issue_slowly(Thread& thread, u32 word) {
     const InstructionRow& row = isa[word >> 24];
     const bool times_macros = macros.active && macros.thread == thread.index && row.unit != Unit::kVector;
-    if (row.shows_to_harts && observer != nullptr && observer->holds_instruction(thread.index, word)) return false;
+    if (row.shows_to_harts && listeners != nullptr && surroundings.holds_instruction(thread.index, word)) return false;
     if (!row.execute(*this, thread, word)) return false;
     if (times_macros && macros.active)
         row.unit == Unit::kSync ? finish_macros(*this, thread.index) : pass_macro_cycle(*this);
-    if (observer != nullptr) observer->on_tensix_instruction(origin, thread.index, word);
+    if (listeners != nullptr) listeners->tell(&Listener::on_tensix_instruction, origin, thread.index, word);
     ++thread.executed;
     return true;
 }

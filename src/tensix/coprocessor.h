@@ -4,7 +4,7 @@
 #include "base/archive.h"
 #include "chips/tensix_spec.h"
 #include "numerics/kernels.h"
-#include "probes/observer.h"
+#include "probes/probes.h"
 #include "probes/watched_memory.h"
 #include "tensix/isa.h"
 #include "tensix/state.h"
@@ -17,6 +17,8 @@ public:
     virtual u32 read_register(u32 address) = 0;
     virtual void write_register(u32 address, u32 value) = 0;
     virtual void move(u32 to, u32 from, u32 bytes, u32 direction) = 0;
+    /// See Policy.
+    virtual bool holds_instruction(u32 /*thread*/, u32 /*word*/) { return false; }
 
 protected:
     ~Surroundings() = default;
@@ -70,7 +72,7 @@ struct Coprocessor : State {
         if (front.recording_left != 0) {
             if (records(thread, pushed.word)) return true;
         } else if (!row.is_expanded) {
-            if (observer != nullptr) origin = origin_of(pushed);
+            if (listeners != nullptr) origin = origin_of(pushed);
             if (issue(thread, pushed.word)) {
                 if (may_resume) resume();
                 return true;
@@ -95,7 +97,8 @@ struct Coprocessor : State {
 
     /// Whether whatever the thread is pushed next would go straight to its unit, and nothing else would happen.
     [[nodiscard]] bool is_unhindered(u32 thread) const {
-        return is_idle(thread) && threads[thread].frontend.recording_left == 0 && !macros.active && observer == nullptr;
+        return is_idle(thread) && threads[thread].frontend.recording_left == 0 && !macros.active &&
+               listeners == nullptr;
     }
     [[nodiscard]] bool is_expanding_mop(u32 thread) const {
         return threads[thread].frontend.queued_mops != 0 || threads[thread].frontend.mop_passes_left != 0;
@@ -114,13 +117,15 @@ struct Coprocessor : State {
 
     const u8* read_l1(u64 address, u32 bytes) const {
         const u8* const data = l1.for_reading(address, bytes);
-        if (observer != nullptr) observer->on_tensix_access(origin, Access::kLoad, u32(address), bytes);
+        if (listeners != nullptr)
+            listeners->tell(&Listener::on_tensix_access, origin, Access::kLoad, u32(address), bytes);
         return data;
     }
 
     u8* write_l1(u64 address, u32 bytes) {
         u8* const data = l1.for_writing(address, bytes);
-        if (observer != nullptr) observer->on_tensix_access(origin, Access::kStore, u32(address), bytes);
+        if (listeners != nullptr)
+            listeners->tell(&Listener::on_tensix_access, origin, Access::kStore, u32(address), bytes);
         return data;
     }
 
@@ -147,7 +152,7 @@ struct Coprocessor : State {
             derived.gated |= 1U << thread.index;
             return false;
         }
-        if (macros.active || observer != nullptr) [[unlikely]]
+        if (macros.active || listeners != nullptr) [[unlikely]]
             return issue_slowly(thread, word);
         if (!row.execute(*this, thread, word)) return false;
         ++thread.executed;
@@ -159,8 +164,8 @@ struct Coprocessor : State {
     const InstructionTable& isa;
     WatchedMemory& l1;
     Surroundings& surroundings;
-    Observer* observer = nullptr;
-    Origin origin;  // of the running instruction, for the observer
+    const Listeners* listeners = nullptr;  // null if there are none
+    Origin origin;                         // of the running instruction, for the listeners
     u16 tile;
     bool may_resume = false, all_else_waits = false;
     u32 changes = 0;  // what harts may be waiting for; the tile reads and clears it

@@ -55,7 +55,7 @@ u32 play_plainly(Coprocessor& tensix, Thread& thread, u32 first, u32 end) {
     while (front.playing_left != 0) {
         const u32 first = front.replay_index % Frontend::kReplayDepth;
         u32 done = 0;
-        if (thread.wait.blocked_units == 0 && !tensix.macros.active && tensix.observer == nullptr)
+        if (thread.wait.blocked_units == 0 && !tensix.macros.active && tensix.listeners == nullptr)
             done = play_plainly(tensix, thread, first, std::min(first + front.playing_left, Frontend::kReplayDepth));
         thread.executed += done;
         if (done == 0 && !tensix.issue(thread, front.replay[first])) return false;
@@ -128,7 +128,7 @@ bool record(Coprocessor& tensix, Thread& thread, u32 word) {
 bool take_from_queue(Coprocessor& tensix, Thread& thread) {
     Frontend& front = thread.frontend;
     front.current_place = front.head;
-    if (tensix.observer != nullptr) tensix.origin = tensix.origin_of(front.current());
+    if (tensix.listeners != nullptr) tensix.origin = tensix.origin_of(front.current());
     const u32 word = front.current().word, expander_opcode = front.current().skips_mop ? 0 : opcode_of(word);
     if (expander_opcode == kMopOpcode) {
         start_mop(tensix.spec, front, word);
@@ -159,7 +159,7 @@ bool work_off(Coprocessor& tensix, Thread& thread) {
 void run_backlog(Coprocessor& tensix, Thread& thread) {
     const Frontend& front = thread.frontend;
     const u32 queued = front.size, mop_passes = front.mop_passes_left;
-    if (tensix.observer != nullptr) tensix.origin = tensix.origin_of(front.current());
+    if (tensix.listeners != nullptr) tensix.origin = tensix.origin_of(front.current());
     bool finished = false;
     try {
         finished = work_off(tensix, thread);
@@ -177,7 +177,7 @@ void run_backlog(Coprocessor& tensix, Thread& thread) {
 }  // namespace
 
 bool Coprocessor::records(Thread& thread, u32 word) {
-    if (isa[opcode_of(word)].is_expanded || observer != nullptr || !record(*this, thread, word)) return false;
+    if (isa[opcode_of(word)].is_expanded || listeners != nullptr || !record(*this, thread, word)) return false;
     if (may_resume) resume();
     return true;
 }

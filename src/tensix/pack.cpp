@@ -78,7 +78,7 @@ public:
     }
 
     void open() {
-        if (tensix_.observer != nullptr) [[unlikely]]
+        if (tensix_.listeners != nullptr) [[unlikely]]
             Pack(*this).announce();
         if (packer_.open) return;
         const ConfigLayout& layout = tensix_.spec.config;
@@ -117,11 +117,12 @@ private:
     [[gnu::noinline]] void announce() const {
         // Wormhole's other packers count from the first one's address.
         const u32 registers = tensix_.spec.packers > 1 ? tensix_.spec.config.thcon + 4 : plan_.registers;
-        tensix_.observer->on_transfer(tensix_.origin, {.tile_line = config_[registers + 1],
-                                                       .format = u8(field(config_[plan_.registers + 2], 4, 4)),
-                                                       .reads_dst = !flag(word_, 12) && datum_count() != 0,
-                                                       .dst_is_wide = plan_.conversion.from_words,
-                                                       .dst_row = first_datum() / kRowDatums});
+        tensix_.listeners->tell(&Listener::on_transfer, tensix_.origin,
+                                Transfer{.tile_line = config_[registers + 1],
+                                         .format = u8(field(config_[plan_.registers + 2], 4, 4)),
+                                         .reads_dst = !flag(word_, 12) && datum_count() != 0,
+                                         .dst_is_wide = plan_.conversion.from_words,
+                                         .dst_row = first_datum() / kRowDatums});
     }
 
     [[nodiscard]] u32 dst_offsets() const { return config_[tensix_.spec.config.first_global + context_]; }

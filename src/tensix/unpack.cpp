@@ -120,8 +120,9 @@ public:
     }
 
     void run() {
-        if (tensix_.observer != nullptr && !writes_zeros_) [[unlikely]]
-            tensix_.observer->on_transfer(tensix_.origin, {registers_.tile_line(), u8(registers_.in_format())});
+        if (tensix_.listeners != nullptr && !writes_zeros_) [[unlikely]]
+            tensix_.listeners->tell(&Listener::on_transfer, tensix_.origin,
+                                    Transfer{registers_.tile_line(), u8(registers_.in_format())});
         const u32 row = out_ / kRowDatums, rows = count_ / kRowDatums;
         const bool plain = (first_ | count_ | out_) % kRowDatums == 0 && registers_.upsampling() == 0 &&
                            registers_.column_shift() == 0;

@@ -28,7 +28,7 @@ Ethernet::Ethernet(const ChipCommons& commons, Node node)
     if (const auto cable = layout().peer(id()); cable && cable->is_up) {
         peer_ = cable->tile;
         if (link_.status_register != 0) own_register(link_.status_register) = 1;
-        doze_readily();
+        back_off_readily();
     }
     // The base firmware runs on the first hart, and UMD looks for links only where it does.
     if (layout().chips() > 1) write_word(kSoftReset, read_word(kSoftReset) & ~(1U << reset_bit(0)), {});

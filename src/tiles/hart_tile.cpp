@@ -34,47 +34,56 @@ u64 HartTile::run(noc::PacketStore& store, u64 quantum) {
     for (const noc::Packet* packet : inbox) harts_.l1().prefetch(packet->address);
     store_ = &store;
     bytes_posted_ = bytes_moved_ = 0;
-    state_.drowsiness.begin_run(inbox, !harts_.can_run());
+    state_.backoff.begin_run(inbox, !harts_.can_run());
     dram_written_.fill({});
-    const u64 tensix_before = tensix_instructions();
+    tensix_before_run_ = tensix_instructions();
     u64 retired = 0;
-    const auto work = [&] {
-        return retired + kTensixWeight * (tensix_instructions() - tensix_before) + bytes_moved_ / kBytesPerInstruction;
-    };
     try {
         for (const noc::Packet* packet : inbox) receive(*packet);
         inbox.clear();
-        after_delivery();
-        if (observer_ != nullptr) observer_->before_harts(id());
-        const auto paced = pacer_ != nullptr && quantum != 0 ? pacer_->run_harts(*this, quantum) : std::nullopt;
-        retired = paced.value_or(0);
-        while (!paced && harts_.can_run() && mood() == Drowsiness::Mood::kAwake && work() < quantum &&
-               bytes_posted_ < kMostPostedBytes)
-            retired += take_turns();
+        finish_delivery();
+        if (quantum != 0) retired = policy_->run_harts(*this, quantum);
         if (!is_busy()) before_sleep();
-        if (observer_ != nullptr) observer_->after_harts(id());
+        probes_.tell(Probe::kTurns, &Listener::after_harts, id());
     } catch (Fault& fault) {
         inbox.clear();
         locate(fault);
         throw;
     }
     store_ = nullptr;
-    return work();
+    return retired + other_work();
+}
+
+u64 HartTile::other_work() const {
+    return kTensixWeight * (tensix_instructions() - tensix_before_run_) + bytes_moved_ / kBytesPerInstruction;
+}
+
+void HartTile::finish_delivery() {
+    after_delivery();
+    probes_.tell(Probe::kTurns, &Listener::before_harts, id());
+}
+
+u64 HartTile::take_regular_turns(u64 quantum) {
+    u64 retired = 0;
+    while (harts_.can_run() && state_.backoff.level() == Backoff::Level::kNone && retired + other_work() < quantum &&
+           bytes_posted_ < kMostPostedBytes)
+        retired += take_turns();
+    return retired;
 }
 
 u64 HartTile::take_turns() {
     const u64 moved = bytes_moved_, tensix = tensix_instructions(), sent = outbox.size();
     const u64 retired = harts_.take_turns();
-    state_.drowsiness.after_turn(
+    state_.backoff.after_turn(
         {retired, bytes_moved_ - moved, tensix_instructions() != tensix, std::span(outbox).subspan(sent)});
-    if (mood() != Drowsiness::Mood::kAwake) harts_.shorten_turns();
+    if (state_.backoff.level() != Backoff::Level::kNone) harts_.shorten_turns();
     return retired;
 }
 
 void HartTile::prefetch() const {
     __builtin_prefetch(&inbox);
     __builtin_prefetch(static_cast<const void*>(&store_));
-    __builtin_prefetch(&state_.drowsiness);
+    __builtin_prefetch(&state_.backoff);
     harts_.prefetch();
 }
 
@@ -110,7 +119,7 @@ void HartTile::read(u64 address, void* data, u32 bytes) {
 }
 
 void HartTile::write(u64 address, const void* data, u32 bytes) {
-    state_.drowsiness.on_input();
+    state_.backoff.on_input();
     if (address < riscv::kLocalBase || address > UINT32_MAX - bytes) {
         std::memmove(harts_.l1().for_writing(address, bytes), data, bytes);
         return;
@@ -142,9 +151,9 @@ void HartTile::write_word(u32 address, u32 value, Origin origin) {
         return;
     }
     if (is_stream(address)) {
-        state_.drowsiness.on_counter_write();
-        state_.hindsight.note_counter_write(address, origin);
-        if (observer_ != nullptr) observer_->on_counter_write(origin, address, value);
+        state_.backoff.on_counter_write();
+        state_.recent_writes.note_counter_write(address, origin);
+        probes_.tell(Probe::kCounters, &Listener::on_counter_write, origin, address, value);
         if (const u32 also = state_.streams.write(noc_spec_, address, value); also != address)
             harts_.wake_readers(also, 4);
     } else if (address == kSoftReset) {
@@ -202,9 +211,24 @@ void HartTile::fail_unmapped(u32 address) {
     fail_at(FaultKind::kWildAddress, address, "No memory or register is at this address.");
 }
 
-void HartTile::observe(Observer* observer) {
-    observer_ = observer;
-    harts_.observe(observer);
+void HartTile::start_with(const Tools& tools) {
+    policy_ = tools.policy;
+    probes_ = tools.probes;
+    for (u32 n = 0; n < harts_.size(); ++n) harts_.core(n).listeners = probes_[Probe::kInstructions];
+    on_probes_changed();
+}
+
+void HartTile::attach(Listener& listener) {
+    probes_.attach(listener);
+    if (listener.probes().has(Probe::kInstructions))
+        for (u32 n = 0; n < harts_.size(); ++n) harts_.core(n).listeners.add(listener);
+    on_probes_changed();
+}
+
+void HartTile::detach(const Listener& listener) {
+    probes_.detach(listener);
+    for (u32 n = 0; n < harts_.size(); ++n) harts_.core(n).listeners.remove(listener);
+    on_probes_changed();
 }
 
 void HartTile::transfer(Archive& archive) {

@@ -5,11 +5,11 @@
 #include "chips/layout.h"
 #include "noc/niu.h"
 #include "noc/streams.h"
+#include "tiles/backoff.h"
 #include "tiles/dram.h"
-#include "tiles/drowsiness.h"
 #include "tiles/harts.h"
-#include "tiles/hindsight.h"
-#include "tiles/pacer.h"
+#include "tiles/policy.h"
+#include "tiles/recent_writes.h"
 
 namespace ttcpu {
 
@@ -46,16 +46,13 @@ public:
     /// Answers a read from a tile without harts. `fill` is given the place in L1.
     template <class Fill>
     void complete_read(const noc::Packet& request, Fill fill) {
-        if (observer_ != nullptr) observer_->on_noc_fill(id(), request);
+        probes_.tell(Probe::kNoc, &Listener::on_noc_fill, id(), request);
         fill(harts_.l1().for_writing(request.reply_address, request.bytes));
         count_answered(request);
     }
 
     /// Takes the acknowledgements of another tile's write, which names this tile in NOC_TARG_ADDR.
     void count_acknowledged(const noc::Packet& write, u32 acknowledgements);
-
-    /// Why the last run ended, if harts can still run.
-    [[nodiscard]] Drowsiness::Mood mood() const { return state_.drowsiness.mood(); }
 
     /// Throws if a hart has paused.
     void check_not_paused();
@@ -66,26 +63,34 @@ public:
     [[nodiscard]] noc::Streams& streams() { return state_.streams; }
     [[nodiscard]] virtual u64 tensix_instructions() const { return 0; }
 
-    [[nodiscard]] const Hindsight& hindsight() const { return state_.hindsight; }
+    [[nodiscard]] const RecentWrites& recent_writes() const { return state_.recent_writes; }
 
     /// Whether it needs another round though nothing comes in.
     [[nodiscard]] bool is_busy() const { return harts_.can_run() || holds_requests(); }
-    [[nodiscard]] bool holds_requests() const { return pacer_ != nullptr && pacer_->has_requests(id()); }
+    [[nodiscard]] bool holds_requests() const { return policy_->holds_requests(id()); }
 
-    // For a pacer, while the tile runs.
-    void pace(Pacer* pacer) { pacer_ = pacer; }
+    /// A tile must be given its machine's tools before it runs.
+    void start_with(const Tools& tools);
+    void set_policy(Policy& policy) { policy_ = &policy; }
+    void attach(Listener& listener);
+    void detach(const Listener& listener);
+
+    // For a policy, while the tile runs.
+
+    /// The harts take turns until all wait, the tile backs off, or this run has done `quantum` of work. Returns the
+    /// instructions retired.
+    u64 take_regular_turns(u64 quantum);
     [[nodiscard]] noc::Niu& niu(u32 noc) { return state_.nius[noc]; }
     void carry_out(const noc::Request& request);
     void post_copy(const noc::Packet& packet);
     void receive(const noc::Packet& packet);
     void wake_counter_readers(u32 noc);
-    [[nodiscard]] Drowsiness& drowsiness() { return state_.drowsiness; }
+    [[nodiscard]] Backoff& backoff() { return state_.backoff; }
     /// Wakes the harts that wait for what the tile's other units have done.
     void announce_progress() { after_turn(); }
-    /// Called when packets have come in, for units that poll L1.
-    virtual void after_delivery() {}
+    /// Call when packets have been received, before any hart runs.
+    void finish_delivery();
 
-    virtual void observe(Observer* observer);
     virtual void transfer(Archive& archive);
 
     noc::Packets inbox, outbox;
@@ -106,16 +111,16 @@ protected:
 
     [[nodiscard]] const Layout& layout() const { return layout_; }
 
-    void doze_readily() { state_.drowsiness.doze_readily(); }
+    void back_off_readily() { state_.backoff.back_off_readily(); }
 
-    /// Sends bytes to the Ethernet tile at the other end of a cable. `from` is where they are in L1, for the observer.
+    /// Sends bytes to the Ethernet tile at the other end of a cable. `from` is where they are in L1, for listeners.
     void send_over_link(TileId peer, u32 address, std::span<const u8> data, u32 from, Origin origin);
 
     /// The most used registers, which belong to the NoC interfaces and the overlay; nothing for any other address.
     [[gnu::always_inline]] std::optional<u32> read_noc_register(u32 address) {
         if (is_niu(address)) return state_.nius[noc_of(address)].read(noc_spec_, address % noc::Niu::kStride);
         if (!is_stream(address)) return std::nullopt;
-        state_.drowsiness.on_counter_read();
+        state_.backoff.on_counter_read();
         return state_.streams.read(noc_spec_, address);
     }
 
@@ -139,15 +144,21 @@ protected:
     [[nodiscard]] virtual std::optional<u32> reset_pc(u32 hart) const = 0;
     virtual void on_reset(u32 /*hart*/) {}
 
+    /// For units that poll L1.
+    virtual void after_delivery() {}
     virtual void before_sleep() {}
+
+    [[nodiscard]] Policy& policy() const { return *policy_; }
+    [[nodiscard]] const Probes& probes() const { return probes_; }
+    virtual void on_probes_changed() {}
 
 private:
     struct State {
         std::array<noc::Niu, 2> nius;
         noc::Streams streams;
-        Hindsight hindsight;
+        RecentWrites recent_writes;
         u32 soft_reset, clock_high;
-        Drowsiness drowsiness;
+        Backoff backoff;
     };
 
     struct Span {
@@ -161,11 +172,13 @@ private:
     static constexpr u32 noc_of(u32 address) { return address / noc::Niu::kStride % 2; }
 
     u64 take_turns();
+    [[nodiscard]] u64 other_work() const;  // of this run, besides RISC-V instructions
     void locate(Fault& fault) const;
     void set_soft_reset(u32 value);
     void send(u32 noc, u32 offset, Origin origin);
     void send_read(const noc::Packet& header);
     void send_write(const noc::Request& request);
+    noc::Packet& make_packet(const noc::Packet& header);
     noc::Packet& post(const noc::Packet& header);
     void answer(const noc::Packet& request);
     void acknowledge(const noc::Packet& write);
@@ -177,10 +190,11 @@ private:
     const Floorplan& floorplan_;
     const Dram& dram_;
     Node node_;
-    Observer* observer_ = nullptr;
-    Pacer* pacer_ = nullptr;
+    Policy* policy_ = nullptr;
     noc::PacketStore* store_ = nullptr;
-    u64 bytes_posted_ = 0, bytes_moved_ = 0;
+    u64 bytes_posted_ = 0, bytes_moved_ = 0, tensix_before_run_ = 0;
+    u32 requests_issued_ = 0;  // no part of the state, so that a restored tile repeats no packet's serial
+    Probes probes_;
     std::array<Span, 8> dram_written_;  // by this tile in this round, which DRAM does not show yet
     State state_{};
 

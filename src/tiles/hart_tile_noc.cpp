@@ -7,10 +7,14 @@ namespace ttcpu {
 using noc::Packet;
 using noc::PacketKind;
 
-Packet& HartTile::post(const Packet& header) {
-    Packet& packet = store_->add(header);
-    outbox.push_back(&packet);
+Packet& HartTile::make_packet(const Packet& header) {
     bytes_posted_ += sizeof(Packet) + header.payload_bytes();
+    return store_->add(header);
+}
+
+Packet& HartTile::post(const Packet& header) {
+    Packet& packet = make_packet(header);
+    outbox.push_back(&packet);
     return packet;
 }
 
@@ -21,8 +25,9 @@ void HartTile::send(u32 noc, u32 offset, Origin origin) {
     header.origin = origin;
     header.cycle = harts_.now();
     bytes_moved_ += header.bytes;
-    if (observer_ != nullptr) header.ticket = observer_->on_noc_request(request);
-    if (pacer_ == nullptr || !pacer_->holds_back(*this, request)) carry_out(request);
+    header.serial = ++requests_issued_;
+    probes_.tell(Probe::kNoc, &Listener::on_noc_request, request);
+    policy_->on_issue(*this, request);
 }
 
 void HartTile::carry_out(const noc::Request& request) {
@@ -42,7 +47,7 @@ void HartTile::wake_counter_readers(u32 noc) {
 void HartTile::send_read(const Packet& header) {
     state_.nius[header.noc].count_sent(noc_spec_, header, 1);
     if (header.reply_to == node_ && header.to == node_) {
-        if (observer_ != nullptr) observer_->on_noc_arrival(id(), header);
+        probes_.tell(Probe::kNoc, &Listener::on_noc_arrival, id(), header);
         return complete_read(header, [&](u8* to) { read(header.address, to, header.bytes); });
     }
     if (header.reply_to == node_ && header.to.kind == NodeKind::kDram) {
@@ -67,9 +72,9 @@ void HartTile::send_write(const noc::Request& request) {
             node == node_ ? void(reaches_self = request.includes_sender) : void(++others);
         });
     state_.nius[header.noc].count_sent(noc_spec_, header, others + u32(reaches_self));
-    if (header.is_broadcast) state_.hindsight.multicasts[header.noc] = {header.origin, others + u32(reaches_self)};
-    if (others == 0 && reaches_self && header.kind == PacketKind::kWrite && data != nullptr && observer_ == nullptr &&
-        header.bytes > 4 && !header.is_acknowledged_elsewhere())
+    if (header.is_broadcast) state_.recent_writes.multicasts[header.noc] = {header.origin, others + u32(reaches_self)};
+    if (others == 0 && reaches_self && header.kind == PacketKind::kWrite && data != nullptr &&
+        !probes_.is_heard(Probe::kNoc) && header.bytes > 4 && !header.is_acknowledged_elsewhere())
         return write(header.address, data, header.bytes);
 
     Packet& packet = others != 0 ? post(header) : store_->add(header);
@@ -86,25 +91,27 @@ void HartTile::send_over_link(TileId peer, u32 address, std::span<const u8> data
     const Coordinate core = layout_.core(peer);
     const auto bytes = u32(data.size());
     bytes_moved_ += bytes;
-    Packet& packet = post({.kind = PacketKind::kWrite,
-                           .chip = u8(chip_of(peer)),
-                           .to = layout_.node(peer),
-                           .rectangle = packed(core),
-                           .bytes = bytes,
-                           .address = address,
-                           .cycle = harts_.now(),
-                           .origin = origin});
+    Packet& packet = make_packet({.kind = PacketKind::kWrite,
+                                  .chip = u8(chip_of(peer)),
+                                  .to = layout_.node(peer),
+                                  .serial = ++requests_issued_,
+                                  .rectangle = packed(core),
+                                  .bytes = bytes,
+                                  .address = address,
+                                  .cycle = harts_.now(),
+                                  .origin = origin});
     std::memcpy(packet.payload(), data.data(), bytes);
-    if (observer_ != nullptr) packet.ticket = observer_->on_noc_request({.header = packet, .local_address = from});
+    probes_.tell(Probe::kNoc, &Listener::on_noc_request, noc::Request{.header = packet, .local_address = from});
+    policy_->on_link_write(*this, packet);
 }
 
 void HartTile::receive(const Packet& packet) {
     harts_.catch_up(packet.cycle);
     if (packet.kind == PacketKind::kWriteAck) return count_acknowledged(packet, packet.operand);
     bytes_moved_ += sizeof(Packet) + packet.bytes;
-    if (packet.is_signal()) state_.hindsight.note_signal(packet.span().first, packet.origin);
+    if (packet.is_signal()) state_.recent_writes.note_signal(packet.span().first, packet.origin);
     try {
-        if (observer_ != nullptr) observer_->on_noc_arrival(id(), packet);
+        probes_.tell(Probe::kNoc, &Listener::on_noc_arrival, id(), packet);
         if (packet.kind == PacketKind::kRead || packet.kind == PacketKind::kAtomic) return answer(packet);
         for_each_run(packet, [&](u64 address, const u8* data, u32 bytes) { write(address, data, bytes); });
         if (packet.is_response()) count_answered(packet);

@@ -86,10 +86,8 @@ void Harts::settle(u32 n, Verdict verdict) {
     if (verdict == Verdict::kBusy) return;
     state_.runnable &= ~(1U << n);
     if (verdict == Verdict::kStalled) state_.stalled |= 1U << n;
-    if (verdict == Verdict::kWaitsForTime) state_.napping |= 1U << n;
+    if (verdict == Verdict::kWaitsForTime) state_.waiting_for_time |= 1U << n;
     if (verdict == Verdict::kWaitsForTime || verdict == Verdict::kIdle) park(n);
-    if (observer_ != nullptr)
-        observer_->on_wait(cores_[n].origin(), WaitReason(u8(verdict) - u8(Verdict::kIdle)), state_.harts[n].cycle());
 }
 
 /// A short delay passes at once; a longer one only when the whole card has nothing else to do.
@@ -105,17 +103,17 @@ bool Harts::naps_briefly(u32 n) {
     return true;
 }
 
-bool Harts::end_naps(bool however_long) {
-    const u32 before = state_.napping;
+bool Harts::skip_time(bool past_horizon) {
+    const u32 before = state_.waiting_for_time;
     for (u32 left = before; left != 0; left &= left - 1) {
         const auto n = u32(std::countr_zero(left));
         u32& nap = state_.habits[n].nap;
-        if (nap >= kNapHorizon && !however_long) continue;
+        if (nap >= kNapHorizon && !past_horizon) continue;
         state_.harts[n].waited += nap;
         nap = std::min(2 * nap, kNapHorizon);
         wake(1U << n);
     }
-    return state_.napping != before;
+    return state_.waiting_for_time != before;
 }
 
 void Harts::mark_watched(u32 n) {
@@ -139,7 +137,7 @@ void Harts::unpark(u32 n) {
     if (flag(state_.parked, n))
         for (const u32 address : state_.habits[n].watched.all())
             if (address < l1_.size()) l1_.mark(address) &= u8(others);
-    for (u32* mask : {&state_.parked, &state_.napping, &state_.stalled, &reads_registers_}) *mask &= others;
+    for (u32* mask : {&state_.parked, &state_.waiting_for_time, &state_.stalled, &reads_registers_}) *mask &= others;
 }
 
 void Harts::wake(u32 harts) {
@@ -186,12 +184,6 @@ void Harts::release(u32 n, u32 pc) {
     state_.boots += u32(n == 0);
     state_.released |= 1U << n;
     state_.runnable |= 1U << n;
-}
-
-void Harts::observe(Observer* observer) {
-    observer_ = observer;
-    for (riscv::Core& core : cores_)
-        core.observer = observer != nullptr && observer->watches_harts() ? observer : nullptr;
 }
 
 void Harts::transfer(Archive& archive) {

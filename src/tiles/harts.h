@@ -8,7 +8,7 @@
 
 namespace ttcpu {
 
-class Harts final : WatchedMemory::Listener {
+class Harts final : WatchedMemory::Owner {
 public:
     static constexpr u32 kMost = 5;
 
@@ -34,9 +34,9 @@ public:
     [[nodiscard]] u32 local_bytes(u32 n) const { return cores_[n].local_units[0]; }
 
     [[nodiscard]] bool can_run() const { return state_.runnable != 0; }
-    [[nodiscard]] bool is_napping() const { return state_.napping != 0; }
+    [[nodiscard]] bool waits_for_time() const { return state_.waiting_for_time != 0; }
     [[nodiscard]] bool is_runnable(u32 n) const { return flag(state_.runnable, n); }
-    [[nodiscard]] bool is_napping(u32 n) const { return flag(state_.napping, n); }
+    [[nodiscard]] bool waits_for_time(u32 n) const { return flag(state_.waiting_for_time, n); }
     /// The words that a hart which is asleep waits on.
     [[nodiscard]] std::span<const u32> watched(u32 n) const { return state_.habits[n].watched.all(); }
     /// How often the first hart has been let out of reset.
@@ -58,7 +58,7 @@ public:
     /// The same for one hart, and for about so many instructions.
     u64 take_short_turn(u32 n, u32 length);
 
-    /// For a pacer that runs a hart itself: `run` is given the core and its watch list, and returns the verdict.
+    /// For a policy that runs a hart itself: `run` is given the core and its watch list, and returns the verdict.
     template <class Run>
     void take_turn_with(u32 n, Run run) {
         blaming(n, [&] { settle(n, turn_of(n, [&] { return run(cores_[n], state_.habits[n].watched); })); });
@@ -81,10 +81,9 @@ public:
     }
 
     /// Lets time pass for the harts that wait for it, twice as much each time. Past the horizon, only if
-    /// `however_long`.
-    bool end_naps(bool however_long);
+    /// `past_horizon`.
+    bool skip_time(bool past_horizon);
 
-    void observe(Observer* observer);
     void transfer(Archive& archive);
 
 private:
@@ -97,7 +96,7 @@ private:
 
     /// The masks have a bit for each hart.
     struct State {
-        u32 released, runnable, parked, napping, stalled;
+        u32 released, runnable, parked, waiting_for_time, stalled;
         u32 boots;
         u64 latest;
         std::array<Habits, kMost> habits;
@@ -141,7 +140,6 @@ private:
     Neighbours& neighbours_;
     std::vector<riscv::Core> cores_;
     const riscv::Core* running_ = nullptr;
-    Observer* observer_ = nullptr;
     u32 reads_registers_ = 0;  // parked harts that watch more than L1
     bool is_put_off_ = false;
     State state_{};

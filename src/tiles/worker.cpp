@@ -262,9 +262,8 @@ void Worker::before_sleep() {
     after_turn();
 }
 
-void Worker::observe(Observer* observer) {
-    HartTile::observe(observer);
-    tensix_.observer = observer;
+void Worker::on_probes_changed() {
+    tensix_.listeners = probes().is_heard(Probe::kTensix) ? &probes()[Probe::kTensix] : nullptr;
 }
 
 void Worker::transfer(Archive& archive) {

@@ -23,7 +23,6 @@ public:
     }
 
     [[nodiscard]] u64 tensix_instructions() const override { return tensix_.executed(); }
-    void observe(Observer* observer) override;
     void transfer(Archive& archive) override;
 
     riscv::Loaded load(riscv::Core& core, u32 address, u32 bytes) override;
@@ -64,6 +63,7 @@ private:
     void on_parked(u32 hart, std::span<const u32> watched) override;
     void after_delivery() override;
     void before_sleep() override;
+    void on_probes_changed() override;
 
     // worker_control.cpp: what the NoC and the coprocessor reach too.
     u32 read_own(u32 address) override;
@@ -76,9 +76,10 @@ private:
     u32 read_register(u32 address) override { return read_word(address); }
     void write_register(u32 address, u32 value) override {
         write_word(address, value,
-                   tensix_.observer != nullptr ? tensix_.origin : Origin{0, id(), Origin::kCoprocessor});
+                   tensix_.listeners != nullptr ? tensix_.origin : Origin{0, id(), Origin::kCoprocessor});
     }
     void move(u32 to, u32 from, u32 bytes, u32 direction) override;
+    bool holds_instruction(u32 thread, u32 word) override { return policy().holds_instruction(id(), thread, word); }
 
     State state_{};
     std::vector<u32> instruction_ram_;

@@ -142,10 +142,37 @@ def test_cores_that_sit_out_one_launch_are_counted_in_the_next(ttcpu):
     assert result.stdout == f"{[1] * 12}\n", result.stderr
 
 
+def test_one_run_finds_a_race_and_gives_the_estimates_of_the_profile_alone(ttcpu, tmp_path):
+    racy = (Path(__file__).parents[1] / "faults" / "run.py", "slot_without_credit")
+    alone = ttcpu("run", "--profile", tmp_path / "alone", *racy)
+    both = ttcpu("run", "--check", "--profile", tmp_path / "both", *racy)
+
+    assert "error[" not in alone.stderr
+    assert re.search(r"error\[data-race\].*\n.*slot_without_credit.cpp:(13|21)", both.stderr), both.stderr
+    assert both.returncode != 0
+    assert [row["OP CODE"] for row in rows_in(tmp_path / "both")] == [CUSTOM]
+    for name in FILES:
+        assert (tmp_path / "both" / name).read_bytes() == (tmp_path / "alone" / name).read_bytes(), name
+
+
 @sweep
-def test_a_block_is_refused_under_check(ttcpu):
-    result = ttcpu("run", "--check", sys.executable, "-c", "import ttcpu\nwith ttcpu.profile(): print('ran')")
-    assert (result.stdout, "cannot run with --check" in result.stderr) == ("", True)
+def test_the_checks_change_no_estimate_and_raise_no_alarm(run, first):
+    checked = run("--profile=whole run", "--check", "--check-numerics", "--threads=3")
+    assert (contents(checked), checked.seen) == (contents(first), first.seen)
+    assert "error[" not in checked.stderr
+
+
+@sweep
+def test_a_block_runs_under_check(run):
+    checked = run("--check")
+    assert checked.seen == run().seen
+    assert "error[" not in checked.stderr
+
+
+@sweep
+def test_a_block_is_refused_under_shuffle(ttcpu):
+    result = ttcpu("run", "--shuffle=1", sys.executable, "-c", "import ttcpu\nwith ttcpu.profile(): print('ran')")
+    assert (result.stdout, "cannot run with --shuffle" in result.stderr) == ("", True)
 
 
 @sweep

@@ -24,20 +24,16 @@ def test_the_folder_is_made_and_named_to_the_library(ttcpu, tmp_path):
     assert list((tmp_path / "new" / "my runs").iterdir()) == []
 
 
-@pytest.mark.parametrize(
-    ("words", "named"),
-    [
-        ("run --check", "--check,"),
-        ("run --check-numerics", "--check-numerics"),
-        ("run --shuffle=0", "--shuffle"),
-        ("run --gdb=0", "--gdb"),
-        ("debug", "ttcpu debug"),
-    ],
-)
-def test_tools_that_set_the_schedule_are_refused(ttcpu, tmp_path, words, named):
-    result = ttcpu(*words.split(), "--profile=out", "true")
+def test_a_second_schedule_is_refused(ttcpu, tmp_path):
+    result = ttcpu("run", "--shuffle=0", "--profile=out", "true")
     assert (result.returncode, (tmp_path / "out").exists()) == (2, False)
-    assert named in result.stderr.partition("--profile (TTCPU_PROFILE) cannot run with")[2]
+    assert "--profile (TTCPU_PROFILE) cannot run with --shuffle" in result.stderr
+
+
+@pytest.mark.parametrize("option", ["--check", "--check-numerics", "--gdb=0"])
+def test_tools_that_only_watch_run_beside_it(ttcpu, tmp_path, option):
+    result = ttcpu("run", option, "--profile=out", "true")
+    assert (result.returncode, (tmp_path / "out").exists()) == (0, True), result.stderr
 
 
 def test_it_needs_the_virtual_card():

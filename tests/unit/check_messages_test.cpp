@@ -8,7 +8,7 @@ namespace {
 struct CheckMessages : testing::Test {
     /// The message's time is the packet's number.
     noc::Packet send(noc::Request request) {
-        request.header.ticket = ++issued;
+        request.header.serial = ++issued;
         messages.add(request, {.time = issued});
         return request.header;
     }
@@ -21,12 +21,12 @@ struct CheckMessages : testing::Test {
     CardRig card{"p150"};
     const Layout& layout = card.machine.layout();
     check::Messages messages{layout};
-    u16 issued = 0;
+    u32 issued = 0;
 };
 
 TEST_F(CheckMessages, APacketFindsItsOwnHoweverManyOvertakeIt) {
     const noc::Packet late = send_to(1);
-    for (u32 round = 0; round < 20'000; ++round) {
+    for (u32 round = 0; round < 70'000; ++round) {
         const noc::Packet prompt = send_to(1);
         messages.distribute(0);
         ASSERT_EQ(time_at(1, prompt), issued);

@@ -10,13 +10,18 @@ constexpr u32 kNop = op(NOP), kBlocksScalarUnit = 1 << (15 + 5), kWhileEmpty = 1
 constexpr u32 semaphore(u32 index) { return 4U << index; }
 constexpr u32 replay(u32 first, u32 count, u32 mode = 0) { return op(REPLAY, first << 14 | count << 4 | mode); }
 
-struct Frontend : TensixTest, Observer {
-    Frontend() { tensix.observer = this; }
+struct Frontend : TensixTest, Listener {
+    Frontend() {
+        listeners.add(*this);
+        tensix.listeners = &listeners;
+    }
+    [[nodiscard]] ProbeSet probes() const override { return {Probe::kTensix}; }
     void on_tensix_instruction(Origin /*origin*/, u32 /*thread*/, u32 word) override {
         if (word >> 24 == SETDMAREG) trace += char(word >> 8);
     }
     void configure_mop(const std::array<u32, 9>& words) { tensix.threads[0].frontend.mop_config = words; }
 
+    Listeners listeners;
     std::string trace;
 };
 TTCPU_ON_BOTH_CHIPS(Frontend);

@@ -81,7 +81,7 @@ TEST(GdbServer, AnswersAnythingAndThenLetsTheCardGoOn) {
         std::array<int, 2> ends{};
         ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0);
         debug::Server server(ends[0]);
-        debug::RunControl control(scene, nullptr, server.images, server);
+        debug::RunControl control(scene, server.images, server);
         server.aim_at(&control.target);
         const Coordinate core = card.worker(1);
         Program program;

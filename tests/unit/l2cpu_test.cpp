@@ -78,8 +78,13 @@ TEST_F(L2cpu, IsNotBuiltUntilItIsReached) {
 }
 
 TEST_F(L2cpu, LeavesResetOnlyOnce) {
-    std::vector<l2cpu::BadRelease> complaints;
-    machine.l2cpu_tools().on_bad_release = [&](l2cpu::Tile&, l2cpu::BadRelease how) { complaints.push_back(how); };
+    struct : Listener {
+        [[nodiscard]] ProbeSet probes() const override { return {Probe::kX280Reset}; }
+        void on_bad_release(l2cpu::Tile& /*tile*/, l2cpu::BadRelease how) override { heard.push_back(how); }
+        std::vector<l2cpu::BadRelease> heard;
+    } listener;
+    machine.attach(listener);
+    const auto& complaints = listener.heard;
     program.store(kOut, 1);
     boot();
     settle();
@@ -257,7 +262,11 @@ TEST_F(L2cpu, AHartThatPollsCostsNothing) {
 }
 
 TEST_F(L2cpu, ASnapshotReplaysAShuffledRace) {
-    machine.l2cpu_tools().seed = 1;
+    struct : Policy {
+        [[nodiscard]] std::optional<u64> x280_seed() const override { return seed; }
+        u64 seed = 1;
+    } policy;
+    machine.set_policy(&policy);
     const Snapshot untouched = machine.save();
     race_for_tickets();
     const Snapshot booted = machine.save();
@@ -270,7 +279,7 @@ TEST_F(L2cpu, ASnapshotReplaysAShuffledRace) {
     EXPECT_EQ(tickets(), first);
 
     machine.restore(untouched);
-    machine.l2cpu_tools().seed = 2;
+    policy.seed = 2;
     boot(4);
     EXPECT_NE(tickets(), first);
 }

@@ -1,8 +1,9 @@
-// Rounds, threads, snapshots, delivery and observers. Suites named Scheduler also run under ThreadSanitizer.
+// Rounds, threads, snapshots, listeners and policies. Suites named Scheduler also run under ThreadSanitizer.
 #include <condition_variable>
 #include <mutex>
 #include <set>
 
+#include "riscv/execute.h"
 #include "support/card_test.h"
 #include "support/random.h"
 #include "support/tensix_words.h"
@@ -68,9 +69,9 @@ testing::AssertionResult same(const Snapshot& a, const Snapshot& b) {
 }
 
 struct Scheduler : CardTest {
-    Snapshot ring_with(CardOptions options, Observer* observer = nullptr) {
+    Snapshot ring_with(CardOptions options, Listener* listener = nullptr) {
         CardRig card(floorplan.card().name, options);
-        card.machine.observe(observer);
+        if (listener != nullptr) card.machine.attach(*listener);
         start_ring(card);
         card.settle();
         expect_ring_results(card);
@@ -130,14 +131,14 @@ TEST_P(Scheduler, NativeCodeIssuesTensixInstructionsAsTheInterpreterDoes) {
 }
 
 /// Holds tiles up until two threads have run one. If no round is shared, the test never ends.
-struct Rendezvous : Observer {
-    u16 on_noc_request(const noc::Request& request) override {
+struct Rendezvous : Listener {
+    [[nodiscard]] ProbeSet probes() const override { return {Probe::kNoc}; }
+    void on_noc_request(const noc::Request& request) override {
         std::unique_lock lock(mutex);
         threads.insert(std::this_thread::get_id());
         arrived.notify_all();
         // The scheduler may run tile 0 alone, to see how big the round is.
         if (request.header.origin.tile != 0) arrived.wait(lock, [&] { return threads.size() > 1; });
-        return 0;
     }
 
     std::mutex mutex;
@@ -185,50 +186,19 @@ TEST_P(Scheduler, ASnapshotRestoredAndRunAgainGivesTheSameState) {
     EXPECT_TRUE(same(finish(fresh), end));
 }
 
-/// Lets three packets through each round, oldest first.
-class Trickle final : public Delivery {
-public:
-    explicit Trickle(size_t& most_held) : most_held_(most_held) {}
+struct Log : Listener {
+    explicit Log(ProbeSet of_probes) : wanted(of_probes) {}
 
-    void choose(noc::Packets& packets) override {
-        for (const noc::Packet* packet : packets) {
-            noc::Packet& copy = copies_.add(*packet);
-            std::memcpy(copy.payload(), packet->payload(), packet->payload_bytes());
-            queue_.push_back(&copy);
-        }
-        packets.clear();
-        while (packets.size() < 3 && holds_packets()) packets.push_back(queue_[next_++]);
-        most_held_ = std::max(most_held_, queue_.size() - next_);
-    }
-    [[nodiscard]] bool holds_packets() const override { return next_ < queue_.size(); }
-
-private:
-    noc::PacketStore copies_;
-    noc::Packets queue_;
-    size_t next_ = 0;
-    size_t& most_held_;
-};
-
-TEST_P(Scheduler, PacketsThatAreHeldBackGiveTheSameResults) {
-    size_t most_held = 0;
-    CardRig card(floorplan.card().name, {.threads = 2}, std::make_unique<Trickle>(most_held));
-    start_ring(card);
-    card.settle();
-    expect_ring_results(card);
-    EXPECT_GT(most_held, kTiles);
-}
-
-TEST_P(Scheduler, AnObserverChangesNoState) {
-    Observer observer;
-    EXPECT_TRUE(same(ring_with({.threads = 2}, &observer), ring_with({})));
-}
-
-struct Log : Observer {
+    [[nodiscard]] ProbeSet probes() const override { return wanted; }
     void add(Origin origin, const std::string& event) {
         text += formatted("[{}.{} {:#x} {}]", origin.tile, origin.hart, origin.pc, event);
     }
-    void on_hart_access(Origin origin, Access access, u32 address, u32 bytes) override {
-        add(origin, formatted("{} {:#x} {}", access == Access::kLoad ? "load" : "store", address, bytes));
+    void before_instruction(riscv::Core& core, const riscv::Instruction& instruction) override {
+        if (riscv::is_store(instruction.op))
+            add(core.origin(), formatted("store {:#x}", core.hart->x[instruction.rs1] + u32(instruction.imm)));
+    }
+    void after_instruction(riscv::Core& core, const riscv::Instruction& /*instruction*/, riscv::Flow flow) override {
+        if (flow == riscv::Flow::kPaused) add(core.origin(), "pauses");
     }
     void on_tensix_instruction(Origin origin, u32 thread, u32 word) override {
         add(origin, formatted("T{} {:#x}", thread, word));
@@ -236,39 +206,63 @@ struct Log : Observer {
     void on_tensix_access(Origin origin, Access /*access*/, u32 address, u32 bytes) override {
         add(origin, formatted("L1 {:#x} {}", address, bytes));
     }
-    u16 on_noc_request(const noc::Request& request) override {
+    void on_noc_request(const noc::Request& request) override {
         if (const noc::Packet& header = request.header; header.kind == noc::PacketKind::kWrite)
             add(header.origin, formatted("write {:#x} to {} {:#x} {}", request.local_address,
                                          unpacked(header.rectangle).x, header.address, header.bytes));
-        return 0;
-    }
-    void on_wait(Origin origin, WaitReason reason, u64 /*cycle*/) override {
-        add(origin, reason == WaitReason::kPolling ? "polls" : reason == WaitReason::kPaused ? "pauses" : "waits");
     }
 
+    ProbeSet wanted;
     std::string text;
 };
 
-TEST_P(Scheduler, AnObserverSeesEventsWithTheInstructionThatCausedThem) {
-    Log log;
-    machine.observe(&log);
+TEST_P(Scheduler, AListenerChangesNoState) {
+    Log log({Probe::kTurns, Probe::kInstructions, Probe::kCounters, Probe::kTensix, Probe::kNoc});
+    EXPECT_TRUE(same(ring_with({}, &log), ring_with({.threads = 2})));
+    EXPECT_NE(log.text, "");
+}
+
+TEST_P(Scheduler, EachListenerHearsItsOwnProbesWithTheInstructionThatCausedThem) {
+    Log harts({Probe::kInstructions}), tensix({Probe::kTensix}), noc({Probe::kNoc}),
+        gone({Probe::kInstructions, Probe::kNoc});
+    machine.attach(gone);
+    machine.attach(harts);
+    machine.attach(tensix);
+    poke(self, kData, 0);  // some attach before the tile is built, and some after
+    machine.attach(noc);
+    machine.detach(gone);
     Program code(kResetPc[kTrisc1]);
     const u32 store = code.store(kMopConfig + 12, op(LOADIND, 8 << 6));
     const u32 mop = code.tensix(op(MOP, 1 << 16));
     const u32 request = issue(code, {kNocWrite, {self, kData}, {other, kResults}, 32});
-    const u32 poll = code.load(a0, kData);
-    code.beq(a0, zero, poll);
     const u32 end = code.here();
     run(self, code);
-    poke(self, kData, 1);
-    settle();
 
     const auto event = [](u32 pc, const std::string& what) { return formatted("[1.2 {:#x} {}]", pc, what); };
     const std::string pass = event(mop, "L1 0x0 16") + event(mop, "T1 0x49000200");
-    for (const std::string& wanted : {event(store, "store 0xffb8000c 4"), pass + pass, event(poll, "load 0x20000 4"),
-                                      event(request, formatted("write 0x20000 to {} 0x30000 32", other.x)),
-                                      event(poll, "polls"), event(end, "pauses")})
-        EXPECT_NE(log.text.find(wanted), std::string::npos) << wanted << " is not in " << log.text;
+    EXPECT_TRUE(harts.text.starts_with(event(store, "store 0xffb8000c"))) << harts.text;
+    EXPECT_TRUE(harts.text.ends_with(event(end, "pauses"))) << harts.text;
+    EXPECT_EQ(tensix.text, pass + pass);
+    EXPECT_EQ(noc.text, event(request, formatted("write 0x20000 to {} 0x30000 32", other.x)));
+    EXPECT_EQ(gone.text, "");
+}
+
+TEST(SchedulerListeners, OneThatLeavesWhileItIsToldCostsTheNextNothing) {
+    struct Leaver : Log {
+        explicit Leaver(Listeners& of_list) : Log({}), list(of_list) {}
+        void before_harts(TileId /*tile*/) override {
+            text += "heard";
+            list.remove(*this);
+        }
+        Listeners& list;
+    };
+    Listeners list;
+    Leaver first(list), second(list);
+    list.add(first);
+    list.add(second);
+    for (u32 n = 0; n < 2; ++n) list.tell(&Listener::before_harts, TileId{0});
+    EXPECT_EQ(first.text + second.text, "heardheard");
+    EXPECT_TRUE(list.empty());
 }
 
 TEST_P(Scheduler, AParkedHartCostsNothingUntilItsWordIsWritten) {

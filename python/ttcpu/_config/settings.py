@@ -116,16 +116,10 @@ def _choose_profile(argument: str | None, checks: Checks) -> Path | None:
     name = variables.PROFILE.text() if argument is None else argument
     if name is None:
         return None
-    clashes = {
-        "--check": checks.kernels,
-        "--check-numerics": checks.numerics,
-        "--shuffle": checks.shuffle is not None,
-        "--gdb or `ttcpu debug`": checks.gdb is not None,
-    }
-    if clash := next((option for option, is_on in clashes.items() if is_on), None):
+    if checks.shuffle is not None:
         raise UsageError(
-            f"--profile (TTCPU_PROFILE) cannot run with {clash}, because the timing model takes over the card's "
-            "schedule; run the program once for each"
+            "--profile (TTCPU_PROFILE) cannot run with --shuffle, because each sets the card's schedule; "
+            "run the program once for each"
         )
     return profile_folder(name)
 

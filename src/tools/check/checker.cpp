@@ -16,12 +16,16 @@ Checker::Checker(const Scene& scene, Findings& findings, Options options)
       tiles_(scene.machine.layout().tile_ids()),
       messages_(scene.machine.layout()),
       dram_(scene.machine.layout().chips()) {
-    if (options.checks_mistakes)
-        l2cpus_ = std::make_unique<L2cpuChecker>(scene, findings, [this](TileId id) { return worker(id); });
-    scene.machine.l2cpu_tools().watcher = l2cpus_.get();
+    scene.machine.attach(*this);
+    if (!options.checks_mistakes) return;
+    l2cpus_ = std::make_unique<L2cpuChecker>(scene, findings, [this](TileId id) { return worker(id); });
+    scene.machine.attach(*l2cpus_);
 }
 
-Checker::~Checker() { scene_.machine.l2cpu_tools().watcher = nullptr; }
+Checker::~Checker() {
+    scene_.machine.detach(*this);
+    if (l2cpus_) scene_.machine.detach(*l2cpus_);
+}
 
 Checker::Tile& Checker::tile(TileId id) {
     if (!tiles_[id]) [[unlikely]] {
@@ -70,10 +74,24 @@ void Checker::pass_on_requests(TileId id) {
     tile(id).requests.clear();
 }
 
+void Checker::pass_on_go_signals(TileId id) {
+    for (const noc::Packet& header : tile(id).go_signals) {
+        const Floorplan& floorplan = scene_.machine.layout().floorplan(header.chip);
+        const auto tell = [&](Node node) { worker(floorplan.id(node))->on_go_sent(header); };
+        if (header.is_broadcast) {
+            floorplan.for_each_worker(header.noc, header.rectangle >> 12, header.rectangle, tell);
+        } else if (header.to.kind == NodeKind::kWorker) {
+            tell(header.to);
+        }
+    }
+    tile(id).go_signals.clear();
+}
+
 void Checker::after_round(std::span<const TileId> tiles) {
     for (const TileId id : tiles) {
         messages_.distribute(id);
         pass_on_requests(id);
+        pass_on_go_signals(id);
         TileChecker* const checker = worker(id);
         if (checker == nullptr) continue;
         for (const DramAccess& access : checker->dram_accesses)
@@ -87,7 +105,7 @@ void Checker::after_round(std::span<const TileId> tiles) {
     }
 }
 
-u16 Checker::on_noc_request(const noc::Request& request) {
+void Checker::on_noc_request(const noc::Request& request) {
     const noc::Packet& header = request.header;
     const TileId id = header.origin.tile;
     std::optional<Message> message;
@@ -100,10 +118,9 @@ u16 Checker::on_noc_request(const noc::Request& request) {
     }
     if (l2cpus_ && scene_.machine.l2cpus(header.chip) != nullptr && !header.is_broadcast)
         tile(id).requests.emplace_back(header, message ? std::optional(message->clock) : std::nullopt);
-    noc::Request numbered = request;
-    numbered.header.ticket = ++tile(id).requests_issued;
-    if (message) messages_.add(numbered, std::move(*message));
-    return numbered.header.ticket;
+    if (message) messages_.add(request, std::move(*message));
+    if (header.is_signal() && header.address - scene_.map.go_messages < metal::kGoMessagesBytes)
+        tile(id).go_signals.push_back(header);
 }
 
 void Checker::on_noc_arrival(TileId tile, const noc::Packet& packet) {

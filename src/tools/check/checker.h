@@ -8,8 +8,9 @@ namespace ttcpu::check {
 
 class L2cpuChecker;
 
-class Checker final : public Observer {
+class Checker final : public Listener {
 public:
+    /// It attaches itself to the machine, for as long as it lasts.
     Checker(const Scene& scene, Findings& findings, Options options);
     ~Checker() override;
 
@@ -18,11 +19,13 @@ public:
     void abandon(TileId tile);
     std::vector<Finding> take_non_finite() { return std::exchange(non_finite_, {}); }
 
-    [[nodiscard]] bool watches_harts() const override { return false; }
+    [[nodiscard]] ProbeSet probes() const override {
+        return {Probe::kTurns, Probe::kCounters, Probe::kTensix, Probe::kNoc};
+    }
     void before_harts(TileId tile) override;
     void after_harts(TileId tile) override;
     void after_round(std::span<const TileId> tiles) override;
-    u16 on_noc_request(const noc::Request& request) override;
+    void on_noc_request(const noc::Request& request) override;
     void on_noc_arrival(TileId tile, const noc::Packet& packet) override;
     void on_counter_write(Origin origin, u32 address, u32 value) override;
     void on_transfer(Origin origin, const Transfer& transfer) override;
@@ -40,7 +43,7 @@ private:
     struct Tile {
         std::unique_ptr<TileChecker> worker;
         std::optional<Router> router;
-        u16 requests_issued = 0;
+        std::vector<noc::Packet> go_signals;                                 // of this round
         std::vector<std::pair<noc::Packet, std::optional<Clock>>> requests;  // of this round, for l2cpus_
     };
 
@@ -48,6 +51,7 @@ private:
     TileChecker* worker(TileId id) { return tile(id).worker.get(); }
     Router* router(TileId id);
     void pass_on_requests(TileId id);
+    void pass_on_go_signals(TileId id);
 
     const Scene& scene_;
     Findings& findings_;

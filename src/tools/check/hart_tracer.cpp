@@ -46,35 +46,36 @@ void HartTracer::enter(Core& core) {
     set_up_arguments(true, symbols_->common_argument_base);
 }
 
-Flow HartTracer::step(Core& core, const Instruction& instruction) {
+void HartTracer::before_instruction(Core& core, const Instruction& instruction) {
     riscv::Hart& hart = *core.hart;
     if (!is_in_kernel_ && hart.pc >= scene_.map.firmware_end) [[unlikely]]
         enter(core);
     if (!is_in_kernel()) {
         if (hart.pc < scene_.map.firmware_end) is_in_kernel_ = false;
-        return execute(core, instruction);
+        return;
     }
     const Op op = instruction.op;
-    const u32 stack_before = hart.x[kStackPointer];
+    stack_before_ = hart.x[kStackPointer];
     Tag &first = registers_[instruction.rs1], &second = registers_[instruction.rs2];
-    Tag result = 0;
+    result_ = 0;
     if (is_arithmetic(op)) {
         if ((first | second) != 0)
-            result = combine(instruction, hart.x[instruction.rs1], hart.x[instruction.rs2] + u32(instruction.imm));
+            result_ = combine(instruction, hart.x[instruction.rs1], hart.x[instruction.rs2] + u32(instruction.imm));
     } else if (is_branch(op)) {
         if (is_unset(first) || is_unset(second)) use(core, is_unset(first) ? first : second, "decides a branch");
     } else if (is_load(op)) {
-        result = load(core, instruction);
+        result_ = load(core, instruction);
     } else if (is_store(op) || op == Op::kAtomic) {
         store(core, instruction);
     } else if (op == Op::kJal || op == Op::kJalr) {
         jump(core, instruction);
     }
-    const Flow flow = execute(core, instruction);
-    if (flow == Flow::kStalled) return flow;
-    registers_[instruction.rd] = result;
-    if (instruction.rd == kStackPointer) move_stack(core, stack_before);
-    return flow;
+}
+
+void HartTracer::after_instruction(Core& core, const Instruction& instruction, Flow flow) {
+    if (flow == Flow::kStalled || !is_in_kernel()) return;
+    registers_[instruction.rd] = result_;
+    if (instruction.rd == kStackPointer) move_stack(core, stack_before_);
 }
 
 HartTracer::Tag HartTracer::combine(const Instruction& instruction, u32 a, u32 b) const {

@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "riscv/tracer.h"
+#include "riscv/execute.h"
 #include "tools/check/complaints.h"
 
 namespace ttcpu::check {
@@ -17,12 +17,14 @@ struct Spot {
     u32 unset_tag = 0;
 };
 
-class HartTracer final : public riscv::Tracer {
+class HartTracer final : public Listener {
 public:
     HartTracer(const Scene& scene, TileChecker& checker, Worker& worker, u32 hart)
         : scene_(scene), checker_(checker), worker_(worker), hart_(hart) {}
 
-    riscv::Flow step(riscv::Core& core, const riscv::Instruction& instruction) override;
+    [[nodiscard]] ProbeSet probes() const override { return {Probe::kInstructions}; }
+    void before_instruction(riscv::Core& core, const riscv::Instruction& instruction) override;
+    void after_instruction(riscv::Core& core, const riscv::Instruction& instruction, riscv::Flow flow) override;
 
     [[nodiscard]] bool is_in_kernel() const { return symbols_ != nullptr && is_in_kernel_; }
     [[nodiscard]] const metal::Symbols& symbols() const { return *symbols_; }
@@ -95,6 +97,8 @@ private:
     u32 hart_;
 
     bool is_in_kernel_ = false;
+    Tag result_ = 0;  // of the instruction that is under way
+    u32 stack_before_ = 0;
     Place entry_{};
     const metal::Symbols* symbols_ = nullptr;
     std::array<Tag, 33> registers_{};

@@ -34,7 +34,7 @@ const PlacePtr& L2cpuChecker::place_of(l2cpu::Tile& tile) {
     return place;
 }
 
-void L2cpuChecker::on_fill(l2cpu::Tile& tile, u32 slot, l2cpu::Spot home) {
+void L2cpuChecker::on_line_fill(l2cpu::Tile& tile, u32 slot, l2cpu::Spot home) {
     relay(tile).lines.on_fill(tile, slot, home);
 }
 
@@ -44,13 +44,13 @@ void L2cpuChecker::before_cached_access(l2cpu::Tile& tile, u32 slot, Access acce
                             : lines.before_store(tile, slot, offset, bytes);
 }
 
-void L2cpuChecker::before_drop(l2cpu::Tile& tile, u32 slot) { relay(tile).lines.before_drop(tile, slot); }
+void L2cpuChecker::before_line_drop(l2cpu::Tile& tile, u32 slot) { relay(tile).lines.before_drop(tile, slot); }
 
-void L2cpuChecker::on_sleep(l2cpu::Tile& tile, bool flushes_as_it_waits) {
+void L2cpuChecker::on_x280_wait(l2cpu::Tile& tile, bool flushes_as_it_waits) {
     relay(tile).lines.on_sleep(tile, flushes_as_it_waits);
 }
 
-void L2cpuChecker::before_read(l2cpu::Tile& tile, l2cpu::Spot spot, u32 bytes, bool is_for_cache) {
+void L2cpuChecker::before_x280_read(l2cpu::Tile& tile, l2cpu::Spot spot, u32 bytes, bool is_for_cache) {
     hear(chip_of(tile.id()), spot);
     if (is_for_cache) return;
     relay(tile).lines.on_hearing(tile);
@@ -59,7 +59,7 @@ void L2cpuChecker::before_read(l2cpu::Tile& tile, l2cpu::Spot spot, u32 bytes, b
     });
 }
 
-void L2cpuChecker::before_write(l2cpu::Tile& tile, l2cpu::Spot spot, u32 bytes, bool is_for_cache) {
+void L2cpuChecker::before_x280_write(l2cpu::Tile& tile, l2cpu::Spot spot, u32 bytes, bool is_for_cache) {
     Relay& own = relay(tile);
     if (!is_for_cache) own.lines.on_telling(tile);
     if (tile.actor() == nullptr) {  // the host may be loading another image

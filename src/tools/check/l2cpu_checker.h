@@ -7,7 +7,7 @@
 
 namespace ttcpu::check {
 
-class L2cpuChecker final : public l2cpu::Watcher {
+class L2cpuChecker final : public Listener {
 public:
     /// `worker` gives null for a tile that is none.
     L2cpuChecker(const Scene& scene, Findings& findings, std::function<TileChecker*(TileId)> worker);
@@ -15,12 +15,13 @@ public:
     /// Between rounds, for a request of the last one. `clock` is null unless it is a kernel's.
     void on_request(const noc::Packet& header, const Clock* clock, const LineChecker::Reader& sender);
 
-    void on_fill(l2cpu::Tile& tile, u32 slot, l2cpu::Spot home) override;
+    [[nodiscard]] ProbeSet probes() const override { return {Probe::kX280Memory}; }
+    void on_line_fill(l2cpu::Tile& tile, u32 slot, l2cpu::Spot home) override;
     void before_cached_access(l2cpu::Tile& tile, u32 slot, Access access, u32 offset, u32 bytes) override;
-    void before_drop(l2cpu::Tile& tile, u32 slot) override;
-    void on_sleep(l2cpu::Tile& tile, bool flushes_as_it_waits) override;
-    void before_read(l2cpu::Tile& tile, l2cpu::Spot spot, u32 bytes, bool is_for_cache) override;
-    void before_write(l2cpu::Tile& tile, l2cpu::Spot spot, u32 bytes, bool is_for_cache) override;
+    void before_line_drop(l2cpu::Tile& tile, u32 slot) override;
+    void on_x280_wait(l2cpu::Tile& tile, bool flushes_as_it_waits) override;
+    void before_x280_read(l2cpu::Tile& tile, l2cpu::Spot spot, u32 bytes, bool is_for_cache) override;
+    void before_x280_write(l2cpu::Tile& tile, l2cpu::Spot spot, u32 bytes, bool is_for_cache) override;
     void before_host_read(u32 chip, l2cpu::Spot spot, u32 bytes) override;
     void on_dram_write(u32 chip, l2cpu::Spot spot, u32 bytes) override;
 

@@ -3,7 +3,7 @@
 namespace ttcpu::check {
 namespace {
 
-u64 key_of(const noc::Packet& packet) { return u64{packet.origin.tile} << 32 | packet.ticket; }
+u64 key_of(const noc::Packet& packet) { return u64{packet.origin.tile} << 32 | packet.serial; }
 
 }  // namespace
 

@@ -24,8 +24,23 @@ TileChecker::TileChecker(const Scene& scene, Findings& findings, Options options
     clocks_.fill(Clock(worker.id()));
 }
 
+TileChecker::~TileChecker() {
+    for (u32 hart = 0; hart < metal::kProcessors; ++hart) worker_.harts().core(hart).listeners.remove(tracers_[hart]);
+}
+
+void TileChecker::on_go_sent(const noc::Packet& header) {
+    if (scene_.mailboxes(worker_).go_address() - header.address < header.bytes)
+        next_go_round_ = scene_.machine.rounds() + 1;
+}
+
+bool TileChecker::is_told_to_go() {
+    if (!scene_.mailboxes(worker_).is_go()) return is_go_overtaken_;
+    is_go_overtaken_ = false;
+    return true;
+}
+
 void TileChecker::before_harts() {
-    const bool is_go = !worker_.harts().is_in_reset(metal::kBrisc) && scene_.mailboxes(worker_).is_go();
+    const bool is_go = !worker_.harts().is_in_reset(metal::kBrisc) && is_told_to_go();
     if (is_go && !is_go_) begin_launch();
     is_go_ = is_go;
     if (!is_go) is_running_ = is_router_ = false;
@@ -33,20 +48,25 @@ void TileChecker::before_harts() {
     const bool is_service =
         is_go && !is_running_ && std::ranges::any_of(launch_.processors, &metal::Launch::Processor::is_enabled);
     for (u32 hart = 0; hart < metal::kProcessors; ++hart) {
-        worker_.harts().core(hart).tracer = is_service ? nullptr : &tracers_[hart];
-        if (is_service) tracers_[hart].abandon();
+        Listeners& listeners = worker_.harts().core(hart).listeners;
+        if (is_service) {
+            listeners.remove(tracers_[hart]);
+            tracers_[hart].abandon();
+        } else {
+            listeners.add(tracers_[hart]);
+        }
     }
 }
 
 void TileChecker::after_harts() {
-    if (!is_go_ || scene_.mailboxes(worker_).is_go()) return;
+    if (!is_go_ || is_told_to_go()) return;
     if (is_running_) dst_.end_launch();
     is_go_ = is_running_ = is_router_ = false;
 }
 
 void TileChecker::abandon() {
     for (HartTracer& tracer : tracers_) tracer.abandon();
-    is_running_ = false;
+    is_running_ = is_go_overtaken_ = false;
     launch_ = {};
 }
 
@@ -68,12 +88,14 @@ void TileChecker::begin_era(u64 go_round, std::shared_ptr<const metal::Allocatio
 
 void TileChecker::begin_launch() {
     launch_ = scene_.mailboxes(worker_).launch();
-    is_in_program_ = is_running_ = scene_.runs_program(worker_);
+    const u64 go_round = next_go_round_ != 0 ? next_go_round_ : scene_.machine.rounds();  // else the host wrote it
+    next_go_round_ = 0;
+    is_in_program_ = is_running_ = scene_.has_program(worker_);
     is_router_ = false;
     for (u32 hart = 0; hart < metal::kProcessors && !is_running_; ++hart)
         if (const auto kernel = scene_.kernel(worker_, hart)) is_router_ = !kernel->is_dispatch();
     if (!is_running_) return;  // its era begins when another core reaches for its L1
-    begin_era(scene_.machine.rounds(), scene_.host.allocations_of(launch_.operation));
+    begin_era(go_round, scene_.host.allocations_of(launch_.operation));
     for (u32 hart = 0; hart < metal::kProcessors; ++hart)
         if (const auto kernel = scene_.kernel(worker_, hart))
             for (const auto [argument, bytes] : kernel->symbols(hart).scratchpads)

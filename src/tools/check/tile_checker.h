@@ -30,8 +30,13 @@ struct DramAccess {
 class TileChecker {
 public:
     TileChecker(const Scene& scene, Findings& findings, Options options, Worker& worker);
+    ~TileChecker();
+    TileChecker(const TileChecker&) = delete;
+    TileChecker& operator=(const TileChecker&) = delete;
 
     // tile_checker.cpp: launches, and the harts' own accesses.
+    /// Between rounds, for a write of the last one that may be the signal to go.
+    void on_go_sent(const noc::Packet& header);
     void before_harts();
     void after_harts();
     void abandon();
@@ -97,6 +102,7 @@ private:
     }
 
     void begin_era(u64 go_round, std::shared_ptr<const metal::Allocations> tensors);
+    [[nodiscard]] bool is_told_to_go();
     void begin_launch();
     const PlacePtr& place_of(Origin origin) { return tracers_[origin.hart].spot(origin.pc, origin.context).place; }
     [[nodiscard]] bool is_from_kernel(Origin origin) const;
@@ -138,7 +144,10 @@ private:
     NonFiniteOrigins origins_;
 
     bool is_go_ = false, is_running_ = false, is_router_ = false, is_in_program_ = false;
-    u64 go_round_ = 0;
+    // A launch is known by the round after its signal to go was sent, which all its cores agree on even where that
+    // signal takes time to travel. Another core's packet may then even overtake it.
+    u64 go_round_ = 0, next_go_round_ = 0;
+    bool is_go_overtaken_ = false;
     metal::Launch launch_{};
     std::optional<Banks> banks_;
 

@@ -117,6 +117,10 @@ void TileChecker::complain_of_idle_core(const noc::Packet& packet, const Message
 
 void TileChecker::on_arrival(const noc::Packet& packet, const Message& message) {
     const bool is_from_router = message.site.go_round == 0;
+    if (!is_go_ && !is_from_router && message.site.go_round == next_go_round_) {
+        is_go_overtaken_ = true;
+        before_harts();
+    }
     if (!is_running_ && !is_from_router && message.site.go_round > go_round_) {
         launch_ = {};
         is_in_program_ = false;
@@ -194,7 +198,7 @@ void TileChecker::check_acknowledgements(u32 hart, u32 noc) {
             formatted("The kernel counts on {} {} than it gets, so a write barrier would hang. This, its last "
                       "multicast, reached {}.",
                       counted(u32(std::abs(excess)), "acknowledgement"), excess > 0 ? "more" : "fewer",
-                      counted(worker_.hindsight().multicasts[noc].receivers, "core")),
+                      counted(worker_.recent_writes().multicasts[noc].receivers, "core")),
             "give the number of cores that the rectangle holds, without the sender unless it loops back."};
     });
 }

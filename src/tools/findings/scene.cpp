@@ -8,10 +8,13 @@ std::shared_ptr<const metal::Kernel> Scene::kernel(HartTile& worker, u32 hart) c
 }
 
 bool Scene::runs_program(HartTile& tile) const {
-    if (tile.node().kind != NodeKind::kWorker || tile.harts().is_in_reset(metal::kBrisc) || !mailboxes(tile).is_go())
-        return false;
+    return tile.node().kind == NodeKind::kWorker && !tile.harts().is_in_reset(metal::kBrisc) &&
+           mailboxes(tile).is_go() && has_program(tile);
+}
+
+bool Scene::has_program(HartTile& worker) const {
     for (u32 hart = 0; hart < metal::kProcessors; ++hart)
-        if (const auto code = kernel(tile, hart)) return !code->is_service();
+        if (const auto code = kernel(worker, hart)) return !code->is_service();
     return false;
 }
 

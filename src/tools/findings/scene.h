@@ -19,6 +19,9 @@ struct Scene {
     /// Whether the worker has been told to go, and runs kernels that are no part of dispatch or the fabric.
     [[nodiscard]] bool runs_program(HartTile& tile) const;
 
+    /// The same of the launch that a worker runs or will run next.
+    [[nodiscard]] bool has_program(HartTile& worker) const;
+
     /// A hart of any tile at this pc.
     [[nodiscard]] Place place(HartTile& tile, u32 hart, u32 pc) const;
 

@@ -57,19 +57,20 @@ std::string name_of(const Floorplan& floorplan, l2cpu::Spot spot) {
                      spot.address);
 }
 
-Finding finding_of(l2cpu::Tile& tile, l2cpu::BadRelease release) {
+void BadReleases::on_bad_release(l2cpu::Tile& tile, l2cpu::BadRelease release) {
     const std::string cluster = formatted("X280 cluster {} of chip {}", tile.number(), chip_of(tile.id()));
     if (release == l2cpu::BadRelease::kSecond)
-        return {.kind = "x280-reset",
-                .rule = "second",
-                .severity = Severity::kWarning,
-                .text = cluster + " is released from reset again, which does nothing: its harts go on as they were.",
-                .help = "release a cluster once for each reset of the chip, and take its harts back by RNMI."};
-    return {.kind = "x280-reset",
-            .rule = "clock",
-            .severity = Severity::kWarning,
-            .text = formatted("{} is released from reset at {} MHz.", cluster, tile.clusters().mhz()),
-            .help = "slow PLL4 to 200 MHz first, and raise it afterwards."};
+        return findings_.add(
+            {.kind = "x280-reset",
+             .rule = "second",
+             .severity = Severity::kWarning,
+             .text = cluster + " is released from reset again, which does nothing: its harts go on as they were.",
+             .help = "release a cluster once for each reset of the chip, and take its harts back by RNMI."});
+    findings_.add({.kind = "x280-reset",
+                   .rule = "clock",
+                   .severity = Severity::kWarning,
+                   .text = formatted("{} is released from reset at {} MHz.", cluster, tile.clusters().mhz()),
+                   .help = "slow PLL4 to 200 MHz first, and raise it afterwards."});
 }
 
 }  // namespace ttcpu

@@ -27,7 +27,17 @@ bool is_at_rest(l2cpu::Tile& tile, u32 hart);
 /// As in "DRAM bank 5 at 0x1000".
 std::string name_of(const Floorplan& floorplan, l2cpu::Spot spot);
 
-Finding finding_of(l2cpu::Tile& tile, l2cpu::BadRelease release);
+/// Reports each X280 cluster that is released from reset wrongly.
+class BadReleases final : public Listener {
+public:
+    explicit BadReleases(Findings& findings) : findings_(findings) {}
+
+    [[nodiscard]] ProbeSet probes() const override { return {Probe::kX280Reset}; }
+    void on_bad_release(l2cpu::Tile& tile, l2cpu::BadRelease release) override;
+
+private:
+    Findings& findings_;
+};
 
 inline l2cpu::Tile& l2cpu_tile(const Machine& machine, TileId id) {
     return machine.l2cpus(chip_of(id))->tile(l2cpu_number(id));

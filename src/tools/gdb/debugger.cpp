@@ -18,9 +18,9 @@ Debugger::Debugger(int socket) : server_(socket) {
     end_if_killed();
 }
 
-void Debugger::attach(const Scene& scene, Observer* next, std::function<void()> at_rest) {
+void Debugger::attach(const Scene& scene, std::function<void()> at_rest) {
     if (server_.has_gone()) return;
-    control_.emplace(scene, next, server_.images, server_).at_rest = [this, at_rest = std::move(at_rest)] {
+    control_.emplace(scene, server_.images, server_).at_rest = [this, at_rest = std::move(at_rest)] {
         end_if_killed();
         at_rest();
     };

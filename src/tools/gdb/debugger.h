@@ -11,7 +11,7 @@ public:
     /// Returns when GDB, at the other end of this socket, first lets the program run.
     explicit Debugger(int socket);
 
-    void attach(const Scene& scene, Observer* next, std::function<void()> at_rest) override;
+    void attach(const Scene& scene, std::function<void()> at_rest) override;
     void detach() override;
     void stop_at(const Finding& finding) override;
     void hear_user(bool is_quiet) override;

@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "probes/observer.h"
+#include "probes/events.h"
 
 namespace ttcpu::debug {
 

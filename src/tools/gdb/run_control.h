@@ -49,7 +49,7 @@ struct Points {
     std::vector<Watchpoint> watchpoints;
 };
 
-class RunControl final : Target::Listener {
+class RunControl final : Target::Controller {
 public:
     class User {
     public:
@@ -65,8 +65,7 @@ public:
         ~User() = default;
     };
 
-    RunControl(const Scene& scene, Observer* next, Images& images, User& user)
-        : target(scene, next, images, *this), user_(user) {}
+    RunControl(const Scene& scene, Images& images, User& user) : target(scene, images, *this), user_(user) {}
 
     /// With `origin`, it first goes back to just before that instruction last ran.
     void stop_for(Signal signal, Processor processor, std::optional<Origin> origin);

@@ -233,7 +233,7 @@ std::string Server::write_register(Fields& fields) {
     const u32 value = read_as<u32>(data.data());
     (index == kPcRegister ? hart.pc : hart.x[index]) =
         index == kPcRegister || index == 1 ? target_->placement(*selected_).real(value) : value;
-    target_->rouse(selected_->tile);
+    target_->wake(selected_->tile);
     return kDone;
 }
 

@@ -12,7 +12,7 @@ public:
     virtual ~Session() = default;
 
     /// `at_rest` is called wherever the card could be held.
-    virtual void attach(const Scene& scene, Observer* next, std::function<void()> at_rest) = 0;
+    virtual void attach(const Scene& scene, std::function<void()> at_rest) = 0;
     virtual void detach() = 0;
 
     /// Holds the card at the finding's site, until GDB lets it go.

@@ -42,14 +42,13 @@ bool may_stall(const riscv::Core& core, const riscv::Instruction& instruction) {
 
 }  // namespace
 
-Target::Target(const Scene& of_scene, Observer* next, Images& images, Listener& listener)
+Target::Target(const Scene& of_scene, Images& images, Controller& controller)
     : scene(of_scene),
       history(kMostHistoryBytes),
-      next_(next),
       images_(images),
-      listener_(listener),
+      controller_(controller),
       tiles_(scene.machine.layout().tile_ids()) {
-    scene.machine.observe(this);
+    scene.machine.attach(*this);
 }
 
 Target::~Target() { release(); }
@@ -58,14 +57,13 @@ void Target::release() {
     if (std::exchange(is_released_, true)) return;
     while (!history.is_present()) history.go_forward();
     history.clear();
-    scene.machine.observe(next_);
+    scene.machine.detach(*this);
     for (const auto& one : tiles_) {
         if (!one) continue;
         one->worker = nullptr;
         for (u32 n = 0; n < one->hardware->harts().size(); ++n)
-            if (auto*& tracer = one->hardware->harts().core(n).tracer; tracer == &one->followers[n])
-                tracer = one->followers[n].inner;
-        if (one->needs_rousing) one->hardware->harts().wake(low_mask(Harts::kMost));
+            one->hardware->harts().core(n).listeners.remove(one->followers[n]);
+        if (one->needs_waking) one->hardware->harts().wake(low_mask(Harts::kMost));
     }
 }
 
@@ -138,14 +136,14 @@ bool Target::write(Processor processor, u32 address, std::span<const u8> bytes) 
     } else {
         return false;
     }
-    rouse(processor.tile);
+    wake(processor.tile);
     return true;
 }
 
 // Its harts are woken only when their turns are over, as one may be just about to fall asleep.
-void Target::rouse(TileId id) {
+void Target::wake(TileId id) {
     const u8 nothing = 0;
-    tile(id).needs_rousing = true;
+    tile(id).needs_waking = true;
     scene.machine.poke(scene.machine.layout().core(id), 0, &nothing, 0, chip_of(id));
 }
 
@@ -156,30 +154,24 @@ bool Target::is_service(HartTile& worker) const {
 }
 
 void Target::before_harts(TileId id) {
-    if (next_ != nullptr) next_->before_harts(id);
     Tile& state = tile(id);
     if (state.hardware->node().kind != NodeKind::kWorker) return;
     state.worker = is_service(*state.hardware) ? nullptr : static_cast<Worker*>(state.hardware);
     for (Follower& follower : state.followers) {
-        riscv::Tracer*& tracer = state.hardware->harts().core(follower.processor.hart).tracer;
-        if (tracer != &follower) follower.inner = tracer;
-        tracer = state.worker != nullptr ? &follower : follower.inner;
+        Listeners& listeners = state.hardware->harts().core(follower.processor.hart).listeners;
+        state.worker != nullptr ? listeners.add_first(follower) : listeners.remove(follower);
     }
-    listener_.between_turns();
+    controller_.between_turns();
 }
 
 void Target::after_harts(TileId id) {
-    if (next_ != nullptr) next_->after_harts(id);
     Tile& state = tile(id);
     note_queues(state);
-    listener_.between_turns();
-    if (std::exchange(state.needs_rousing, false)) state.hardware->harts().wake(low_mask(Harts::kMost));
+    controller_.between_turns();
+    if (std::exchange(state.needs_waking, false)) state.hardware->harts().wake(low_mask(Harts::kMost));
 }
 
-void Target::after_round(std::span<const TileId> tiles) {
-    if (next_ != nullptr) next_->after_round(tiles);
-    listener_.between_turns();
-}
+void Target::after_round(std::span<const TileId> /*tiles*/) { controller_.between_turns(); }
 
 void Target::begin_launch() {
     history.clear();
@@ -222,50 +214,43 @@ void Target::enter_kernel(Follower& follower) {
     if (!history.is_at_start()) history.note_change(&follower.placement, &follower.placement, sizeof(Placement));
     const Coordinate logical = scene.mailboxes(worker).logical();
     follower.placement = {image, place.text_start, logical.x, logical.y};
-    if (images_.by_window().size() != known) listener_.on_new_image(follower.processor);
+    if (images_.by_window().size() != known) controller_.on_new_image(follower.processor);
 }
 
-Flow Target::Follower::step(riscv::Core& core, const riscv::Instruction& instruction) {
+void Target::Follower::before_instruction(riscv::Core& core, const riscv::Instruction& instruction) {
     const u32 pc = core.hart->pc;
     target->note_queues(*tile);
     if (const bool is_in_firmware = target->is_firmware(pc);
         std::exchange(was_in_firmware, is_in_firmware) && !is_in_firmware)
         target->enter_kernel(*this);
-    target->listener_.before_instruction(processor, may_stall(core, instruction), repeats_poll);
-    if (core.hart->pc != pc) return Flow::kJumped;  // the debugger has moved it
-    if (target->is_released_)
-        return inner != nullptr ? inner->step(core, instruction) : riscv::execute(core, instruction);
+    target->controller_.before_instruction(processor, may_stall(core, instruction), repeats_poll);
+    if (core.hart->pc != pc || target->is_released_) return;  // the debugger has moved it, or gone
 
-    const Flow flow = target->execute(*this, core, instruction);
-    if (flow != Flow::kStalled) repeats_poll = flow == Flow::kJumped && instruction.closes_poll;
-    const u32 next_pc = core.hart->pc;
-    target->listener_.after_instruction(processor, flow == Flow::kNext || flow == Flow::kJumped);
-    return core.hart->pc != next_pc ? Flow::kJumped : flow;
+    target->history.begin_instruction(core.origin(), core.hart->pc, core.hart->x[instruction.rd], repeats_poll);
+    target->is_in_instruction_ = true;
+    if (const auto touch = touch_by(core, instruction)) target->note_access(core, *touch);
 }
 
-Flow Target::execute(Follower& follower, riscv::Core& core, const riscv::Instruction& instruction) {
-    Flow flow = Flow::kStalled;
-    const auto finish = [&] {
-        is_in_instruction_ = false;
-        note_queues(*follower.tile);
-        flow == Flow::kNext || flow == Flow::kJumped ? history.retire_instruction() : history.cancel_instruction();
-    };
-    history.begin_instruction(core.origin(), core.hart->pc, core.hart->x[instruction.rd], follower.repeats_poll);
-    is_in_instruction_ = true;
-    if (const auto touch = touch_by(core, instruction)) note_access(core, *touch);
-    try {
-        flow = follower.inner != nullptr ? follower.inner->step(core, instruction) : riscv::execute(core, instruction);
-    } catch (const Fault&) {
-        finish();
-        throw;
-    }
-    finish();
-    return flow;
+void Target::Follower::after_instruction(riscv::Core& /*core*/, const riscv::Instruction& instruction, Flow flow) {
+    const bool has_retired = flow == Flow::kNext || flow == Flow::kJumped;
+    target->end_instruction(*tile, has_retired);
+    if (flow != Flow::kStalled) repeats_poll = flow == Flow::kJumped && instruction.closes_poll;
+    target->controller_.after_instruction(processor, has_retired);
+}
+
+void Target::Follower::on_instruction_fault(riscv::Core& /*core*/) {
+    if (target->is_in_instruction_) target->end_instruction(*tile, false);
+}
+
+void Target::end_instruction(Tile& state, bool has_retired) {
+    is_in_instruction_ = false;
+    note_queues(state);
+    has_retired ? history.retire_instruction() : history.cancel_instruction();
 }
 
 void Target::note_access(riscv::Core& core, const Touch& touch) {
     if (touch.address < core.l1_units[0]) return note_in_l1(touch);
-    const bool matters = listener_.on_touch(touch), is_load = touch.access == Access::kLoad;
+    const bool matters = controller_.on_touch(touch), is_load = touch.access == Access::kLoad;
     if (!is_load && is_local(core, touch.address))
         return history.note_write(touch, &core.hart->local[touch.address - kLocalBase]);
     if (matters) history.note_touch(touch);
@@ -298,7 +283,7 @@ std::vector<noc::Request> Target::in_flight(TileId tile) const {
 void Target::note_in_l1(const Touch& touch) {
     Worker* const worker = tile(touch.tile).worker;
     if (worker == nullptr || u64{touch.address} + touch.bytes > worker->harts().l1().size()) return;
-    if (!listener_.on_touch(touch) && touch.access == Access::kLoad) return;
+    if (!controller_.on_touch(touch) && touch.access == Access::kLoad) return;
     if (!is_in_instruction_) history.begin_other_moment();
     touch.access == Access::kLoad ? history.note_touch(touch)
                                   : history.note_write(touch, worker->harts().l1().data() + touch.address);
@@ -315,7 +300,6 @@ std::optional<History::Position> Target::settled(Processor processor, History::P
 }
 
 void Target::on_tensix_instruction(Origin origin, u32 thread, u32 word) {
-    if (next_ != nullptr) next_->on_tensix_instruction(origin, thread, word);
     Tile& state = tile(origin.tile);
     if (state.worker == nullptr) return;
     tensix::Coprocessor& now = state.worker->tensix();
@@ -336,19 +320,17 @@ void Target::on_tensix_instruction(Origin origin, u32 thread, u32 word) {
 }
 
 void Target::on_tensix_access(Origin origin, Access access, u32 address, u32 bytes) {
-    if (next_ != nullptr) next_->on_tensix_access(origin, access, address, bytes);
     note_in_l1({origin, address, bytes, origin.tile, Agent::kCoprocessor, access});
 }
 
-void Target::on_counter_write(Origin origin, u32 address, u32 value) {
-    if (next_ != nullptr) next_->on_counter_write(origin, address, value);
+void Target::on_counter_write(Origin origin, u32 address, u32 /*value*/) {
     Worker* const worker = tile(origin.tile).worker;
     if (worker == nullptr) return;
     const std::span<u8> stream = worker->streams().state_at(address);
     history.note_change(stream.data(), stream.data(), u32(stream.size()));
 }
 
-u16 Target::on_noc_request(const noc::Request& request) {
+void Target::on_noc_request(const noc::Request& request) {
     const noc::Packet& header = request.header;
     if (Tile& state = tile(header.origin.tile); state.worker != nullptr) {
         if (state.flights.size() == kMostFlights) state.flights.pop_front();
@@ -359,11 +341,9 @@ u16 Target::on_noc_request(const noc::Request& request) {
             note_in_l1({header.origin, request.local_address, header.bytes, header.origin.tile, Agent::kNocWrite,
                         Access::kLoad});
     }
-    return next_ != nullptr ? next_->on_noc_request(request) : 0;
 }
 
 void Target::on_noc_arrival(TileId id, const noc::Packet& packet) {
-    if (next_ != nullptr) next_->on_noc_arrival(id, packet);
     const bool is_request_to_read = packet.kind == noc::PacketKind::kRead;
     const auto [address, bytes] = packet.span();
     note_in_l1(
@@ -373,20 +353,7 @@ void Target::on_noc_arrival(TileId id, const noc::Packet& packet) {
 }
 
 void Target::on_noc_fill(TileId id, const noc::Packet& request) {
-    if (next_ != nullptr) next_->on_noc_fill(id, request);
     note_in_l1({request.origin, request.reply_address, request.bytes, id, Agent::kNocRead, Access::kStore});
-}
-
-void Target::on_hart_access(Origin origin, Access access, u32 address, u32 bytes) {
-    if (next_ != nullptr) next_->on_hart_access(origin, access, address, bytes);
-}
-
-void Target::on_wait(Origin origin, WaitReason reason, u64 cycle) {
-    if (next_ != nullptr) next_->on_wait(origin, reason, cycle);
-}
-
-void Target::on_transfer(Origin origin, const Transfer& transfer) {
-    if (next_ != nullptr) next_->on_transfer(origin, transfer);
 }
 
 }  // namespace ttcpu::debug

@@ -1,8 +1,8 @@
 // The card under a debugger. It follows each instruction and write of the workers that run the user's kernels, keeps
-// their history, and calls its listener wherever the card could be held. That needs the card to run on one thread.
+// their history, and calls its controller wherever the card could be held. That needs the card to run on one thread.
 #pragma once
 
-#include "riscv/tracer.h"
+#include "riscv/execute.h"
 #include "tools/gdb/history.h"
 #include "tools/gdb/images.h"
 #include "tools/gdb/queue_log.h"
@@ -10,10 +10,10 @@
 
 namespace ttcpu::debug {
 
-class Target final : public Observer {
+class Target final : public Listener {
 public:
     /// The card stands still for as long as one of these calls takes.
-    class Listener {
+    class Controller {
     public:
         virtual void on_new_image(Processor processor) = 0;
         virtual void before_instruction(Processor processor, bool may_stall, bool repeats_poll) = 0;
@@ -24,7 +24,7 @@ public:
         virtual bool on_touch(const Touch& touch) = 0;
 
     protected:
-        ~Listener() = default;
+        ~Controller() = default;
     };
 
     /// A NoC request, and when its processor first looked at a counter that shows it done.
@@ -34,8 +34,8 @@ public:
         std::optional<History::Position> end;
     };
 
-    /// It takes the place of the machine's observer, `next`, and passes everything on to that.
-    Target(const Scene& scene, Observer* next, Images& images, Listener& listener);
+    /// It attaches itself to the machine, until it is released.
+    Target(const Scene& scene, Images& images, Controller& controller);
     ~Target() override;
 
     /// Returns to the present, and lets the card run as it would without a debugger.
@@ -57,7 +57,7 @@ public:
     /// Only L1 and the processor's own RAM.
     bool write(Processor processor, u32 address, std::span<const u8> bytes);
     /// After a change by the debugger, which may end a wait.
-    void rouse(TileId id);
+    void wake(TileId id);
 
     /// The requests of this core that were made, and not yet waited for.
     [[nodiscard]] std::vector<noc::Request> in_flight(TileId tile) const;
@@ -68,30 +68,31 @@ public:
     const Scene& scene;
     History history;
 
-    [[nodiscard]] bool watches_harts() const override { return next_ != nullptr && next_->watches_harts(); }
+    [[nodiscard]] ProbeSet probes() const override {
+        return {Probe::kTurns, Probe::kCounters, Probe::kTensix, Probe::kNoc};
+    }
     void before_harts(TileId id) override;
     void after_harts(TileId id) override;
     void after_round(std::span<const TileId> tiles) override;
-    void on_hart_access(Origin origin, Access access, u32 address, u32 bytes) override;
     void on_counter_write(Origin origin, u32 address, u32 value) override;
-    void on_wait(Origin origin, WaitReason reason, u64 cycle) override;
-    void on_transfer(Origin origin, const Transfer& transfer) override;
     void on_tensix_access(Origin origin, Access access, u32 address, u32 bytes) override;
     void on_tensix_instruction(Origin origin, u32 thread, u32 word) override;
-    u16 on_noc_request(const noc::Request& request) override;
+    void on_noc_request(const noc::Request& request) override;
     void on_noc_arrival(TileId id, const noc::Packet& packet) override;
     void on_noc_fill(TileId id, const noc::Packet& request) override;
 
 private:
     struct Tile;
 
-    struct Follower final : riscv::Tracer {
-        riscv::Flow step(riscv::Core& core, const riscv::Instruction& instruction) override;
+    struct Follower final : Listener {
+        [[nodiscard]] ProbeSet probes() const override { return {Probe::kInstructions}; }
+        void before_instruction(riscv::Core& core, const riscv::Instruction& instruction) override;
+        void after_instruction(riscv::Core& core, const riscv::Instruction& instruction, riscv::Flow flow) override;
+        void on_instruction_fault(riscv::Core& core) override;
 
         Target* target = nullptr;
         Tile* tile = nullptr;
         Processor processor{};
-        riscv::Tracer* inner = nullptr;
         Placement placement;
         u64 launch = 0;  // the last that it took part in
         bool was_in_firmware = true, repeats_poll = false;
@@ -104,7 +105,7 @@ private:
         std::unique_ptr<tensix::State> tensix_before;
         std::deque<Flight> flights;
         std::array<QueueLog, tensix::kThreads> queues;
-        bool needs_rousing;
+        bool needs_waking;
     };
 
     Tile& tile(TileId id);
@@ -113,15 +114,14 @@ private:
     const Image* image_of(Worker& worker, u32 hart);
     void enter_kernel(Follower& follower);
     void begin_launch();
-    riscv::Flow execute(Follower& follower, riscv::Core& core, const riscv::Instruction& instruction);
+    void end_instruction(Tile& state, bool has_retired);
     void note_access(riscv::Core& core, const Touch& touch);
     void note_barrier(Origin origin, noc::Niu::CounterPlace counter);
     void note_in_l1(const Touch& touch);
     void note_queues(Tile& state) const;
 
-    Observer* next_;
     Images& images_;
-    Listener& listener_;
+    Controller& controller_;
     std::vector<std::unique_ptr<Tile>> tiles_;
     u64 launch_ = 0;
     bool is_in_instruction_ = false, is_released_ = false;

@@ -20,15 +20,15 @@ GdbSignal signal_of(x280::Cause cause) {
 
 X280Debugger::X280Debugger(int socket) : server_(socket) { server_.hold(std::nullopt, kSigTrap); }
 
-void X280Debugger::attach(const Scene& scene, Observer* /*next*/, std::function<void()> at_rest) {
+void X280Debugger::attach(const Scene& scene, std::function<void()> at_rest) {
     machine_ = &scene.machine;
     at_rest_ = std::move(at_rest);
     server_.aim_at(machine_);
-    machine_->l2cpu_tools().stepper = this;
+    machine_->attach(*this);
 }
 
 void X280Debugger::detach() {
-    if (machine_ != nullptr) machine_->l2cpu_tools().stepper = nullptr;
+    if (machine_ != nullptr) machine_->detach(*this);
     server_.aim_at(machine_ = nullptr);
 }
 
@@ -57,10 +57,10 @@ void X280Debugger::hear_user(bool /*is_quiet*/) {
         server_.hold(threads.empty() ? std::nullopt : std::optional(threads[0]), kSigInt);
     }
     if (!server_.connection.is_open()) return detach();
-    if (server_.stepper) server_.stepper->tile->stir();  // one that polls would get no turn
+    if (server_.stepper) server_.stepper->tile->recheck_polls();  // one that polls would get no turn
 }
 
-void X280Debugger::before_step(l2cpu::Tile& tile) {
+void X280Debugger::before_x280_step(l2cpu::Tile& tile) {
     const X280Thread thread{&tile, tile.actor()->id};
     const x280::Hart& hart = thread.state();
     if (may_stop(thread)) {
@@ -75,7 +75,7 @@ void X280Debugger::before_step(l2cpu::Tile& tile) {
     traps_before_ = hart.traps;
 }
 
-void X280Debugger::after_step(l2cpu::Tile& tile) {
+void X280Debugger::after_x280_step(l2cpu::Tile& tile) {
     const X280Thread thread{&tile, tile.actor()->id};
     if (!may_stop(thread)) return;
     if (thread.state().traps != traps_before_ && x280::Cause(thread.state().mcause) != x280::Cause::kEnvironmentCall) {

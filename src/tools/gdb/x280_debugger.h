@@ -6,20 +6,21 @@
 
 namespace ttcpu::debug {
 
-class X280Debugger final : public Session, private l2cpu::Stepper {
+class X280Debugger final : public Session, private Listener {
 public:
     /// Returns when GDB, at the other end of this socket, first lets the program run.
     explicit X280Debugger(int socket);
 
-    void attach(const Scene& scene, Observer* next, std::function<void()> at_rest) override;
+    void attach(const Scene& scene, std::function<void()> at_rest) override;
     void detach() override;
     void stop_at(const Finding& finding) override;
     void hear_user(bool is_quiet) override;
     void on_exit(int status) override;
 
 private:
-    void before_step(l2cpu::Tile& tile) override;
-    void after_step(l2cpu::Tile& tile) override;
+    [[nodiscard]] ProbeSet probes() const override { return {Probe::kX280Steps}; }
+    void before_x280_step(l2cpu::Tile& tile) override;
+    void after_x280_step(l2cpu::Tile& tile) override;
     [[nodiscard]] bool may_stop(X280Thread thread) const;
     void hold_before_last_step(X280Thread thread, u8 signal);
     std::optional<u64> changed_watchpoint(X280Thread thread);

@@ -119,7 +119,7 @@ std::string X280Server::access_registers(Fields& fields, bool writes) {
     if (!selected_ || index == 0 || index >= kFirstCsr || data.size() != registers[index].size()) return kRefused;
     if (index == kPc) data[0] &= 0xFE;
     std::ranges::copy(data, registers[index].begin());
-    selected_->tile->stir();
+    selected_->tile->recheck_polls();
     return kDone;
 }
 

@@ -20,10 +20,10 @@ public:
 
     Wait run() {
         Harts& harts = worker_.harts();
-        if (harts.is_runnable(hart_) && worker_.mood() == Drowsiness::Mood::kPollingAfar)
+        if (harts.is_runnable(hart_) && worker_.backoff().level() == Backoff::Level::kPollingAfar)
             return {Cause::kMemory,
                     "reads a word of another core over the NoC again and again, and it stays the same."};
-        if (harts.is_runnable(hart_) || harts.is_napping(hart_)) return {.text = "is running."};
+        if (harts.is_runnable(hart_) || harts.waits_for_time(hart_)) return {.text = "is running."};
         if (metal::is_compute(hart_) && !worker_.tensix().is_idle(hart_ - metal::kUnpacker)) return in_coprocessor();
         if (flag(harts.paused(), hart_)) return {Cause::kOther, "has stopped at an ebreak."};
         if (flag(harts.stalled(), hart_))
@@ -92,7 +92,7 @@ private:
             wait.text += formatted(" No processor has {} any.{}", verb, neighbours());
             return wait;
         }
-        const u32 writer = worker_.hindsight().counter_writer(address);
+        const u32 writer = worker_.recent_writes().counter_writer(address);
         const u32 by_coprocessor = counter.counts_pushes ? metal::kPacker : metal::kUnpacker;
         wait.giver = {worker_.id(), writer < metal::kProcessors ? writer : by_coprocessor};
         wait.text += formatted(" They are {} by {}.", verb, state_of(*wait.giver));
@@ -104,7 +104,7 @@ private:
         Wait wait{Cause::kOther,
                   formatted("waits at a barrier of NoC {}, whose counter {} is {}{}.", counter.noc, counter.index,
                             value_at(address), wanted ? formatted(", not {}", *wanted) : "")};
-        const Hindsight::Multicast& multicast = worker_.hindsight().multicasts[counter.noc];
+        const RecentWrites::Multicast& multicast = worker_.recent_writes().multicasts[counter.noc];
         if (!counter.counts_responses() || multicast.origin.hart != hart_ ||
             !launch_.processors[hart_].holds(multicast.origin.pc))
             return wait;
@@ -125,7 +125,7 @@ private:
         return (address - launch_.semaphores) / metal::kSemaphoreBytes;
     }
 
-    /// Hindsight also holds signals of earlier launches, and of dispatch.
+    /// RecentWrites also holds signals of earlier launches, and of dispatch.
     [[nodiscard]] bool is_of_this_operation(TileId sender) const {
         HartTile& tile = scene_.machine.tile(sender);
         return tile.node().kind != NodeKind::kWorker || scene_.mailboxes(tile).remembers(launch_.operation);
@@ -139,7 +139,7 @@ private:
                             semaphore ? formatted("semaphore {}", *semaphore) : formatted("the word at {:#x}", address),
                             wanted ? formatted("be {}", *wanted) : "change", value_at(address))};
         std::string instead;
-        for (const Hindsight::Signal& signal : worker_.hindsight().signals_newest_first()) {
+        for (const RecentWrites::Signal& signal : worker_.recent_writes().signals_newest_first()) {
             const Processor sender{signal.origin.tile, signal.origin.hart};
             if (signal.address == address && is_of_this_operation(sender.tile)) {
                 wait.giver = sender;

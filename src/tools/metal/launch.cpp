@@ -10,7 +10,9 @@ constexpr u32 kInstructionRam = 0xFFC0'0000;
 
 }  // namespace
 
-u32 Mailboxes::go_address() const { return map_.go_messages + 4 * (read<u32>(map_.go_index) % 16) + map_.go_signal; }
+u32 Mailboxes::go_address() const {
+    return map_.go_messages + 4 * read<u32>(map_.go_index) % kGoMessagesBytes + map_.go_signal;
+}
 
 u32 Mailboxes::launch_address() const {
     return map_.launches + read<u32>(map_.launch_index) % map_.launch_count * map_.launch_bytes;

@@ -12,6 +12,7 @@ namespace ttcpu::metal {
 
 constexpr u32 kBrisc = 0, kUnpacker = 1, kMath = 2, kPacker = 3, kNcrisc = 4, kProcessors = 5;
 constexpr u32 kMostCircularBuffers = 64, kMostSemaphores = 16, kSemaphoreBytes = 16;
+constexpr u32 kGoMessagesBytes = 64;
 
 /// The Tensix semaphore that counts the parts of Dst that math has given to the packer.
 constexpr u32 kDstSemaphore = 1;

@@ -34,8 +34,8 @@ u64 Shuffle::start(HartTile& tile, u64 quantum) {
     return retired;
 }
 
-std::optional<u64> Shuffle::run_harts(HartTile& tile, u64 quantum) {
-    if (!tiles_[tile.id()] && !scene_.runs_program(tile)) return std::nullopt;
+u64 Shuffle::run_harts(HartTile& tile, u64 quantum) {
+    if (!tiles_[tile.id()] && !scene_.runs_program(tile)) return Policy::run_harts(tile, quantum);
     u64 retired = tiles_[tile.id()] ? 0 : start(tile, quantum);
     Harts& harts = tile.harts();
     Launch& launch = *tiles_[tile.id()];
@@ -54,23 +54,22 @@ std::optional<u64> Shuffle::run_harts(HartTile& tile, u64 quantum) {
     return retired;
 }
 
-bool Shuffle::holds_back(HartTile& tile, const noc::Request& request) {
+void Shuffle::on_issue(HartTile& tile, const noc::Request& request) {
     const noc::Packet& header = request.header;
     Launch* const launch = tiles_[tile.id()].get();
-    if (launch == nullptr) return false;
+    if (launch == nullptr) return Policy::on_issue(tile, request);
     if (header.origin.pc < scene_.map.firmware_end) {  // it says that the launch is done
         for (u32 noc = 0; noc < 2; ++noc) send(tile, *launch, noc, kForEver);
-        return false;
+        return Policy::on_issue(tile, request);
     }
     Queues& queues = launch->nocs[header.noc];
     auto& queue = header.kind == noc::PacketKind::kRead ? queues.reads : queues.writes;
     if (queue.size() >= kMostWaiting) send(tile, *launch, header.noc, kForEver);
     tile.niu(header.noc).count_waiting(scene_.machine.spec().noc, header, 1);
     queue.push_back({request, launch->rounds + 1 + launch->random() % kLongestDelay});
-    return true;
 }
 
-bool Shuffle::has_requests(TileId tile) const {
+bool Shuffle::holds_requests(TileId tile) const {
     return tiles_[tile] && std::ranges::any_of(tiles_[tile]->nocs, [](const Queues& queues) {
                return !queues.reads.empty() || !queues.writes.empty() || !queues.travelling.empty();
            });

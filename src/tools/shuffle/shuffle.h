@@ -9,15 +9,15 @@
 
 namespace ttcpu {
 
-class Shuffle final : public Pacer {
+class Shuffle final : public Policy {
 public:
     Shuffle(const Scene& scene, u64 seed) : scene_(scene), seed_(seed), tiles_(scene.machine.layout().tile_ids()) {}
 
-    std::optional<u64> run_harts(HartTile& tile, u64 quantum) override;
-    bool holds_back(HartTile& tile, const noc::Request& request) override;
-    [[nodiscard]] bool has_requests(TileId tile) const override;
-
-    void abandon(TileId tile) { tiles_[tile].reset(); }
+    u64 run_harts(HartTile& tile, u64 quantum) override;
+    [[nodiscard]] std::optional<u64> x280_seed() const override { return seed_; }
+    void on_issue(HartTile& tile, const noc::Request& request) override;
+    [[nodiscard]] bool holds_requests(TileId tile) const override;
+    void abandon(TileId tile) override { tiles_[tile].reset(); }
 
 private:
     struct Waiting {

@@ -7,8 +7,8 @@ namespace {
 // only how far out of order tiles may contend for a link, or see a flag that they do not wait for.
 constexpr u64 kWindow = 256;
 
-// A host that has its answer stops calling, and what is stirred then would differ from run to run.
-constexpr u32 kQuietCallsBeforeStirring = 16;
+// A host that has its answer stops calling, and what is woken then would differ from run to run.
+constexpr u32 kQuietCallsBeforeWaking = 16;
 
 constexpr u64 window_end(u64 time) { return (time / kWindow + 1) * kWindow; }
 
@@ -44,16 +44,11 @@ void Model::abandon(TileId tile) {
     clock_of(tile);
 }
 
-std::optional<u64> Model::run_harts(HartTile& tile, u64 /*quantum*/) {
+u64 Model::run_harts(HartTile& tile, u64 /*quantum*/) {
     TileClock& clock = *clocks_[tile.id()];
     if (!is_landing_) return clock.run_until(horizon_);
     clock.land_packets(horizon_);
     return 0;
-}
-
-bool Model::holds_back(HartTile& tile, const noc::Request& request) {
-    clocks_[tile.id()]->send(request);
-    return true;
 }
 
 void Model::collect() {
@@ -94,9 +89,10 @@ void Model::limit_step(std::optional<u64> cycles) {
     if (cycles == 0) last_outside_work_ = horizon_;
 }
 
-void Model::stir_next() {
+void Model::wake_next_tile() {
     for (size_t tried = 0; tried < known_.size() && chosen_.empty(); ++tried)
-        if (const TileId tile = known_[next_stirred_++ % known_.size()]; clocks_[tile]->stir()) chosen_.push_back(tile);
+        if (const TileId tile = known_[next_woken_++ % known_.size()]; clocks_[tile]->wake_on_quiet_card())
+            chosen_.push_back(tile);
 }
 
 /// The host's threads race while they read results, so the log's time leaves out the reading as well as the waiting.
@@ -111,7 +107,7 @@ void Model::skip_wait_for_host() {
     }
 }
 
-bool Model::choose_tiles(TileSet& tiles, Aim aim) {
+bool Model::add_due_tiles(TileSet& tiles, Aim aim) {
     collect();
     is_landing_ = aim == Aim::kLandPackets;
     tiles.take_each([&](TileId tile) {
@@ -120,9 +116,9 @@ bool Model::choose_tiles(TileSet& tiles, Aim aim) {
     });
     if (aim == Aim::kHearHost && !chosen_.empty()) skip_wait_for_host();
     if (chosen_.empty()) choose_due(!is_landing_);
-    if (chosen_.empty() && aim == Aim::kHearHost && quiet_calls_ > kQuietCallsBeforeStirring) stir_next();
+    if (chosen_.empty() && aim == Aim::kHearHost && quiet_calls_ > kQuietCallsBeforeWaking) wake_next_tile();
     for (const TileId tile : chosen_) tiles.add(tile);
-    quiet_calls_ += u32(chosen_.empty() && longest_step_ != 0 && quiet_calls_ <= kQuietCallsBeforeStirring);
+    quiet_calls_ += u32(chosen_.empty() && longest_step_ != 0 && quiet_calls_ <= kQuietCallsBeforeWaking);
     return !chosen_.empty();
 }
 

@@ -7,25 +7,29 @@
 
 namespace ttcpu::timing {
 
-class Model final : public Timekeeper {
+class Model final : public Policy {
 public:
     Model(const Scene& scene, LaunchLog& log);
 
-    bool choose_tiles(TileSet& tiles, Aim aim) override;
-    std::optional<u64> run_harts(HartTile& tile, u64 quantum) override;
-    bool holds_back(HartTile& tile, const noc::Request& request) override;
-    [[nodiscard]] bool has_requests(TileId tile) const override { return clocks_[tile]->expects_anything(); }
-    [[nodiscard]] u64 now() const override { return horizon_; }
+    u64 run_harts(HartTile& tile, u64 quantum) override;
+    bool holds_instruction(TileId tile, u32 thread, u32 word) override {
+        return clocks_[tile]->holds_instruction(thread, word);
+    }
+    void on_issue(HartTile& tile, const noc::Request& request) override { clocks_[tile.id()]->send(request); }
+    void on_link_write(HartTile& tile, const noc::Packet& packet) override {
+        clocks_[tile.id()]->send_over_link(packet);
+    }
+    [[nodiscard]] bool holds_requests(TileId tile) const override { return clocks_[tile]->expects_anything(); }
+    void abandon(TileId tile) override;
+    [[nodiscard]] std::optional<u64> now() const override { return horizon_; }
+    bool add_due_tiles(TileSet& tiles, Aim aim) override;
     void limit_step(std::optional<u64> cycles) override;
-
-    /// For a tile whose kernels have been given up, once all packets have landed.
-    void abandon(TileId tile);
 
 private:
     TileClock& clock_of(TileId tile);
     void collect();
     void choose_due(bool of_harts_too);
-    void stir_next();
+    void wake_next_tile();
     void skip_wait_for_host();
 
     const Scene& scene_;
@@ -38,7 +42,7 @@ private:
     std::optional<u64> longest_step_;
     u64 last_outside_work_ = 0;
     u64 skipped_ = 0;  // cycles in which the card only waited for the host
-    u32 quiet_calls_ = 1, next_stirred_ = 0;
+    u32 quiet_calls_ = 1, next_woken_ = 0;
     bool is_landing_ = false;
 };
 

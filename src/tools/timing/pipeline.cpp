@@ -14,6 +14,7 @@ using riscv::Op;
     u32 pc = hart.pc;
     const std::span<u64> running = bounds.running;
     const u32 text_start = bounds.text_start;
+    const bool is_single = bounds.is_single;
 
     for (;; ++retired) {
         const riscv::Instruction& instruction = *next;
@@ -89,6 +90,10 @@ using riscv::Op;
         if (!is_done) break;
         ++next;
         pc += 4;
+        if (is_single) {
+            ++retired;
+            break;
+        }
     }
     time = now - shared_;
     hart.pc = pc;

@@ -21,6 +21,7 @@ public:
         u64 until, retired;      // it stops before the first backward jump after either
         std::span<u64> running;  // the cycles at each word of the kernel
         u32 text_start;
+        bool is_single;  // it stops after one instruction
     };
 
     /// Runs up to an instruction that needs more than the hart's registers and its view of memory, and returns that.

@@ -15,17 +15,13 @@ TileClock::TileClock(const Scene& scene, HartTile& tile)
     const Costs& costs = costs_of(scene.machine.spec());
     for (u32 n = 0; n < harts_.size(); ++n) {
         clocks_.emplace_back(costs.hart, n);
-        harts_.core(n).tracer = this;
         harts_.core(n).shortcut_context = nullptr;
     }
     if (worker_ != nullptr) tensix_.emplace(worker_->tensix(), costs.tensix);
-    tile.observe(this);
+    tile.attach(*this);
 }
 
-TileClock::~TileClock() {
-    tile_.observe(nullptr);
-    for (u32 n = 0; n < harts_.size(); ++n) harts_.core(n).tracer = nullptr;
-}
+TileClock::~TileClock() { tile_.detach(*this); }
 
 u64 TileClock::next_time(bool of_harts_too) const {
     u64 time = agenda_.next_time();
@@ -60,8 +56,8 @@ u64 TileClock::run_until(u64 horizon) {
         agenda_.next_time() <= earliest ? happen() : take_turn(first);
     }
     const u64 retired = retired_;
-    tile_.drowsiness().after_turn({.instructions = retired, .used_tensix = std::exchange(has_acted_, false)});
-    if (retired != 0 && tile_.drowsiness().is_long_silent() && !run_) {
+    tile_.backoff().after_turn({.instructions = retired, .used_tensix = std::exchange(has_acted_, false)});
+    if (retired != 0 && tile_.backoff().is_long_silent() && !run_) {
         is_asleep_ = true;
         known_runnable_ = 0;
     }
@@ -75,12 +71,12 @@ void TileClock::land_packets(u64 horizon) {
     is_landing_ = false;
 }
 
-bool TileClock::stir() {
-    if (harts_.is_napping()) {
+bool TileClock::wake_on_quiet_card() {
+    if (harts_.waits_for_time()) {
         long_nap_ = std::clamp(2 * long_nap_, kLongestTimedWaitOutsideLaunches, kLongestTimedWait);
         wall_clock_lead_ += long_nap_;
         for (u32 n = 0; n < harts_.size(); ++n)
-            if (harts_.is_napping(n)) harts_.wake(1U << n);
+            if (harts_.waits_for_time(n)) harts_.wake(1U << n);
     } else if (!is_asleep_) {
         return false;
     }
@@ -100,8 +96,8 @@ void TileClock::happen() {
                 Departure& answer = depart(*tile_.outbox.back());
                 answer.parcel = take_posted();
             }
-            if (parcel[0].is_response() && !parcel[0].ticket && unanswered_ != 0) --unanswered_;
-            tile_.after_delivery();
+            if (parcel[0].is_response() && parcel[0].origin.tile == tile_.id() && unanswered_ != 0) --unanswered_;
+            tile_.finish_delivery();
             look_for_launch();
             break;
         }
@@ -186,7 +182,8 @@ void TileClock::name_wait(u32 n, std::span<const u32> watched) {
     }
 }
 
-/// Naps grow with the wait, so that it overshoots by a small share. A very long one goes on only by `stir`.
+/// Naps grow with the wait, so that it overshoots by a small share. A very long one goes on only by
+/// `wake_on_quiet_card`.
 void TileClock::nap(u32 n) {
     Hart& hart = clocks_[n];
     const u64 time = hart.pipeline.time;
@@ -226,14 +223,11 @@ Parcel TileClock::take_posted() {
     return parcel;
 }
 
-/// The ticket marks a request whose answer goes to another tile.
-u16 TileClock::on_noc_request(const noc::Request& request) {
-    const noc::Packet& header = request.header;
-    if (!header.crosses_link()) return u16(header.is_broadcast || header.reply_to != tile_.node());
-    Departure& departure = depart(header);
+void TileClock::send_over_link(const noc::Packet& packet) {
+    Departure& departure = depart(packet);
     departure.crosses_link = true;
+    tile_.outbox.push_back(&packet);
     departure.parcel = take_posted();
-    return 0;
 }
 
 // Data moves to and from DRAM and the host as it does without a clock, and only the counters are held back.
@@ -246,7 +240,8 @@ void TileClock::send(const noc::Request& request) {
     tile_.carry_out(request);
     const bool travels = tile_.outbox.size() != posted && (header.is_broadcast || header.to.has_harts());
     const bool is_read = header.kind == noc::PacketKind::kRead, is_atomic = header.kind == noc::PacketKind::kAtomic;
-    const bool is_answered_here = (is_read || is_atomic) && header.wants_response && header.ticket == 0;
+    const bool is_answered_here =
+        (is_read || is_atomic) && header.wants_response && !header.is_broadcast && header.reply_to == tile_.node();
     if (!travels && (is_atomic || (is_read && !is_answered_here))) return;
 
     Departure& departure = depart(header);

@@ -1,7 +1,6 @@
 // Runs one tile in the order of virtual time: each hart has a clock, and whoever is earliest goes next.
 #pragma once
 
-#include "riscv/tracer.h"
 #include "tools/findings/scene.h"
 #include "tools/timing/agenda.h"
 #include "tools/timing/core_run.h"
@@ -10,7 +9,7 @@
 
 namespace ttcpu::timing {
 
-class TileClock final : Observer, riscv::Tracer {
+class TileClock final : Listener {
 public:
     TileClock(const Scene& scene, HartTile& tile);
     ~TileClock() override;
@@ -33,13 +32,15 @@ public:
 
     void expect(u64 time, Happening happening) { agenda_.add(time, std::move(happening)); }
     void send(const noc::Request& request);
+    void send_over_link(const noc::Packet& packet);
+    bool holds_instruction(u32 thread, u32 word);
 
     [[nodiscard]] u64 next_time(bool of_harts_too) const;
     [[nodiscard]] bool expects_anything() const { return !agenda_.empty() || unanswered_ != 0; }
 
     /// For a card with nothing else to do: the wall clock jumps for long naps, and a silent router gets a turn.
     /// False if there is neither.
-    bool stir();
+    bool wake_on_quiet_card();
 
     /// For the model to take between rounds. A run is listed when it starts, and again, with its end, when it ends.
     std::vector<Departure> departures;
@@ -74,10 +75,9 @@ private:
     void nap(u32 n);
     Departure& depart(const noc::Packet& header);
     Parcel take_posted();
-    [[nodiscard]] bool watches_harts() const override { return false; }
-    u16 on_noc_request(const noc::Request& request) override;
+    /// It has no use for kNoc's events, but with them a tile writes to itself by a packet, as to any other.
+    [[nodiscard]] ProbeSet probes() const override { return {Probe::kCounters, Probe::kTensix, Probe::kNoc}; }
     void on_counter_write(Origin /*origin*/, u32 /*address*/, u32 /*value*/) override { has_acted_ = true; }
-    bool holds_instruction(u32 thread, u32 word) override;
     void on_transfer(Origin /*origin*/, const Transfer& transfer) override { tensix_->on_transfer(transfer.format); }
     void on_tensix_access(Origin /*origin*/, Access /*access*/, u32 /*address*/, u32 bytes) override {
         tensix_->on_access(bytes);
@@ -89,7 +89,13 @@ private:
     // tile_clock_harts.cpp: a hart's instructions.
     riscv::Verdict run(riscv::Core& core, riscv::WatchList& watched);
     riscv::Verdict probe(riscv::Core& core, u32 limit, riscv::WatchList& watched);
-    riscv::Flow step(riscv::Core& core, const riscv::Instruction& instruction) override;
+    riscv::Verdict run_listened(riscv::Core& core, riscv::WatchList& watched);
+    const riscv::Instruction& run_locally(riscv::Core& core, Hart& hart, bool is_single);
+    [[nodiscard]] bool lets_others_go_first(const riscv::Core& core, const riscv::Instruction& instruction) const;
+    riscv::Flow time_instruction(riscv::Core& core, Hart& hart, const riscv::Instruction& instruction);
+    std::optional<riscv::Verdict> after_backward_jump(riscv::Core& core, const riscv::Instruction& jump,
+                                                      riscv::WatchList& watched);
+    riscv::Flow time_push(riscv::Core& core, Hart& hart, const riscv::Instruction& instruction);
     riscv::Flow carry_out(riscv::Core& core, Hart& hart, const riscv::Instruction& instruction);
     riscv::Flow reach_out(riscv::Core& core, Hart& hart, const riscv::Instruction& instruction, u32 address);
     riscv::Flow push(riscv::Core& core, Hart& hart, const riscv::Instruction& instruction, u32 thread);

@@ -1,3 +1,4 @@
+#include "riscv/listened.h"
 #include "tools/timing/tile_clock.h"
 
 namespace ttcpu::timing {
@@ -150,51 +151,88 @@ Flow TileClock::reach_out(riscv::Core& core, Hart& hart, const Instruction& inst
     return flow;
 }
 
-/// For the idle probe, which counts what is retired.
-Flow TileClock::step(riscv::Core& core, const Instruction& instruction) {
-    Hart& hart = clocks_[core.hart->index];
-    const u64 before = hart.pipeline.time;
-    const Flow flow = carry_out(core, hart, instruction);
-    if (works_for_two_) hart.pipeline.share(before, now_);
-    return flow;
-}
-
 Verdict TileClock::probe(riscv::Core& core, u32 limit, riscv::WatchList& watched) {
     Hart& hart = clocks_[core.hart->index];
     const u64 before = hart.pipeline.time;
     const u32 word = (core.hart->pc - hart.text_start) / 4;
-    const Verdict verdict = probe_for_idleness(core, limit, watched);
+    const Verdict verdict = probe_for_idleness(core, limit, watched, [&](const Instruction& instruction) {
+        const u64 start = hart.pipeline.time;
+        const Flow flow = carry_out(core, hart, instruction);
+        if (works_for_two_) hart.pipeline.share(start, now_);
+        return flow;
+    });
     if (verdict == Verdict::kIdle && hart.pipeline.time - before <= u64{Pipeline::kL1Load} * limit)
         hart.pipeline.go_back_to(before);
     if (word < hart.running.size()) hart.running[word] += hart.pipeline.time - before;
     return verdict;
 }
 
+Flow TileClock::time_push(riscv::Core& core, Hart& hart, const Instruction& instruction) {
+    const riscv::Hart& state = *core.hart;
+    const u32 word = (state.pc - hart.text_start) / 4;
+    const u64 before = hart.pipeline.time;
+    hart.pipeline.fetch(state.pc);
+    const Flow flow =
+        push(core, hart, instruction, metal::is_compute(state.index) ? state.index - metal::kUnpacker : 0);
+    if (word < hart.running.size()) hart.running[word] += hart.pipeline.time - before;
+    return flow;
+}
+
 /// Compute kernels are mostly runs of Tensix instructions. Returns where the run ends, or null if the queue is full.
 [[gnu::flatten]] const Instruction* TileClock::push_run(riscv::Core& core, Hart& hart, const Instruction* next) {
-    riscv::Hart& state = *core.hart;
-    const u32 thread = metal::is_compute(state.index) ? state.index - metal::kUnpacker : 0;
-    for (; next->op == Op::kTensix; ++next, ++state.retired) {
-        const u32 word = (state.pc - hart.text_start) / 4;
-        const u64 before = hart.pipeline.time;
-        hart.pipeline.fetch(state.pc);
-        const Flow flow = push(core, hart, *next, thread);
-        if (word < hart.running.size()) hart.running[word] += hart.pipeline.time - before;
-        if (flow == Flow::kStalled) return nullptr;
-    }
+    for (; next->op == Op::kTensix; ++next, ++core.hart->retired)
+        if (time_push(core, hart, *next) == Flow::kStalled) return nullptr;
     return next;
 }
 
+inline const Instruction& TileClock::run_locally(riscv::Core& core, Hart& hart, bool is_single) {
+    const u64 before = hart.pipeline.time, until = std::min(horizon_, std::min(limit_, horizon_) + kLeadAtLoops);
+    const Instruction& next =
+        hart.pipeline.run_locally(core, {until, hart.next_probe, hart.running, hart.text_start, is_single});
+    if (works_for_two_) hart.pipeline.share(before, now_);
+    return next;
+}
+
+inline bool TileClock::lets_others_go_first(const riscv::Core& core, const Instruction& instruction) const {
+    const u64 time = clocks_[core.hart->index].pipeline.time;
+    return instruction.op >= Op::kLb && instruction.op <= Op::kSw && time > limit_ && time - limit_ > kLeadAtSignals &&
+           is_signal(core.hart->x[instruction.rs1] + u32(instruction.imm));
+}
+
+[[gnu::always_inline]] inline Flow TileClock::time_instruction(riscv::Core& core, Hart& hart,
+                                                               const Instruction& instruction) {
+    const u32 word = (core.hart->pc - hart.text_start) / 4;
+    const u64 before = hart.pipeline.time;
+    const Flow flow = carry_out(core, hart, instruction);
+    if (works_for_two_) hart.pipeline.share(before, now_);
+    if (word < hart.running.size()) hart.running[word] += hart.pipeline.time - before;
+    return flow;
+}
+
+/// Nothing if the turn goes on.
+inline std::optional<Verdict> TileClock::after_backward_jump(riscv::Core& core, const Instruction& jump,
+                                                             riscv::WatchList& watched) {
+    const riscv::Hart& state = *core.hart;
+    Hart& hart = clocks_[state.index];
+    if (jump.closes_poll) return probe(core, kPollProbe, watched);
+    if (state.retired >= hart.next_probe) {
+        const Verdict verdict = probe(core, std::clamp(hart.probe_gap / 8, kPollProbe, kLongestProbe), watched);
+        hart.probe_gap = std::clamp(verdict == Verdict::kBusy ? 4 * hart.probe_gap : hart.probe_gap, kShortestProbeGap,
+                                    kLongestProbeGap);
+        hart.next_probe = verdict == Verdict::kBusy ? state.retired + hart.probe_gap : 0;
+        return verdict;
+    }
+    const u64 time = hart.pipeline.time;
+    if (time >= horizon_ || (time > limit_ && time - limit_ > kLeadAtLoops)) return Verdict::kBusy;
+    return std::nullopt;
+}
+
 Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
+    if (!core.listeners.empty()) return run_listened(core, watched);
     riscv::Hart& state = *core.hart;
     Hart& hart = clocks_[state.index];
-    const u64& time = hart.pipeline.time;
     for (const Instruction* next = &core.next_instruction();;) {
-        if (next->op != Op::kTensix) {
-            const u64 before = time, until = std::min(horizon_, std::min(limit_, horizon_) + kLeadAtLoops);
-            next = &hart.pipeline.run_locally(core, {until, hart.next_probe, hart.running, hart.text_start});
-            if (works_for_two_) hart.pipeline.share(before, now_);
-        }
+        if (next->op != Op::kTensix) next = &run_locally(core, hart, false);
         if (next->op == Op::kTensix && worker_ != nullptr) {
             if (next = push_run(core, hart, next); next == nullptr) return Verdict::kStalled;
             continue;
@@ -204,30 +242,41 @@ Verdict TileClock::run(riscv::Core& core, riscv::WatchList& watched) {
             next = &core.next_instruction();
             continue;
         }
-        if (instruction.op >= Op::kLb && instruction.op <= Op::kSw && time > limit_ && time - limit_ > kLeadAtSignals &&
-            is_signal(state.x[instruction.rs1] + u32(instruction.imm)))
-            return Verdict::kBusy;
-        const u32 pc = state.pc, word = (pc - hart.text_start) / 4;
-        const u64 before = time;
-        const Flow flow = carry_out(core, hart, instruction);
-        if (works_for_two_) hart.pipeline.share(before, now_);
-        if (word < hart.running.size()) hart.running[word] += time - before;
+        if (lets_others_go_first(core, instruction)) return Verdict::kBusy;
+        const u32 pc = state.pc;
+        const Flow flow = time_instruction(core, hart, instruction);
         if (flow == Flow::kStalled) return Verdict::kStalled;
         if (flow == Flow::kPaused) return Verdict::kPaused;
         ++state.retired;
         if (flow == Flow::kNext) continue;
-        if (state.pc <= pc) {
-            if (instruction.closes_poll) return probe(core, kPollProbe, watched);
-            if (state.retired >= hart.next_probe) {
-                const Verdict verdict = probe(core, std::clamp(hart.probe_gap / 8, kPollProbe, kLongestProbe), watched);
-                hart.probe_gap = std::clamp(verdict == Verdict::kBusy ? 4 * hart.probe_gap : hart.probe_gap,
-                                            kShortestProbeGap, kLongestProbeGap);
-                hart.next_probe = verdict == Verdict::kBusy ? state.retired + hart.probe_gap : 0;
-                return verdict;
-            }
-            if (time >= horizon_ || (time > limit_ && time - limit_ > kLeadAtLoops)) return Verdict::kBusy;
-        }
+        if (const auto verdict = state.pc <= pc ? after_backward_jump(core, instruction, watched) : std::nullopt)
+            return *verdict;
         next = &core.next_instruction();
+    }
+}
+
+/// The twin of `run`: each instruction takes the same way as there, so listeners change no time.
+Verdict TileClock::run_listened(riscv::Core& core, riscv::WatchList& watched) {
+    riscv::Hart& state = *core.hart;
+    Hart& hart = clocks_[state.index];
+    for (;;) {
+        const Instruction& instruction = core.next_instruction();
+        const u32 pc = state.pc;
+        const u64 retired = state.retired;
+        bool yields = false;
+        const Flow flow = riscv::run_listened(core, instruction, [&] {
+            if (instruction.op == Op::kTensix && worker_ != nullptr) return time_push(core, hart, instruction);
+            if (instruction.op != Op::kTensix) run_locally(core, hart, true);
+            if (state.retired != retired) return state.pc == pc + 4 ? Flow::kNext : Flow::kJumped;
+            yields = lets_others_go_first(core, instruction);
+            return yields ? Flow::kStalled : time_instruction(core, hart, instruction);
+        });
+        if (state.retired != retired) continue;
+        if (flow == Flow::kStalled) return yields ? Verdict::kBusy : Verdict::kStalled;
+        if (flow == Flow::kPaused) return Verdict::kPaused;
+        ++state.retired;
+        if (flow == Flow::kNext || state.pc > pc) continue;
+        if (const auto verdict = after_backward_jump(core, instruction, watched)) return *verdict;
     }
 }
 

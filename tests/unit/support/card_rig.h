@@ -71,15 +71,14 @@ struct CardOptions {
 
 class CardRig {
 public:
-    explicit CardRig(std::string_view name, CardOptions options = {},
-                     std::unique_ptr<Delivery> delivery = std::make_unique<EagerDelivery>())
+    explicit CardRig(std::string_view name, CardOptions options = {})
         : floorplan(card_named(name, options.disabled_lines)),
           is_blackhole(&floorplan.spec() == &kBlackhole),
           machine({.card = floorplan.card(),
                    .threads = options.threads,
                    .simd = choose_simd_path(""),
                    .compiles_riscv = options.native},
-                  host, std::move(delivery)) {}
+                  host) {}
 
     /// Workers count along the rows.
     [[nodiscard]] Coordinate worker(u32 index) const { return floorplan.translated(floorplan.hart_tiles()[index]); }

@@ -7,7 +7,7 @@
 
 namespace ttcpu::test {
 
-class HartRig final : riscv::Bus, WatchedMemory::Listener {
+class HartRig final : riscv::Bus, WatchedMemory::Owner {
 public:
     static constexpr u32 kMemoryBytes = 0x1'0000, kClock = 0xFFB1'21F0, kEmptyQueue = 0xFFEC'0000;
 

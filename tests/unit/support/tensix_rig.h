@@ -14,7 +14,7 @@ namespace ttcpu::test {
 constexpr u32 bits_of(float value) { return std::bit_cast<u32>(value); }
 constexpr u16 bf16(float value) { return u16(bits_of(value) >> 16); }
 
-class TensixRig : tensix::Surroundings, WatchedMemory::Listener {
+class TensixRig : tensix::Surroundings, WatchedMemory::Owner {
 public:
     static constexpr u32 kInput = 0x1000, kOutput = 0x8000;
 

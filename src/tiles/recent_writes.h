@@ -1,12 +1,12 @@
-// A little of what a tile has lately seen, so that a hang can be explained with no observer attached.
+// A little of what a tile has lately seen, so that a hang can be explained with no tool attached.
 #pragma once
 
 #include "noc/streams.h"
-#include "probes/observer.h"
+#include "probes/events.h"
 
 namespace ttcpu {
 
-class Hindsight {
+class RecentWrites {
 public:
     struct Signal {
         u32 address;

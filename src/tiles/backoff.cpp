@@ -1,4 +1,4 @@
-#include "tiles/drowsiness.h"
+#include "tiles/backoff.h"
 
 #include <utility>
 
@@ -8,8 +8,8 @@ namespace {
 using noc::Packet;
 using noc::PacketKind;
 
-constexpr u64 kSilenceBeforeDozing = 1024;
-constexpr u64 kSilenceBeforeSleep = 16 * 1024;  // more than a pass of a router's outermost loop
+constexpr u64 kSilenceBeforeYielding = 1024;
+constexpr u64 kLongSilence = 16 * 1024;  // more than a pass of a router's outermost loop
 constexpr u64 kMostInstructionsPerPoll = 64;
 constexpr u32 kMostPolledBytes = 64, kRepeatsOfAPoll = 8;
 
@@ -24,8 +24,8 @@ u64 fingerprint(const Packet& packet) {
 
 }  // namespace
 
-void Drowsiness::begin_run(const noc::Packets& inbox, bool is_waiting) {
-    mood_ = Mood::kAwake;
+void Backoff::begin_run(const noc::Packets& inbox, bool is_waiting) {
+    level_ = Level::kNone;
     silence_in_run_ = 0;
     if (repeats_ < kRepeatsOfAPoll) return;
     bool has_old_answer = false;
@@ -35,11 +35,11 @@ void Drowsiness::begin_run(const noc::Packets& inbox, bool is_waiting) {
         if (const u64 answer = fingerprint(*packet); std::exchange(last_answer_, answer) != answer) return;
         has_old_answer = true;
     }
-    if (has_old_answer && is_waiting) mood_ = Mood::kPollingAfar;
+    if (has_old_answer && is_waiting) level_ = Level::kPollingAfar;
 }
 
 /// A poll, or a greeting sent over a link until the other end answers.
-bool Drowsiness::is_repeat(const Packet& packet) {
+bool Backoff::is_repeat(const Packet& packet) {
     constexpr u32 kRegisterBytes = 4;  // a write to a register may add to it
     const bool is_greeting = packet.crosses_link() && packet.bytes > kRegisterBytes;
     if (packet.bytes > kMostPolledBytes || (packet.kind != PacketKind::kRead && !is_greeting)) return false;
@@ -47,7 +47,7 @@ bool Drowsiness::is_repeat(const Packet& packet) {
     return std::exchange(last_request_, request) == request;
 }
 
-void Drowsiness::after_turn(const Turn& turn) {
+void Backoff::after_turn(const Turn& turn) {
     u64 repeated_bytes = 0;
     for (const Packet* packet : turn.sent) {
         if (!is_repeat(*packet)) break;
@@ -56,15 +56,15 @@ void Drowsiness::after_turn(const Turn& turn) {
     const bool acted = std::exchange(wrote_counter_, false) || turn.used_tensix || turn.bytes_moved != repeated_bytes;
     const bool polled = std::exchange(counter_reads_, 0) * kMostInstructionsPerPoll >= turn.instructions;
     repeats_ = acted ? 0 : std::min(repeats_ + u32(turn.sent.size()), kRepeatsOfAPoll);
-    if (acted || !(polled || dozes_readily_)) {
+    if (acted || !(polled || backs_off_readily_)) {
         silence_ = silence_in_run_ = 0;
         return;
     }
     silence_ += turn.instructions;
     silence_in_run_ += turn.instructions;
-    if (silence_in_run_ >= kSilenceBeforeDozing) mood_ = is_long_silent() ? Mood::kAsleep : Mood::kDozing;
+    if (silence_in_run_ >= kSilenceBeforeYielding) level_ = is_long_silent() ? Level::kSilent : Level::kYielding;
 }
 
-bool Drowsiness::is_long_silent() const { return silence_ >= kSilenceBeforeSleep; }
+bool Backoff::is_long_silent() const { return silence_ >= kLongSilence; }
 
 }  // namespace ttcpu
