@@ -11,7 +11,7 @@ MODEL = "distilbert/distilgpt2"
 NEAR_TIE = 0.5  # a token passes if transformers puts its logit this close to the best
 
 
-def test_a_folder_runs_to_its_own_end_token_without_importing_torch(ttcpu, tmp_path):
+def test_a_folder_is_read_without_torch_and_runs_to_its_own_end_token(ttcpu, tmp_path):
     """A GPT-2 with no layers, whose stored head counts up."""
     words = np.random.default_rng(0).standard_normal((32, 64), np.float32)
     weights = {"wte.weight": words, "wpe.weight": 0 * words, "lm_head.weight": np.roll(words, 1, 0)}
@@ -29,9 +29,10 @@ def test_a_folder_runs_to_its_own_end_token_without_importing_torch(ttcpu, tmp_p
     result = ttcpu("demo", "--model", tmp_path, "w3", PYTHONPROFILEIMPORTTIME=1)
 
     assert (result.returncode, result.stdout) == (0, "w3 w4 w5 w6 w7\n"), result.stderr[-2000:]
-    imported = re.findall(r"^import time:.*\| +(\S+)$", result.stderr, re.MULTILINE)
+    reading = result.stderr.partition("opening the card")[0]  # ttnn then imports torch, if there is one
+    imported = re.findall(r"^import time:.*\| +(\S+)$", reading, re.MULTILINE)
     assert "transformers" in imported and "torch.nn" not in imported
-    assert "PyTorch" not in result.stderr
+    assert "PyTorch" not in reading
 
 
 @pytest.mark.sweep

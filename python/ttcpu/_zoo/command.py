@@ -71,11 +71,11 @@ def task_for(checkpoint: Checkpoint, inputs: list[str]) -> Task:
 
 @contextlib.contextmanager
 def _without_torch() -> Iterator[None]:
-    """Transformers imports torch if it finds it, which takes seconds. It looks once, and says so if it finds none."""
+    """Transformers imports much of torch if it finds it, which takes seconds. It looks only once."""
     hidden = "torch" not in sys.modules
     if hidden:
         sys.modules["torch"] = None  # type: ignore[assignment]  # Python's mark for a module that is not there
-    logging.disable(logging.WARNING)
+    logging.disable(logging.WARNING)  # Transformers warns that it finds none
     try:
         yield
     finally:

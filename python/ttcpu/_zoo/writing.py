@@ -1,10 +1,10 @@
 """Stream the most likely continuation of a text, or the most likely reply to it."""
 
-import os
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from ttcpu._base import variables
 from ttcpu._base.errors import UsageError
 from ttcpu._base.progress import notice, step
 from ttcpu._zoo import layouts
@@ -117,6 +117,4 @@ class LlamaWriting(Writing):
     def load(self, device: Any, weights: Weights) -> None:
         from ttcpu._zoo.llama import Llama
 
-        self.model = Llama(
-            device, self.config, weights, CONTEXT, traced="TT_METAL_SLOW_DISPATCH_MODE" not in os.environ
-        )
+        self.model = Llama(device, self.config, weights, CONTEXT, traced=not variables.SLOW_DISPATCH.exists())
