@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from distributed import Client
 ROOT = Path(__file__).resolve().parents[2]
 TUNED = Path(__file__).with_name("programs") / "tuned.py"
 FILL = f"{TUNED}:fill"
+RACY = f"{TUNED.with_name('racy.py')}:total"
 sweep = pytest.mark.sweep
 
 
@@ -63,7 +65,38 @@ def test_two_workers_of_a_cluster_find_the_fastest_and_drop_the_rest(ttcpu, clus
     assert found["hang"]["dropped"].startswith("hung: error[deadlock]")
     assert "7/7" in result.stderr and "no such thing" in result.stderr and "(an estimate)" in result.stderr
     notes = [(tmp_path / f"{name}.notes").read_text().split() for name in "ab"]
-    assert all(notes) and sorted(notes[0] + notes[1]) == sorted(found)
+    assert all(notes) and sorted(notes[0] + notes[1]) == sorted([*found, "3"])  # the winner runs again, to be checked
+
+
+def test_a_racy_winner_in_a_journal_of_the_first_release_is_dropped_and_no_port_is_open(ttcpu, tmp_path):
+    journal, notes = tmp_path / "journal", tmp_path / "notes"
+    shutil.copy(TUNED.with_name("racy_journal.jsonl"), journal)
+    stored = candidates_in(journal)
+
+    result = ttcpu("tune", "--journal", journal, RACY, "passes=40,3", "barrier=true,false", NOTES_OF_WORKER=notes)
+
+    assert (result.returncode, result.stdout) == (0, "passes = 3\nbarrier = True\n"), result.stderr
+    assert "resuming after 4 candidates" in result.stderr and "error[missing-read-barrier]" in result.stderr
+    assert notes.read_text().splitlines() == ["40 True", "3 False", "3 True"]  # and each port of the search or runner
+    *others, racy = candidates_in(journal)
+    assert others[1:] == stored[1:-1]
+    assert racy["dropped"].startswith("failed --check: error[missing-read-barrier]")
+
+
+@sweep
+@pytest.mark.parametrize("variables", [{}, {"TTCPU_CHECK": 1, "TTCPU_SHUFFLE": 5}])
+def test_a_script_gets_no_racy_winner_unless_it_suppresses_the_finding(ttcpu, tmp_path, variables):
+    script, suppressions = tmp_path / "script.py", tmp_path / "suppressions"
+    suppressions.write_text("missing-read-barrier *")
+    script.write_text(
+        f"import sys, ttcpu\nsys.path.append({str(TUNED.parent)!r})\nfrom racy import total\n"
+        "result = ttcpu.tune(total, {'passes': [3], 'barrier': [True, False]}, journal='journal')\n"
+        "print(['missing-read-barrier' in (each.dropped or '') for each in result.candidates])\n"
+    )
+    result = ttcpu("run", script, cwd=tmp_path, **variables)
+    assert result.stdout == "passes = 3\nbarrier = True\n[False, True]\n", result.stderr
+    result = ttcpu("run", "--suppress", suppressions, script, cwd=tmp_path, **variables)
+    assert result.stdout == "passes = 3\nbarrier = False\n[False, False]\n", result.stderr
 
 
 @sweep
@@ -104,7 +137,7 @@ def test_a_killed_search_goes_on_where_it_was(ttcpu, tmp_path):
     result = ttcpu(*arguments, "--timeout=20", NOTES_OF_WORKER=notes)
     assert (result.returncode, result.stdout) == (0, "passes = 2\n"), result.stderr
     assert "resuming after 3 candidates" in result.stderr
-    assert notes.read_text().split()[-4:] == ["41", "sleep", "exit", "2"]
+    assert notes.read_text().split()[-5:] == ["41", "sleep", "exit", "2", "2"]
     assert "hung: no result within 20 s" in result.stderr
     assert "crashed: its process exited with 3" in result.stderr
 

@@ -1,12 +1,13 @@
 """The parts of the tuner that need no card."""
 
 import math
+import resource
 
 import numpy as np
 import pytest
 
 import ttcpu
-from ttcpu._base.errors import UsageError
+from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._cli.main import main
 from ttcpu._tune.command import find_target
 from ttcpu._tune.job import Job
@@ -78,23 +79,53 @@ def test_the_bound_is_the_users_or_a_little_over_the_first_error():
     assert [bool(x) for x in verdicts([0], [1], expected=[1])] == [True, False]
 
 
-def test_a_journal_survives_a_line_that_was_cut_short(tmp_path):
-    path, kept = tmp_path / "journal", Candidate({"depth": "2"}, 5.0, 0.0)
+KEPT = Candidate({"depth": "2"}, 5.0, 0.0)
+
+
+def extend(path, *places, outcome=KEPT):
     with open_journal(path, "name") as journal:
-        assert journal.resume("search") == []
-        journal.add((0,), kept)
-    path.write_bytes(path.read_bytes() + b'{"indices": [1], "co')
-    with open_journal(path, "name") as journal:
-        assert journal.resume("search") == [((0,), kept)]
-        journal.add((2,), kept)
+        journal.resume("search")
+        for place in places:
+            journal.add((place,), outcome)
+        return journal.entries
+
+
+def test_a_journal_that_is_cut_anywhere_keeps_its_whole_lines(tmp_path):
+    extend(path := tmp_path / "journal", 0, 1)
+    text = path.read_bytes()
+    for size in range(text.index(b"\n"), len(text), 7):
+        path.write_bytes(text[:size])
+        whole = (text[:size] + b"\n").count(b"null}\n")
+        extend(path, 2)
+        assert list(extend(path)) == [*[(0,), (1,)][:whole], (2,)]
+
+
+def test_a_journal_is_for_one_search_at_a_time(tmp_path):
+    extend(path := tmp_path / "journal", 0)
     before = path.read_bytes()
-    with open_journal(path, "name") as journal:
-        assert journal.resume("search") == [((0,), kept), ((2,), kept)]
-        with pytest.raises(UsageError, match="is of another search"):
-            journal.resume("another")
-        with pytest.raises(UsageError, match="running already"), open_journal(path, "name"):
-            pass
+    with open_journal(path, "name") as journal, pytest.raises(UsageError, match="is of another search"):
+        journal.resume("another")
     assert path.read_bytes() == before
+    with open_journal(path, "name") as journal:
+        journal.resume("search")
+        journal.add((0,), KEPT._replace(dropped="why"))  # which puts another file in its place
+        with pytest.raises(UsageError, match="running already"):
+            extend(path)
+    assert extend(path) == {(0,): KEPT._replace(dropped="why")}
+
+
+@pytest.mark.parametrize("place", [0, 2], ids=["changed", "added"])
+def test_a_full_disk_leaves_the_journal_as_it_was(tmp_path, place):
+    (folder := tmp_path / "disk").mkdir()
+    extend(path := folder / "my journal", 0, 1)
+    before, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(TtcpuError, match=r"cannot write the journal .*my journal"):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 10, limits[1]))
+            extend(path, place, outcome=KEPT._replace(dropped="a long reason" * 9))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (path.read_bytes(), list(folder.iterdir())) == (before, [path])
 
 
 @pytest.mark.parametrize("text", ["notes\n", "no line end", '{"format": "ttcpu-tuning", "version": 2}\n'])

@@ -1,4 +1,4 @@
-"""`ttcpu.tune()`: Optuna proposes candidates, Dask's workers hand them to runners, and each runner has a card."""
+"""`ttcpu.tune()`: Optuna proposes candidates, workers hand them to runners, and each runner has a card."""
 
 from __future__ import annotations
 
@@ -31,7 +31,8 @@ def tune(
     """Find the fastest arguments for `function(device, **arguments)`: by estimate, or by the clock on a real card.
 
     The function runs in other processes. It returns its output tensors, still on the device; or it prepares the
-    inputs and returns a function that does, and then only that is timed.
+    inputs and returns a function that does, and then only that is timed. On the virtual card the winner must also
+    pass `--check`.
 
     Args:
         space: each argument's values, the usual one first; or one of `ttcpu.spaces`.

@@ -26,14 +26,16 @@ def progress(total: int) -> Iterator[Callable[[list[Candidate], str], None]]:
             best = min((x for x in candidates if not x.dropped), key=lambda x: x.nanoseconds or 0, default=None)
             time = "dropped" if last.dropped or not last.nanoseconds else _duration(last.nanoseconds)
             mark = "*" if last is best else " "
-            lines = [f"{len(candidates):>4}/{total} {time:>10} {mark} {choices}"]
-            for line in (last.dropped or "").splitlines()[:REASON_LINES]:
-                lines.append(" " * 10 + line[:REASON_WIDTH] + "..." * (len(line) > REASON_WIDTH))
-            console.print("\n".join(map(_printable, lines)), markup=False, highlight=False, emoji=False)
+            _print(console, f"{len(candidates):>4}/{total} {time:>10} {mark} {choices}", last.dropped or "")
             status = f"best {_duration(best.nanoseconds or 0)}" if best else "tuning"
             bar.update(task, completed=len(candidates), description=status)
 
         yield show
+
+
+def show_dropped(reason: str) -> None:
+    """Of a winner."""
+    _print(Console(stderr=True, soft_wrap=True), " " * 10 + "dropped", reason)
 
 
 def show_result(result: Result) -> None:
@@ -50,6 +52,13 @@ def show_result(result: Result) -> None:
     notice(text)
     sys.stdout.write(result.code)
     sys.stdout.flush()
+
+
+def _print(console: Console, heading: str, reason: str) -> None:
+    lines = [heading]
+    for line in reason.splitlines()[:REASON_LINES]:
+        lines.append(" " * 10 + line[:REASON_WIDTH] + "..." * (len(line) > REASON_WIDTH))
+    console.print("\n".join(map(_printable, lines)), markup=False, highlight=False, emoji=False)
 
 
 def _duration(nanoseconds: float) -> str:

@@ -1,4 +1,4 @@
-"""What passes between the search, Dask's workers and their runners."""
+"""What passes between the search, the workers and their runners."""
 
 import io
 import marshal
@@ -22,6 +22,7 @@ class Setup(NamedTuple):
     folder: str
     variables: dict[str, str]
     timeout: float
+    checks: bool = False  # it runs one candidate under --check, and times nothing
 
 
 class Card(NamedTuple):

@@ -1,15 +1,13 @@
-"""Dask's workers, local ones or a cluster's, each running one candidate at a time."""
+"""Workers, this machine's or a cluster's, each running one candidate at a time."""
 
 import contextlib
-import logging
 import os
+import queue
 import sys
 import uuid
-from collections.abc import Iterator
-from typing import Any
-
-import dask.config
-from distributed import Client, Future, KilledWorker, LocalCluster, as_completed
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Protocol
 
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._config.settings import MAX_THREADS, choose_settings
@@ -19,21 +17,49 @@ from ttcpu._tune.job import Job
 from ttcpu._tune.messages import Card, Run, Setup, pickled
 from ttcpu._tune.proposals import Proposal
 
-CONNECT_SECONDS = 10
-WORKER_SECONDS = 60
 CORES_A_WORKER, MOST_BY_DEFAULT = 2, 8
 CARD_VARIABLES = ("TTCPU_DEVICE", "TTCPU_CARD", "TTCPU_HARVEST", "TTCPU_LINK_DOWN", "TT_METAL_SLOW_DISPATCH_MODE")
-# Dask always starts an HTTP server; this leaves it nothing to serve.
-NO_PAGES: dict[str, Any] = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
-QUIET = {"distributed.worker.profile.enabled": False, "distributed.admin.system-monitor.gil.enabled": False}
+CHECK_VARIABLES = ("TTCPU_SHUFFLE", "TTCPU_SUPPRESS")
+CHECK_SLOWDOWN = 10
+
+
+class Workers(Protocol):
+    deaths: tuple[type[Exception], ...]  # what a future raises if its task has ended the worker itself
+
+    def names(self) -> list[str]: ...
+
+    def submit(self, name: str, task: Callable[..., Any], *arguments: Any) -> Any:
+        """Gives the future of `task(worker's name, *arguments)`."""
+
+    def close(self, search: str) -> None: ...
+
+
+class Threads:
+    """This machine's workers only wait for their runners, which they reach by pipes: no port is open."""
+
+    deaths: tuple[type[Exception], ...] = ()
+
+    def __init__(self, count: int) -> None:
+        self._threads = {f"worker {uuid.uuid4().hex[:8]}": ThreadPoolExecutor(1) for _ in range(count)}
+
+    def names(self) -> list[str]:
+        return list(self._threads)
+
+    def submit(self, name: str, task: Callable[..., Any], *arguments: Any) -> Any:
+        return self._threads[name].submit(task, name, *arguments)
+
+    def close(self, search: str) -> None:
+        for name, thread in self._threads.items():
+            worker.end_search(name, search)
+            thread.shutdown(cancel_futures=True)  # a runner that started meanwhile dies with its thread
 
 
 class Pool:
-    def __init__(self, client: Client, setup: Setup) -> None:
-        self._client, self._setup = client, setup
-        self._running: dict[Future[Any], tuple[str, Proposal]] = {}
-        self._ended = as_completed(loop=client.loop)
-        self.card: Card = self._submit(self._workers()[0], worker.describe_card).result()
+    def __init__(self, workers: Workers, setup: Setup) -> None:
+        self._workers, self._setup = workers, setup
+        self._running: dict[Any, tuple[str, Proposal]] = {}
+        self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.card: Card = workers.submit(workers.names()[0], worker.describe_card, setup).result()
 
     def has_room(self) -> bool:
         return not self._running or bool(self._idle())
@@ -42,40 +68,42 @@ class Pool:
         return bool(self._running)
 
     def start(self, proposal: Proposal) -> None:
-        address = self._idle()[0]
-        arguments = pickled(proposal.arguments, "a value of the space")
-        future = self._submit(address, worker.run_candidate, self.card, arguments)
-        self._running[future] = address, proposal
-        self._ended.add(future)
+        name = self._idle()[0]
+        future = self._submit(name, self._setup, proposal)
+        self._running[future] = name, proposal
+        future.add_done_callback(self._ended.put)
 
     def next_run(self) -> tuple[Proposal, Run]:
-        future = next(self._ended)
-        proposal = self._running.pop(future)[1]
-        try:
-            return proposal, future.result()
-        except KilledWorker:
-            return proposal, Run(dropped="crashed: each Dask worker that ran it died")
+        future = self._ended.get()
+        return self._running.pop(future)[1], self._run_of(future)
 
-    def _workers(self) -> list[str]:
-        try:
-            self._client.wait_for_workers(1, timeout=WORKER_SECONDS)
-        except TimeoutError:
-            raise TtcpuError(f"the cluster has had no worker for {WORKER_SECONDS} s") from None
-        return sorted(self._client.nthreads())
+    def check(self, proposal: Proposal) -> Run:
+        """Runs it under --check, on a card of its own, since the timing model cannot run beside that."""
+        setup = self._setup._replace(
+            variables=self._setup.variables | _present(CHECK_VARIABLES) | {"TTCPU_CHECK": "1"},
+            timeout=self._setup.timeout * CHECK_SLOWDOWN,
+            checks=True,
+        )
+        return self._run_of(self._submit(self._idle()[0], setup, proposal))
 
     def _idle(self) -> list[str]:
-        busy = {address for address, _ in self._running.values()}
-        return [address for address in self._workers() if address not in busy]
+        busy = {name for name, _ in self._running.values()}
+        return [name for name in self._workers.names() if name not in busy]
 
-    def _submit(self, address: str, task: Any, *arguments: Any) -> "Future[Any]":
-        future: Future[Any] = self._client.submit(
-            task, self._setup, *arguments, workers=[address], allow_other_workers=True, pure=False
-        )
-        return future
+    def _submit(self, name: str, setup: Setup, proposal: Proposal) -> Any:
+        arguments = pickled(proposal.arguments, "a value of the space")
+        return self._workers.submit(name, worker.run_candidate, setup, self.card, arguments)
+
+    def _run_of(self, future: Any) -> Run:
+        try:
+            run: Run = future.result()
+        except self._workers.deaths:
+            return Run(dropped="crashed: each Dask worker that ran it died")
+        return run
 
 
 def card_variables() -> dict[str, str]:
-    return {name: os.environ[name] for name in CARD_VARIABLES if name in os.environ}
+    return _present(CARD_VARIABLES)
 
 
 @contextlib.contextmanager
@@ -84,56 +112,36 @@ def open_pool(job: Job) -> Iterator[Pool]:
     if job.space.is_listed:
         pickled(job.space, "a value of the space")  # before any time is spent
     functions = pickled((job.function, job.open_device), "the function, or something that it uses,")
-    with contextlib.ExitStack() as stack:
-        if job.cluster is None:
-            cores = len(os.sched_getaffinity(0))
-            count = _local_workers(job.workers, cores)
-            variables["TTCPU_THREADS"] = os.environ.get("TTCPU_THREADS") or str(min(cores // count or 1, MAX_THREADS))
-            stack.enter_context(dask.config.set(NO_PAGES | QUIET))
-            client = Client(stack.enter_context(_local_cluster(count)), set_as_default=False)
-        else:
-            client = _connect(job.cluster)
-        stack.callback(client.close)
-        path = [os.path.abspath(folder) for folder in sys.path]
-        setup = Setup(uuid.uuid4().hex, functions, path, os.getcwd(), variables, job.timeout)
-        stack.callback(_end_search, client, setup.search)
-        yield Pool(client, setup)
+    path, search = [os.path.abspath(folder) for folder in sys.path], uuid.uuid4().hex
+    if job.cluster is None:
+        cores, is_real = len(os.sched_getaffinity(0)), switch.is_real(choose_settings())
+        count = _local_count(job.workers, cores, is_real)
+        variables["TTCPU_THREADS"] = os.environ.get("TTCPU_THREADS") or str(min(cores // count or 1, MAX_THREADS))
+        variables["TTCPU_DEVICE"] = "real" if is_real else "virtual"  # runners lack some reasons for the choice
+        workers: Workers = Threads(count)
+    else:
+        workers = _cluster(job.cluster)
+    try:
+        yield Pool(workers, Setup(search, functions, path, os.getcwd(), variables, job.timeout))
+    finally:
+        workers.close(search)
 
 
-def _local_workers(asked: int | None, cores: int) -> int:
-    if not switch.is_real(choose_settings()):
+def _present(names: tuple[str, ...]) -> dict[str, str]:
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
+def _local_count(asked: int | None, cores: int, is_real: bool) -> int:
+    if not is_real:
         return asked or min(cores // CORES_A_WORKER, MOST_BY_DEFAULT) or 1
     if asked not in (None, 1):
         raise UsageError("a real card runs one candidate at a time; for several machines, give a cluster")
     return 1
 
 
-def _local_cluster(workers: int) -> LocalCluster:
-    """Threads will do, as they only wait for runners. Processes would import the user's script again."""
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        processes=False,
-        protocol="tcp",
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        memory_limit=0,
-        silence_logs=logging.CRITICAL,
-    )
-
-
-def _connect(address: str) -> Client:
-    if not address:
-        raise UsageError("a cluster's address is like tcp://HOST:8786")
+def _cluster(address: str) -> Workers:
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except ValueError as error:
-        raise UsageError(f"a cluster's address is like tcp://HOST:8786, not {address!r}: {error}") from error
-    except OSError as error:
-        raise TtcpuError(f"no Dask scheduler answers at {address}") from error
-
-
-def _end_search(client: Client, search: str) -> None:
-    with contextlib.suppress(OSError):  # if the cluster has gone, so have its runners
-        client.run(worker.end_search, search, on_error="ignore")
+        from ttcpu._tune.cluster import Cluster
+    except ModuleNotFoundError as error:
+        raise TtcpuError(f"a cluster needs {error.name}: install ttcpu with its extra, as `ttcpu[tune]`") from error
+    return Cluster(address)

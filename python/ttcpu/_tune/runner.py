@@ -14,7 +14,7 @@ from typing import Any
 import ttcpu
 from ttcpu._base.errors import TtcpuError
 from ttcpu._bridge.operations import tensors_in, values_of
-from ttcpu._tune.messages import Card, Run
+from ttcpu._tune.messages import Card, Run, Setup
 from ttcpu._tune.space import evaluated
 from ttcpu._tune.stopwatch import estimate, measure
 
@@ -25,18 +25,27 @@ TRACE_BYTES = 32 << 20
 
 def serve(connection: Connection) -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-    path, pickled = connection.recv()
-    sys.path += [folder for folder in path if folder not in sys.path]
+    setup: Setup = connection.recv()
+    sys.path += [folder for folder in setup.path if folder not in sys.path]
     ttcpu.use()
     import ttnn
 
     is_real = "TT_METAL_SIMULATOR" not in os.environ
-    function, open_device = pickle.loads(pickled)
+    function, open_device = pickle.loads(setup.functions)
     device = open_device() if open_device else ttnn.open_device(device_id=0, trace_region_size=TRACE_BYTES)
     grid = device.compute_with_storage_grid_size()
     connection.send(Card(is_real, device.arch().name.lower(), device.get_num_devices(), (grid.x, grid.y)))
+    if setup.checks:  # the exit status gives the verdict
+        connection.send(_attempt(function, device, connection.recv(), _untimed))
+        ttnn.close_mesh_device(device)
+        return
     while connection.poll(IDLE_SECONDS) and (arguments := connection.recv()):
         connection.send(_attempt(function, device, arguments, measure if is_real else estimate))
+
+
+def _untimed(candidate: Callable[[], Any], device: Any) -> tuple[None, Any]:
+    result = candidate()
+    return None, result() if callable(result) else result
 
 
 def _attempt(function: Callable[..., Any], device: Any, arguments: bytes, stopwatch: Callable[..., Any]) -> Run:

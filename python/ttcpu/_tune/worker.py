@@ -1,4 +1,4 @@
-"""What a Dask worker does: it keeps one runner, and starts another when a candidate has ended that one."""
+"""What a worker does: it keeps one runner, and starts another when a candidate has ended that one."""
 
 import contextlib
 import os
@@ -11,18 +11,24 @@ import threading
 from collections import defaultdict
 from multiprocessing import Pipe
 
-from distributed import Worker, get_worker
-
 from ttcpu._base.errors import TtcpuError
 from ttcpu._tune.messages import Card, Run, Setup
 
 START_SECONDS = 3600  # a first start fetches the kernel compiler and builds the firmware
 STOP_SECONDS = 30
 LONGEST_POLL_SECONDS = 2_000_000  # poll(2) counts milliseconds in an int
-LOG_TAIL_BYTES = 1 << 16
+LOG_TAIL_BYTES = 1 << 20
 REPORT_LINES = 6
 # How the names start of the variables that are only for the program that started the search.
-NOT_INHERITED = ("TTCPU_PROFILE", "TTCPU_RECORD", "TTCPU_REPORT=", "TTCPU_CHECK", "TTCPU_TIMEOUT", "TTCPU_GDB")
+NOT_INHERITED = (
+    "TTCPU_PROFILE",
+    "TTCPU_RECORD",
+    "TTCPU_REPORT=",
+    "TTCPU_CHECK",
+    "TTCPU_SHUFFLE",
+    "TTCPU_TIMEOUT",
+    "TTCPU_GDB",
+)
 
 
 class Runner:
@@ -46,7 +52,7 @@ class Runner:
 
     def open(self) -> Card:
         if self.card is None:
-            answer = self._ask((self.setup.path, self.setup.functions), START_SECONDS)
+            answer = self._ask(self.setup, START_SECONDS)
             if not isinstance(answer, Card):
                 raise TtcpuError(f"cannot load the function or open the device: {answer}")
             self.card = answer
@@ -56,6 +62,8 @@ class Runner:
         self._log.seek(0)  # the runner shares this position
         self._log.truncate()
         answer = self._ask(arguments, self.setup.timeout)
+        if isinstance(answer, Run) and self.setup.checks:
+            answer = self._finish() or answer
         return answer if isinstance(answer, Run) else Run(dropped=str(answer))
 
     def is_alive(self) -> bool:
@@ -76,6 +84,14 @@ class Runner:
         self._connection.close()
         self._log.close()
 
+    def _finish(self) -> str | None:
+        """Some findings come only as the card closes. Gives what was found, if the process ends with an error."""
+        try:
+            return self._last_words() if self._process.wait(self.setup.timeout) else None
+        except subprocess.TimeoutExpired:
+            self.stop(gently=False)
+            return f"hung: its device did not close within {self.setup.timeout:g} s"
+
     def _ask(self, message: object, seconds: float) -> object:
         """The answer, or else why there is none."""
         try:
@@ -94,48 +110,45 @@ class Runner:
         self._log.seek(max(self._log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES, 0))
         text = self._log.read().decode(errors="replace").strip()
         if report := re.search(r"tt-cpu: (error\[([\w-]+)\].*?)(\n\n|\Z)", text, re.DOTALL):
-            kind = "hung" if report[2] == "deadlock" else "faulted"
-            return f"{kind}: " + "\n".join(report[1].splitlines()[:REPORT_LINES])
+            kind = "" if self.setup.checks else "hung: " if report[2] == "deadlock" else "faulted: "
+            return kind + "\n".join(report[1].splitlines()[:REPORT_LINES])
         status = self._process.returncode
         ending = f"died of {signal.Signals(-status).name}" if status < 0 else f"exited with {status}"
         return "\n".join([f"crashed: its process {ending}", *text.splitlines()[-REPORT_LINES:]])
 
 
-# By the worker's address, since local workers share a process.
+# By the worker's name, since local workers share a process.
 _runners: dict[str, Runner] = {}
 _turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
-def describe_card(setup: Setup) -> Card:
-    address = get_worker().address
-    with _turns[address]:
-        return _runner(address, setup).open()
+def describe_card(worker: str, setup: Setup) -> Card:
+    with _turns[worker]:
+        return _runner(worker, setup).open()
 
 
-def run_candidate(setup: Setup, card: Card, arguments: bytes) -> Run:
-    address = get_worker().address
-    with _turns[address]:
-        runner = _runner(address, setup)
+def run_candidate(worker: str, setup: Setup, card: Card, arguments: bytes) -> Run:
+    with _turns[worker]:
+        runner = _runner(worker, setup)
         if runner.open() != card:
-            raise TtcpuError(f"the workers' cards differ: {address} has {runner.card}, and another has {card}")
+            raise TtcpuError(f"the workers' cards differ: {worker} has {runner.card}, and another has {card}")
         return runner.run(arguments)
 
 
-def end_search(search: str, dask_worker: Worker) -> None:
-    address = dask_worker.address
-    runner = _runners.get(address)
+def end_search(worker: str, search: str) -> None:
+    runner = _runners.get(worker)
     if runner is None or runner.setup.search != search:
         return
-    if _turns[address].locked():
+    if _turns[worker].locked():
         runner.stop(gently=False)
-    with _turns[address]:
-        if _runners.get(address) is runner:
-            _runners.pop(address).close()
+    with _turns[worker]:
+        if _runners.get(worker) is runner:
+            _runners.pop(worker).close()
 
 
-def _runner(address: str, setup: Setup) -> Runner:
-    if address in _runners and not (_runners[address].setup == setup and _runners[address].is_alive()):
-        _runners.pop(address).close()
-    if address not in _runners:
-        _runners[address] = Runner(setup)
-    return _runners[address]
+def _runner(worker: str, setup: Setup) -> Runner:
+    if worker in _runners and not (_runners[worker].setup == setup and _runners[worker].is_alive()):
+        _runners.pop(worker).close()
+    if worker not in _runners:
+        _runners[worker] = Runner(setup)
+    return _runners[worker]
