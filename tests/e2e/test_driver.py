@@ -48,6 +48,12 @@ def test_services_when_a_running_program_asks_for_them(programs):
     assert json.loads(result.stdout.removeprefix("observed ")) == SERVICES
 
 
+def test_each_open_file_holds_its_own_until_it_is_released(ttcpu, programs):
+    result = ttcpu("run", "--driver", programs / "driver_files.py", timeout=300)
+    assert (result.returncode, result.stdout) == (0, "all as the driver does\n"), result.stderr
+    assert result.stderr.count("does not implement switching off") == 1
+
+
 def test_each_instruction_does_on_a_window_what_it_does_on_memory(observe):
     seen = observe("driver_instructions.py", "--driver")
     assert seen["wrong"] == []

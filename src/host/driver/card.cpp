@@ -36,6 +36,8 @@ Card& Card::get() {
 
 bool Card::is_started() { return started != nullptr; }
 
+bool Card::is_ours() { return is_started() && started.load()->owner_ == getpid(); }
+
 Card::Card() : owner_(getpid()) {
     void* const library = dlopen((std::string(root_folder()) + "/libttcpu.so").c_str(), RTLD_NOW);
     find(library, "libttsim_init", library_.init);
@@ -116,13 +118,9 @@ std::optional<u64> Card::pin(const Node& node, u64 start, u64 bytes, bool from_t
     return link_->host_window + *place - first;
 }
 
-bool Card::unpin(const Node& node, u64 start) {
+void Card::unpin(const Node& node, u64 noc_address) {
     const std::scoped_lock lock(pins_mutex_);
-    const auto found = std::ranges::find_if(
-        pins_, [&](const auto& pin) { return pin.first / kRangeOfChip == node.chip && pin.second.start == start; });
-    if (found == pins_.end()) return false;
-    pins_.erase(found);
-    return true;
+    pins_.erase(node.chip * kRangeOfChip + noc_address - link_->host_window);
 }
 
 u8* Card::pinned(u32 chip, u64 noc_address, u32 bytes) {

@@ -19,6 +19,8 @@ public:
     /// Starts the card if this process has none yet. It lasts as long as the process.
     static Card& get();
     static bool is_started();
+    /// Started by this process, and not by one that it was forked from.
+    static bool is_ours();
 
     [[nodiscard]] u32 read_configuration(const Node& node, u32 offset) const;
     [[nodiscard]] const PcieSpec& link() const { return *link_; }
@@ -36,7 +38,7 @@ public:
 
     /// Lets a chip reach host memory. Returns its address on the NoC, or nothing if there is no room.
     std::optional<u64> pin(const Node& node, u64 start, u64 bytes, bool from_top);
-    bool unpin(const Node& node, u64 start);
+    void unpin(const Node& node, u64 noc_address);
 
     /// The pinned memory at an address that `pin` gave.
     [[nodiscard]] u8* pinned(u32 chip, u64 noc_address, u32 bytes);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <cstdio>
@@ -22,6 +23,7 @@ public:
     struct Window {
         u64 bytes, on_bus;
         DmaEngine* engine;  // in BAR 2
+        Mapping mapping;
     };
 
     void add(u64 start, Window window) {
@@ -29,9 +31,19 @@ public:
         by_start_[start] = window;
     }
 
-    void remove(u64 start, u64 bytes) {
+    bool remove(u64 start, u64 bytes) {
         const std::scoped_lock lock(mutex_);
+        const size_t before = by_start_.size();
         by_start_.erase(by_start_.lower_bound(start), by_start_.lower_bound(start + bytes));
+        return by_start_.size() != before;
+    }
+
+    [[nodiscard]] bool has(u64 file, std::optional<u32> window) const {
+        const std::scoped_lock lock(mutex_);
+        return std::ranges::any_of(by_start_, [&](const auto& entry) {
+            const Mapping& mapping = entry.second.mapping;
+            return mapping.file == file && (!window || mapping.window == window);
+        });
     }
 
     [[nodiscard]] bool holds(u64 address) const override { return from(address).has_value(); }
@@ -92,22 +104,28 @@ bool serve_fault(u64 address, ucontext_t& context) {
 
 }  // namespace
 
-void* map_window(const Node& node, u32 bar, u64 offset, u64 bytes, void* place, int flags) {
+void* map_window(const Node& node, const Mapping& mapping, void* place, int flags) {
     static Windows& all = *[] {
         windows = new Windows;
         catch_faults_first(serve_fault);
         return windows.load();
     }();
     flags = (flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    void* const start = mmap(place, bytes, PROT_NONE, flags, -1, 0);
+    void* const start = mmap(place, mapping.bytes, PROT_NONE, flags, -1, 0);
     if (start != MAP_FAILED)
-        all.add(std::bit_cast<u64>(start),
-                {bytes, all.card.bar(node, bar) + offset, bar == 2 ? DmaEngine::of(node) : nullptr});
+        all.add(std::bit_cast<u64>(start), {mapping.bytes, all.card.bar(node, mapping.bar) + mapping.offset,
+                                            mapping.bar == 2 ? DmaEngine::of(node) : nullptr, mapping});
     return start;
 }
 
-void forget_windows(u64 start, u64 bytes) {
-    if (Windows* const all = windows; all != nullptr && all->owner == getpid()) all->remove(start, bytes);
+bool forget_windows(u64 start, u64 bytes) {
+    Windows* const all = windows;
+    return all != nullptr && all->owner == getpid() && all->remove(start, bytes);
+}
+
+bool is_mapped(u64 file, std::optional<u32> window) {
+    const Windows* const all = windows;
+    return all != nullptr && all->has(file, window);
 }
 
 }  // namespace ttcpu::driver

@@ -1,18 +1,28 @@
 """Talks to /dev/tenstorrent/0 as UMD does, with no package of Tenstorrent's."""
 
 import ctypes
+import errno
 import fcntl
 import mmap
 import os
 import struct
 
 DEVICE_INFO, RESET, PIN, UNPIN, ALLOCATE_WINDOW, FREE_WINDOW, AIM_WINDOW = 0, 6, 7, 10, 11, 12, 13
+LOCK, ON_RELEASE, POWER = 8, 14, 15
 WINDOW_BYTES = 2 << 20
 DRAM, PCIE = (0, 0), (2, 0)
 
 
 def address_of(buffer):
     return ctypes.addressof(ctypes.c_char.from_buffer(buffer))
+
+
+def error_of(action, *arguments):
+    try:
+        action(*arguments)
+    except OSError as error:
+        return errno.errorcode[error.errno]
+    return None
 
 
 class Device:

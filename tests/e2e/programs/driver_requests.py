@@ -1,6 +1,5 @@
 """Uses each of the driver's services once, and reports what it saw."""
 
-import errno
 import faulthandler
 import json
 import mmap
@@ -17,16 +16,7 @@ ttcpu.use(driver=True)
 
 import _posixshmem  # noqa: E402
 
-from driver_client import DEVICE_INFO, DRAM, FREE_WINDOW, PCIE, PIN, RESET, Device  # noqa: E402
-
-
-def error_of(action, *arguments):
-    try:
-        action(*arguments)
-    except OSError as error:
-        return errno.errorcode[error.errno]
-    return None
-
+from driver_client import DEVICE_INFO, DRAM, FREE_WINDOW, PCIE, PIN, RESET, Device, error_of  # noqa: E402
 
 device = Device("/dev/./tenstorrent//0")
 seen = {
