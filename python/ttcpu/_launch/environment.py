@@ -15,6 +15,7 @@ from ttcpu._install import host
 from ttcpu._install.metal_layout import metal_layout
 from ttcpu._install.sfpi import ensure_sfpi
 from ttcpu._install.toolchains import NEWEST_TTNN, WITHOUT_DISCOVERY
+from ttcpu._launch import mpi
 from ttcpu._launch.configuration import configuration
 from ttcpu._profile.zones import header_links
 
@@ -36,6 +37,7 @@ def card_environment(settings: Settings) -> dict[str, str]:
     present = variables.environment()
     changes = {
         **{name: present.get(name, value) for name, value in _defaults(settings).items()},
+        **mpi.transports(present),
         **way_in,
         **settings.as_variables(),
         **(_unoptimised_cache() if unoptimised else _kernel_cache()),

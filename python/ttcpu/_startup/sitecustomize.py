@@ -10,6 +10,8 @@ from types import ModuleType
 HERE = os.path.dirname(__file__)
 PACKAGE = os.path.dirname(HERE)
 NEED_DRIVER = ("jax_plugins.libtt", "tt_smi", "tt_check")  # as in _driver/imports.py
+# As in _launch/mpi.py:
+MPI_TRANSPORTS, WITHOUT_PORTS, OF_A_RANK = "OMPI_MCA_btl", "self,sm,self", ("OMPI_COMM_WORLD_SIZE", "PMIX_RANK")
 
 
 def load(spec: "importlib.machinery.ModuleSpec | None") -> ModuleType:
@@ -30,6 +32,10 @@ imports = load(importlib.util.spec_from_file_location("ttcpu._bridge.imports", f
 imports.before("ttnn", functools.partial(call, "ttcpu._launch.in_process", "before_ttnn"))
 for package in NEED_DRIVER:
     imports.before(package, functools.partial(call, "ttcpu._driver.imports", "prepare_for", package))
+
+# A launcher that ran under ttcpu has handed its ranks what was meant for a lone program.
+if os.environ.get(MPI_TRANSPORTS) == WITHOUT_PORTS and any(name in os.environ for name in OF_A_RANK):
+    del os.environ[MPI_TRANSPORTS]
 
 # This file hides any other of its name, which must still run. No copy of this file may find this one.
 sys.path[:] = [folder for folder in sys.path if folder != HERE]
