@@ -110,7 +110,7 @@ lint-cpp: .venv/.product
 	$(CONFIGURE_TESTS) -B build/tests
 	@# src/numerics/simd is compiled four times; its widest build stands for all.
 	mkdir -p build/tidy
-	$(BIN)/python tools/one_build_each.py < build/tests/compile_commands.json > build/tidy/compile_commands.json
+	.venv/bin/python tools/one_build_each.py < build/tests/compile_commands.json > build/tidy/compile_commands.json
 	$(RUN_CLANG_TIDY) -quiet -p build/tidy -warnings-as-errors='*'
 
 build/uv/bin/uv:

@@ -58,6 +58,8 @@ def test_each_instruction_does_on_a_window_what_it_does_on_memory(observe):
     seen = observe("driver_instructions.py", "--driver")
     assert seen["wrong"] == []
     assert seen["cases"] > 50
+    if seen["lacking"]:
+        pytest.skip(f"the others are right, but this processor cannot run those of {' or '.join(seen['lacking'])}")
 
 
 def test_another_instruction_is_refused_by_its_bytes(ttcpu, programs):

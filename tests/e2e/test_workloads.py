@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 WORKLOADS = Path(__file__).resolve().parents[1] / "workloads"
-RECORDING_COMPILER = "SFPI 7.87.0 "
+RECORDING_COMPILER = "7.87.0"
 # The grid decides how an operation splits its work, and the macro which kernels it has. Both change its bits.
 AS_RECORDED = {"TTCPU_HARVEST": "none", "TT_METAL_DISABLE_SFPLOADMACRO": "1"}
 RECORDINGS = {
@@ -44,8 +44,8 @@ def recorded(card, file):
 
 
 @pytest.fixture(scope="module")
-def digests_apply(ttcpu):
-    return RECORDING_COMPILER in ttcpu("setup").stdout
+def compiler(ttcpu):
+    return re.search(r"SFPI ([\d.]+)", ttcpu("setup").stdout)[1]
 
 
 @pytest.fixture(scope="module")
@@ -70,23 +70,41 @@ def assert_right(results, name):
     assert record["status"] == "ok", record["message"]
 
 
-def assert_as_recorded(results, name, digests_apply, card="p150", file="cases.py"):
-    assert_right(results, name)
-    digest = recorded(card, file)[name]["sha256"]  # none where ttsim cannot run the case
-    if digests_apply and digest:
-        assert results["cases"][name]["sha256"] == digest
+def skip_digests_unless_recorded_with(compiler):
+    if compiler != RECORDING_COMPILER:
+        pytest.skip(f"right by tolerance, but the digests are of SFPI {RECORDING_COMPILER}, and this is {compiler}")
+
+
+def assert_as_recorded(results, names, compiler, card="p150", file="cases.py"):
+    """It may skip, so it comes last in a test."""
+    for name in names:
+        assert_right(results, name)
+    skip_digests_unless_recorded_with(compiler)
+    digests = {name: recorded(card, file)[name]["sha256"] for name in names}
+    known = {name: digest for name, digest in digests.items() if digest}
+    assert {name: results["cases"][name]["sha256"] for name in known} == known
+    if unknown := [name for name in names if name not in known]:
+        pytest.skip(f"right by tolerance, but without a digest, as ttsim cannot run it: {', '.join(unknown)}")
+
+
+def test_another_compiler_is_a_skip_that_names_both():
+    results = {"cases": {"add": {"status": "ok", "message": "", "sha256": "other bits"}}}
+    with pytest.raises(pytest.skip.Exception, match=r"SFPI 7\.87\.0, and this is 7\.89\.0"):
+        assert_as_recorded(results, ["add"], "7.89.0")
+    with pytest.raises(AssertionError):
+        assert_as_recorded(results, ["add"], RECORDING_COMPILER)
 
 
 @pytest.mark.parametrize("name", SELECTION)
-def test_case(run_cases, digests_apply, name):
-    assert_as_recorded(run_cases(SELECTION, "--threads=2", as_recorded=True), name, digests_apply)
+def test_case(run_cases, compiler, name):
+    assert_as_recorded(run_cases(SELECTION, "--threads=2", as_recorded=True), [name], compiler)
 
 
 @pytest.mark.parametrize("name", FEW)
-def test_case_on_wormhole(run_cases, digests_apply, name):
+def test_case_on_wormhole(run_cases, compiler, name):
     results = run_cases(FEW, "--card=n150", as_recorded=True)
     assert (results["meta"]["arch"], results["meta"]["grid"]) == ("wormhole_b0", [8, 9])
-    assert_as_recorded(results, name, digests_apply, "n150")
+    assert_as_recorded(results, [name], compiler, "n150")
 
 
 @pytest.mark.parametrize("threads", [1, 5])
@@ -103,11 +121,10 @@ def test_threads_change_no_bit(run_cases, threads):
     ("card", "names"),
     [("p150", SELECTION), *(pytest.param(card, (), marks=pytest.mark.sweep) for card in ("p150", "n150"))],
 )
-def test_profiling_changes_no_bit(run_cases, digests_apply, card, names, tmp_path):
+def test_profiling_changes_no_bit(run_cases, compiler, card, names, tmp_path):
     results = run_cases(names, f"--card={card}", f"--profile={tmp_path}", as_recorded=True)
-    for name in names or recorded(card, "cases.py"):
-        assert_as_recorded(results, name, digests_apply, card)
     assert "MatmulDeviceOperation" in "".join(table.read_text() for table in tmp_path.glob("ops*.csv"))
+    assert_as_recorded(results, names or recorded(card, "cases.py"), compiler, card)
 
 
 @pytest.mark.parametrize("name", FEW)
@@ -119,10 +136,9 @@ def test_slow_dispatch(run_cases, name):
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("card", ["p150", "n150"])
-def test_every_case_through_the_driver(run_cases, digests_apply, card):
+def test_every_case_through_the_driver(run_cases, compiler, card):
     results = run_cases((), "--driver", f"--card={card}", as_recorded=True)
-    for name in recorded(card, "cases.py"):
-        assert_as_recorded(results, name, digests_apply, card)
+    assert_as_recorded(results, recorded(card, "cases.py"), compiler, card)
 
 
 @pytest.mark.sweep
@@ -184,9 +200,9 @@ EVERY_CASE = [(file, name) for card, file, name in EVERY_RECORDING if card == "p
 @pytest.mark.sweep
 @pytest.mark.parametrize("threads", [1, 2, 5])
 @pytest.mark.parametrize(("card", "file", "name"), EVERY_RECORDING)
-def test_every_case(run_cases, digests_apply, card, file, name, threads):
+def test_every_case(run_cases, compiler, card, file, name, threads):
     results = run_cases((), f"--card={card}", f"--threads={threads}", file=file, as_recorded=True)
-    assert_as_recorded(results, name, digests_apply, card, file)
+    assert_as_recorded(results, [name], compiler, card, file)
 
 
 @pytest.mark.sweep
@@ -211,7 +227,8 @@ def test_every_case_with_slow_dispatch(run_cases, file, name):
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("threads", [1, 2, 5])
-def test_gpt2(ttcpu, digests_apply, threads):
-    against = [f"--against={WORKLOADS / 'expected' / 'gpt2-p150.json'}"] if digests_apply else []
+def test_gpt2(ttcpu, compiler, threads):
+    against = [f"--against={WORKLOADS / 'expected' / 'gpt2-p150.json'}"] if compiler == RECORDING_COMPILER else []
     result = ttcpu("run", f"--threads={threads}", WORKLOADS / "gpt2.py", *against, **AS_RECORDED)
     assert result.returncode == 0, result.stdout + result.stderr
+    skip_digests_unless_recorded_with(compiler)

@@ -4,6 +4,7 @@ import pytest
 import ttnn
 from run import HERE, row
 
+from ttcpu import kernel_path
 from ttcpu._reports import survival
 
 CORE = ttnn.CoreCoord(0, 0)
@@ -30,7 +31,7 @@ def report_of(mesh, chips, waits_first):
         program, arguments = ttnn.ProgramDescriptor(), ttnn.RuntimeArgs()
         route = ttnn.setup_fabric_connection(*map(mesh.get_fabric_node_id, places), 0, program, CORE) if n == 0 else []
         arguments[0][0] = [int(n == 0), int(waits_first), *common, place.x, place.y, *route]
-        source, config = str(HERE / "chips/send_and_copy.cpp"), ttnn.WriterConfigDescriptor()
+        source, config = kernel_path(HERE / "chips/send_and_copy.cpp"), ttnn.WriterConfigDescriptor()
         program.kernels = [ttnn.KernelDescriptor(source, core_ranges=row(1), runtime_args=arguments, config=config)]
         programs[ttnn.MeshCoordinateRange(places[n], places[n])] = program
     with survival.survivor.holding():

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import ttnn
 
+from ttcpu import kernel_path
+
 HERE = Path(__file__).resolve().parent
 COMMON = HERE / "common"
 TILES, TILE_BYTES, DEPTH, BUFFERS = 24, 2048, 6, (0, 16)  # as in common/sizes.h
@@ -49,13 +51,13 @@ def kernel(job: Job, path: Path, config: object, count: int, extra: list[int]) -
     for x in range(count):
         arguments[x][0] = [job.source.buffer_address(), job.destination.buffer_address(), *extra]
     return ttnn.KernelDescriptor(
-        kernel_source=str(path),
+        kernel_source=kernel_path(path),
         core_ranges=row(count),
         compile_time_args=ttnn.TensorAccessorArgs(job.source).get_compile_time_args(),
         defines=[FIXED] if job.fixed and path == job.path else [],
         runtime_args=arguments,
         config=config,
-        compiler_include_paths=[COMMON],
+        compiler_include_paths=[kernel_path(COMMON)],
     )
 
 

@@ -107,6 +107,12 @@ struct SimdTwin : testing::TestWithParam<SimdPath> {
     Random random{1};
 };
 
+TEST(SimdPaths, AllAreHeldAgainstTheirTwins) {
+    const SimdPath widest = usable_simd_paths().back();
+    ASSERT_NE(widest, SimdPath::kScalar);
+    if (widest < SimdPath::kAvx512) GTEST_SKIP() << "this processor runs no path wider than " << name_of(widest);
+}
+
 std::vector<SimdPath> vector_paths() {
     std::vector<SimdPath> paths = usable_simd_paths();
     std::erase(paths, SimdPath::kScalar);

@@ -81,4 +81,5 @@ for n, case in enumerate(cases * ROUNDS):
     on_card, in_memory = (outcome(library[f"case{n % len(cases)}"], place, *start) for place in places)
     if on_card != in_memory:
         wrong.add(case)
-print("observed", json.dumps({"cases": len(cases), "wrong": sorted(wrong)}))
+lacking = ["AVX2"] * (not has_avx) + ["AVX-512"] * (not has_avx512)
+print("observed", json.dumps({"cases": len(cases), "wrong": sorted(wrong), "lacking": lacking}))
