@@ -1,12 +1,12 @@
 """Fixtures and markers with the names and meanings that TT-Metal's own tests expect of its conftest.py."""
 
 import contextlib
-import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import pytest
 
+from ttcpu._base import variables
 from ttcpu._pytest.card import CARD
 
 MARKERS = (
@@ -113,7 +113,7 @@ def function_level_defaults(reset_seeds: None) -> None:
 @pytest.fixture
 def is_ci_env() -> bool:
     """Whether CI=true."""
-    return os.environ.get("CI") == "true"
+    return variables.Variable("CI").text() == "true"
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Suppression files. A line is `KIND[/RULE] FILE-GLOB [FUNCTION-GLOB]`."""
 
 import difflib
-import os
 import re
 import shlex
 import unicodedata
@@ -10,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from ttcpu._base import variables
 from ttcpu._base.errors import UsageError
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Suppression(NamedTuple):
 
 
 def in_force() -> list[Suppression]:
-    files = [DEFAULTS, *map(Path, filter(None, os.environ.get("TTCPU_SUPPRESS", "").split(os.pathsep)))]
+    files = [DEFAULTS, *map(Path, filter(None, variables.SUPPRESS.entries()))]
     return [suppression for file in files for suppression in read_suppressions(file)]
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import importlib.util
-import os
 import re
 import sys
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ttcpu import spaces
+from ttcpu._base import variables
 from ttcpu._base.errors import UsageError
 from ttcpu._config.settings import Settings
 from ttcpu._launch import switch
@@ -28,7 +28,7 @@ class Target(NamedTuple):
 
 def tune_command(settings: Settings, words: list[str], **options: Any) -> None:
     if settings.card_flags:  # on a cluster's machines too
-        os.environ["TTCPU_DEVICE"] = settings.device or "virtual"
+        variables.DEVICE.set(settings.device or "virtual")
     switch.enter(settings)  # the script may import ttnn
     function, space, expected = find_target(words)
     tune(function, space, expected=expected, **options)

@@ -4,13 +4,13 @@ import contextlib
 import fcntl
 import json
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from ttcpu._base.cache import cache_folder
 from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._base.whole_file import write_whole
 from ttcpu._tune.outcome import Candidate
 
 FORMAT, VERSION = "ttcpu-tuning", 1
@@ -79,17 +79,9 @@ class Journal:
         text = _line(format=FORMAT, version=VERSION, search=self.identity) + b"".join(lines)
         if text == self._contents():
             return
-        real = self._path.resolve()
-        partial = real.with_name(f".{real.name}.partial")
-        with self._writing(), contextlib.ExitStack() as undo:
-            partial.unlink(missing_ok=True)  # what a kill left
-            file = undo.enter_context(partial.open("x+b", buffering=0))
-            undo.callback(partial.unlink, missing_ok=True)
-            fcntl.flock(file, fcntl.LOCK_EX)
-            shutil.copymode(real, partial)
-            _write(file, text)
-            partial.replace(real)
-            undo.pop_all()
+        with self._writing():
+            write_whole(self._path, text)
+        file = _locked(self._path)
         self._file.close()
         self._file = file
 

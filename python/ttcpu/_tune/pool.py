@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
+from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._config.settings import MAX_THREADS, choose_settings
 from ttcpu._launch import switch
@@ -18,8 +19,8 @@ from ttcpu._tune.messages import Card, Run, Setup, pickled
 from ttcpu._tune.proposals import Proposal
 
 CORES_A_WORKER, MOST_BY_DEFAULT = 2, 8
-CARD_VARIABLES = ("TTCPU_DEVICE", "TTCPU_CARD", "TTCPU_HARVEST", "TTCPU_LINK_DOWN", "TT_METAL_SLOW_DISPATCH_MODE")
-CHECK_VARIABLES = ("TTCPU_SHUFFLE", "TTCPU_SUPPRESS")
+CARD_VARIABLES = (variables.DEVICE, variables.CARD, variables.HARVEST, variables.LINK_DOWN, variables.SLOW_DISPATCH)
+CHECK_VARIABLES = (variables.SHUFFLE, variables.SUPPRESS)
 CHECK_SLOWDOWN = 10
 
 
@@ -80,7 +81,7 @@ class Pool:
     def check(self, proposal: Proposal) -> Run:
         """Runs it under --check, on a card of its own, since the timing model cannot run beside that."""
         setup = self._setup._replace(
-            variables=self._setup.variables | _present(CHECK_VARIABLES) | {"TTCPU_CHECK": "1"},
+            variables=self._setup.variables | _present(CHECK_VARIABLES) | {variables.CHECK: "1"},
             timeout=self._setup.timeout * CHECK_SLOWDOWN,
             checks=True,
         )
@@ -108,7 +109,7 @@ def card_variables() -> dict[str, str]:
 
 @contextlib.contextmanager
 def open_pool(job: Job) -> Iterator[Pool]:
-    variables = card_variables()
+    chosen = card_variables()
     if job.space.is_listed:
         pickled(job.space, "a value of the space")  # before any time is spent
     functions = pickled((job.function, job.open_device), "the function, or something that it uses,")
@@ -116,19 +117,20 @@ def open_pool(job: Job) -> Iterator[Pool]:
     if job.cluster is None:
         cores, is_real = len(os.sched_getaffinity(0)), switch.is_real(choose_settings())
         count = _local_count(job.workers, cores, is_real)
-        variables["TTCPU_THREADS"] = os.environ.get("TTCPU_THREADS") or str(min(cores // count or 1, MAX_THREADS))
-        variables["TTCPU_DEVICE"] = "real" if is_real else "virtual"  # runners lack some reasons for the choice
+        chosen[variables.THREADS] = variables.THREADS.text() or str(min(cores // count or 1, MAX_THREADS))
+        chosen[variables.DEVICE] = "real" if is_real else "virtual"  # runners lack some reasons for the choice
         workers: Workers = Threads(count)
     else:
         workers = _cluster(job.cluster)
     try:
-        yield Pool(workers, Setup(search, functions, path, os.getcwd(), variables, job.timeout))
+        yield Pool(workers, Setup(search, functions, path, os.getcwd(), chosen, job.timeout))
     finally:
         workers.close(search)
 
 
 def _present(names: tuple[str, ...]) -> dict[str, str]:
-    return {name: os.environ[name] for name in names if name in os.environ}
+    environment = variables.environment()
+    return {name: environment[name] for name in names if name in environment}
 
 
 def _local_count(asked: int | None, cores: int, is_real: bool) -> int:

@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import ttcpu
+from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError
 from ttcpu._bridge.operations import tensors_in, values_of
 from ttcpu._tune.messages import Card, Run, Setup
@@ -30,7 +31,7 @@ def serve(connection: Connection) -> None:
     ttcpu.use()
     import ttnn
 
-    is_real = "TT_METAL_SIMULATOR" not in os.environ
+    is_real = not variables.CONFIG.text()
     function, open_device = pickle.loads(setup.functions)
     device = open_device() if open_device else ttnn.open_device(device_id=0, trace_region_size=TRACE_BYTES)
     grid = device.compute_with_storage_grid_size()

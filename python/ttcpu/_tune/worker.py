@@ -11,6 +11,7 @@ import threading
 from collections import defaultdict
 from multiprocessing import Pipe
 
+from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError
 from ttcpu._tune.messages import Card, Run, Setup
 
@@ -37,7 +38,9 @@ class Runner:
         self.card: Card | None = None
         self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._connection, theirs = Pipe()
-        inherited = {name: value for name, value in os.environ.items() if not f"{name}=".startswith(NOT_INHERITED)}
+        inherited = {
+            name: value for name, value in variables.environment().items() if not f"{name}=".startswith(NOT_INHERITED)
+        }
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "ttcpu._tune.runner", str(theirs.fileno())],
