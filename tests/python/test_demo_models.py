@@ -2,13 +2,14 @@
 
 import json
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tiny_checkpoints as tiny
 import torch
 import transformers as hf
-from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from tiny_checkpoints import put
 
 from ttcpu._base.errors import TtcpuError
@@ -227,6 +228,20 @@ def test_a_file_out_of_reach_counts_as_absent_only_in_offline_mode(monkeypatch):
     assert Checkpoint.named("a/b").find("modules.json") is None
     with pytest.raises(TtcpuError, match=r"cannot get model\.safetensors of a/b from Hugging Face: check your"):
         read_weights(Checkpoint.named("a/b"), Layout())
+
+
+def test_a_mirrors_plain_404_means_absent_and_its_503_does_not(monkeypatch):
+    response = SimpleNamespace(status_code=404, headers={}, request=None)
+
+    def mirror(_name, _file):
+        raise LocalEntryNotFoundError("check your connection") from HfHubHTTPError("no", response=response)
+
+    monkeypatch.setattr("ttcpu._zoo.hub.hf_hub_download", mirror)
+    monkeypatch.setattr("ttcpu._zoo.hub.is_offline_mode", lambda: False)
+    assert Checkpoint.named("a/b").find("modules.json") is None
+    response.status_code = 503
+    with pytest.raises(TtcpuError, match="cannot get modules"):
+        Checkpoint.named("a/b").find("modules.json")
 
 
 @pytest.mark.parametrize(
