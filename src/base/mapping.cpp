@@ -23,6 +23,6 @@ Mapping::Mapping(size_t bytes, Use use) : size_(bytes) {
 
 Mapping::~Mapping() { munmap(data_, size_); }
 
-void Mapping::clear() { madvise(data_, size_, MADV_DONTNEED); }
+void Mapping::clear(size_t start, size_t bytes) { madvise(data_ + start, bytes, MADV_DONTNEED); }
 
 }  // namespace ttcpu

@@ -18,7 +18,8 @@ public:
     [[nodiscard]] size_t size() const { return size_; }
 
     /// Gives the pages back; they read as zero again.
-    void clear();
+    void clear() { clear(0, size_); }
+    void clear(size_t start, size_t bytes);
 
 private:
     u8* data_;

@@ -1,12 +1,16 @@
 // The library's entry points: the libttsim ABI, which UMD loads, and a few of our own.
+#include <pthread.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <thread>
 
+#include "host/forks.h"
 #include "host/free_clock.h"
 #include "host/host_writer.h"
+#include "host/memory_return.h"
 #include "host/page_warmer.h"
+#include "host/python_host.h"
 #include "host/requests.h"
 #include "host/supervisor.h"
 #include "tools/metal/host_hooks.h"
@@ -20,19 +24,25 @@ public:
     using Write = void (*)(u64 address, const void* data, u32 bytes);
 
     void read(u64 address, void* data, u32 bytes) override {
-        if (warmer) warmer->on_access(address);
+        note(address, bytes);
         given(reader)(address, data, bytes);
     }
     void write(u64 address, const void* data, u32 bytes) override {
-        if (warmer) warmer->on_access(address);
+        note(address, bytes);
         given(writer)(address, data, bytes);
     }
 
     Read reader = nullptr;
     Write writer = nullptr;
     std::unique_ptr<PageWarmer> warmer;
+    u64 bytes_moved = 0;  // since the channels were last given back
 
 private:
+    void note(u64 address, u32 bytes) {
+        bytes_moved += bytes;
+        if (warmer) warmer->on_access(address);
+    }
+
     template <class Callback>
     static Callback given(Callback callback) {
         if (callback == nullptr)
@@ -103,9 +113,13 @@ void watch_process(const ToolSettings& settings) {
     watch_for_interruptions(settings.deadline, [](Interruption interruption) {
         // Shown without the lock, or a call that was about to return would seem stuck.
         const auto report = urgently([&] { return library.supervisor.on_interruption(interruption); });
-        if (!report) return;
-        std::thread showing([report] { report->show(); });
-        interruption == Interruption::kProbe ? showing.detach() : showing.join();  // the next probe must be heard
+        if (report) {
+            std::thread showing([report] { report->show(); });
+            interruption == Interruption::kProbe ? showing.detach() : showing.join();  // the next probe must be heard
+        }
+        if (interruption != Interruption::kFatalSignal) return;
+        python::finish_before_signal();
+        urgently([] { library.supervisor.show_last_reports(); });
     });
     const auto at_exit = [](int status, void* /*unused*/) {
         if (getpid() != library.owner) return;
@@ -115,7 +129,37 @@ void watch_process(const ToolSettings& settings) {
     on_exit(at_exit, nullptr);
 }
 
+/// A child starts with a library of its own. The parent's is never destroyed, as its threads are missing.
+void start_afresh() {
+    if (library.machine != nullptr) forks::leave_card_to_parent();
+    std::construct_at(&library);
+}
+
+[[gnu::constructor]] void watch_from_loading() {
+    pthread_atfork(nullptr, nullptr, start_afresh);
+    const auto at_exit_with_no_card = [](int status, void* /*unused*/) {
+        if (library.owner == 0) urgently([&] { library.supervisor.on_exit(status); });
+    };
+    on_exit(at_exit_with_no_card, nullptr);
+}
+
+// It tells the closing of this card's devices from that of a mock's.
+thread_local bool has_written = false;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
+void return_memory() {
+    if (!has_written) return;
+    urgently([] {
+        if (library.machine != nullptr) return_dram(*library.machine);
+        if (library.host.bytes_moved <= kMostBytesKept) return;
+        library.host.bytes_moved = 0;
+        if (library.host.warmer) library.host.warmer = std::make_unique<PageWarmer>(metal::host_memory_at);
+        return_channels();
+    });
+}
+
 Machine& machine() {
+    if (library.machine == nullptr && forks::has_parents_card())
+        fail(FaultKind::kBadSetting, "a forked process cannot use its parent's card; start a new program instead.");
     if (library.machine == nullptr) fail(FaultKind::kBadSetting, "the card is used before libttsim_init.");
     return *library.machine;
 }
@@ -124,6 +168,7 @@ template <class Write>
 void writing(Write write) {
     reporting([&] {
         write();
+        has_written = true;
         if (library.supervisor.keeps_time()) library.writer.note_write();
         if (library.free_clock) library.free_clock->nudge();
     });
@@ -145,18 +190,13 @@ using namespace ttcpu;  // NOLINT(google-build-using-namespace)
 extern "C" {
 
 void libttsim_exit() {
-    // A forked child has neither the card's memory nor its threads.
-    if (getpid() == library.owner) {
-        stop_free_clock();
-        reporting([] {
-            library.host.warmer.reset();
-            library.supervisor.detach();
-            delete library.machine;
-        });
-    }
-    std::ignore = library.free_clock.release();
-    std::ignore = library.host.warmer.release();
-    library.machine = nullptr;
+    stop_free_clock();
+    reporting([] {
+        if (library.machine == nullptr) return;
+        library.host.warmer.reset();
+        library.supervisor.detach();
+        delete std::exchange(library.machine, nullptr);
+    });
 }
 
 void libttsim_init() {
@@ -167,7 +207,8 @@ void libttsim_init() {
         library.machine = new Machine(settings, library.host);
         library.supervisor.attach(*library.machine, tools);
         std::call_once(library.watches_process, watch_process, tools);
-        if (settings.threads > 1 && metal::listen_for_channels())
+        metal::listen_for_closing([] { has_written = false; }, return_memory);
+        if (metal::listen_for_channels() && settings.threads > 1)
             library.host.warmer = std::make_unique<PageWarmer>(metal::host_memory_at);
         if (clock_is_free) library.free_clock = std::make_unique<FreeClock>(tick_freely);
     });

@@ -68,7 +68,11 @@ bool await_signal(std::optional<double> deadline) {
 void watch_for_interruptions(std::optional<double> deadline, std::function<void(Interruption)> tell) {
     sem_init(&watch.arrivals, 0, 0);
     watch.owner = getpid();
-    for (const int signal : {SIGINT, SIGTERM, kProbe}) sigaction(signal, nullptr, &watch.earlier[signal]);
+    for (const int signal : {SIGINT, SIGTERM, kProbe}) {
+        struct sigaction present{};
+        sigaction(signal, nullptr, &present);
+        if (present.sa_sigaction != on_signal) watch.earlier[signal] = present;  // else it is from before a fork
+    }
     listen_for(SIGTERM);
     if (!is_default(kProbe)) {
         listen_for(kProbe);
@@ -78,7 +82,10 @@ void watch_for_interruptions(std::optional<double> deadline, std::function<void(
     std::thread([deadline, tell = std::move(tell)] {
         while (await_signal(deadline)) {
             const int signal = watch.signal;
-            tell(signal == kProbe ? Interruption::kProbe : Interruption::kSignal);
+            if (signal == kProbe)
+                tell(Interruption::kProbe);
+            else
+                tell(is_default(signal) ? Interruption::kFatalSignal : Interruption::kSignal);
             if (is_default(signal)) take_default_action(signal);
         }
         tell(Interruption::kDeadline);

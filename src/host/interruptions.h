@@ -8,12 +8,13 @@ namespace ttcpu {
 
 enum class Interruption : unsigned char {
     kProbe,   // Python has had a Ctrl-C. It comes again for as long as Python cannot act on that
-    kSignal,  // which may end the process
+    kSignal,  // which the program handles
+    kFatalSignal,
     kDeadline,
 };
 
 /// Calls `tell` for each, and then lets a signal take its course. The deadline is in seconds since the epoch.
-/// Call it once; it lasts as long as the process.
+/// Call it once in a process; it lasts as long as that.
 void watch_for_interruptions(std::optional<double> deadline, std::function<void(Interruption)> tell);
 
 }  // namespace ttcpu

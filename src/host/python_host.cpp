@@ -2,12 +2,28 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <thread>
+
 namespace ttcpu::python {
 namespace {
 
 template <class Function>
 Function* find(const char* name) {
     return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+}
+
+bool is_running() {
+    auto* const is_initialised = find<int()>("Py_IsInitialized");
+    return is_initialised != nullptr && is_initialised() != 0;
+}
+
+bool comes_true(const std::atomic<bool>& flag, std::chrono::seconds within) {
+    const auto end = std::chrono::steady_clock::now() + within;
+    while (!flag && std::chrono::steady_clock::now() < end) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    return flag;
 }
 
 }  // namespace
@@ -27,6 +43,29 @@ int thread_count() {
 
 void simulate_signal(int signal) {
     if (auto* const set_interrupt = find<int(int)>("PyErr_SetInterruptEx")) set_interrupt(signal);
+}
+
+void finish_before_signal() {
+    constexpr std::chrono::seconds kLongestWaitForLock{2}, kLongestFinish{30};
+    constexpr const char* kFinish =
+        "getattr(__import__('sys').modules.get('ttcpu._bridge.ending'), 'at_fatal_signal', bool)()";
+    if (!is_running()) return;
+    struct Progress {
+        std::atomic<bool> has_lock, is_done;
+    };
+    const auto progress = std::make_shared<Progress>();
+    std::thread([progress] {
+        const int state = find<int()>("PyGILState_Ensure")();
+        progress->has_lock = true;
+        find<int(const char*, void*)>("PyRun_SimpleStringFlags")(kFinish, nullptr);
+        progress->is_done = true;
+        find<void(int)>("PyGILState_Release")(state);
+    }).detach();
+    if (comes_true(progress->has_lock, kLongestWaitForLock)) comes_true(progress->is_done, kLongestFinish);
+}
+
+void after_finalising(void (*function)()) {
+    if (is_running()) find<int(void (*)())>("Py_AtExit")(function);
 }
 
 }  // namespace ttcpu::python

@@ -9,4 +9,11 @@ int thread_count();
 /// Has Python run its handler of this signal, when its main thread is next free to.
 void simulate_signal(int signal);
 
+/// Lets ttcpu's Python finish what it has to, as a signal is about to end the process. It does not wait for long, since
+/// Python may be held in a call that never returns.
+void finish_before_signal();
+
+/// Has Python call this once it has closed down, before what its modules have asked for.
+void after_finalising(void (*function)());
+
 }  // namespace ttcpu::python

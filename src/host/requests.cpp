@@ -1,6 +1,7 @@
 #include "host/requests.h"
 
 #include "base/json.h"
+#include "host/forks.h"
 
 namespace ttcpu {
 namespace {
@@ -11,6 +12,9 @@ std::string answer(const Json& request, Supervisor& supervisor) {
     if (name == "take_non_finite") return supervisor.take_non_finite();
     if (name == "take_launches") return supervisor.take_launches();
     if (name == "start_profile") return text_of(supervisor.start_profile());
+    if (name == "holds_card") return text_of(supervisor.holds_card());
+    if (name == "has_parents_card") return text_of(forks::has_parents_card());
+    if (name == "conclude") return text_of(supervisor.conclude(request.at("status")));
 
     if (name == "stop_profile")
         supervisor.stop_profile();

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "base/host_limits.h"
 #include "host/python_host.h"
 #include "tools/gdb/debugger.h"
 #include "tools/gdb/x280_debugger.h"
@@ -162,7 +163,9 @@ void Supervisor::stop_interrupted_kernels() {
 }
 
 void Supervisor::end_with(const Fault& fault) {
-    add(finding_of(fault, machine_, tools_ ? &tools_->scene : nullptr));
+    Finding finding = finding_of(fault, machine_, tools_ ? &tools_->scene : nullptr);
+    if (fault.kind == FaultKind::kHostResource) finding.help = advice_on_limits();
+    add(std::move(finding));
     end_process(kFaultStatus);
 }
 
@@ -198,13 +201,21 @@ std::optional<Report> Supervisor::on_interruption(Interruption interruption) {
     return Report({finding}, layout(), false, stream_);
 }
 
-void Supervisor::on_exit(int status) {
-    exit_status_ = status;
+void Supervisor::show_last_reports() {
     if (!survival_signal_) show_news();
     show_totals();
-    const bool fails = has_shown_error_ && status == 0;
-    if (debugger_) debugger_->on_exit(fails ? kFaultStatus : status);
-    if (fails) exit_at_once(kFaultStatus);
+}
+
+int Supervisor::conclude(int status) {
+    show_last_reports();
+    const int verdict = has_shown_error_ && status == 0 ? kFaultStatus : status;
+    if (debugger_) debugger_->on_exit(verdict);
+    return verdict;
+}
+
+void Supervisor::on_exit(int status) {
+    exit_status_ = status;
+    if (const int verdict = conclude(status); verdict != status) exit_at_once(verdict);
 }
 
 void Supervisor::add(Finding finding) {
@@ -229,7 +240,7 @@ void Supervisor::stop_debugger_at_news() {
 }
 
 void Supervisor::show_totals() {
-    if (std::exchange(has_shown_, false)) Report(findings_.all(), layout(), true, stream_).show();
+    if (std::exchange(has_shown_, false)) has_shown_error_ |= Report(findings_.all(), layout(), true, stream_).show();
 }
 
 void Supervisor::switch_timing() {

@@ -27,10 +27,15 @@ public:
     /// Runs the card for a short while. Returns whether it is quiet. Only a host that waits can be deadlocked.
     bool clock(bool host_waits);
 
+    [[nodiscard]] bool holds_card() const { return machine_ != nullptr; }
     [[nodiscard]] bool keeps_time() const { return tools_ && tools_->timing; }
 
     [[noreturn]] void end_with(const Fault& fault);
     std::optional<Report> on_interruption(Interruption interruption);
+    void show_last_reports();
+
+    /// Shows them, and gives the status that the process must end with.
+    int conclude(int status);
     void on_exit(int status);
 
     /// For python/ttcpu. Naming an operation may overlap other calls.

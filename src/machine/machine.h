@@ -45,6 +45,8 @@ public:
     void set_policy(Policy* policy) { scheduler_.set_policy(policy); }
     [[nodiscard]] Policy& policy() const { return *cluster_.tools.policy; }
 
+    [[nodiscard]] Dram& dram(u32 chip) const { return cluster_.chip(chip).dram; }
+
     /// Null until something has reached one.
     [[nodiscard]] l2cpu::Clusters* l2cpus(u32 chip) const { return cluster_.chip(chip).l2cpus.get(); }
 

@@ -17,6 +17,17 @@ void Dram::write(u32 bank, u64 address, const void* data, u32 bytes) {
     std::memcpy(memory_.data() + start, data, bytes);
 }
 
+u64 Dram::written_bytes() const { return u64(std::ranges::count(written_, 1)) << kPageShift; }
+
+void Dram::forget() {
+    constexpr u64 kKeptBytes = u64{1} << kPageShift;
+    for (u64 bank = 0; bank < memory_.size(); bank += bank_stride_) {
+        const u64 start = bank + kKeptBytes, bytes = bank_stride_ - kKeptBytes;
+        memory_.clear(start, bytes);
+        std::fill_n(&written_[start >> kPageShift], bytes >> kPageShift, 0);
+    }
+}
+
 void Dram::transfer(Archive& archive) {
     if (archive.restores()) {
         memory_.clear();

@@ -20,6 +20,11 @@ public:
     /// Different banks may be written at once.
     void write(u32 bank, u64 address, const void* data, u32 bytes);
 
+    [[nodiscard]] u64 written_bytes() const;
+
+    /// Gives the host its pages back. The start of each bank stays, as UMD keeps its barriers there.
+    void forget();
+
     void transfer(Archive& archive);
 
 private:

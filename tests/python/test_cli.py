@@ -96,7 +96,7 @@ def test_env_gives_a_shell_what_run_gives_a_program(ttcpu):
     script = ttcpu("env", "--threads=4").stdout + 'exec "$@"'
     in_shell = json.loads(subprocess.check_output(["sh", "-c", script, "sh", *PRINT_ENVIRONMENT]))
     in_run = json.loads(ttcpu("run", "--threads=4", *PRINT_ENVIRONMENT).stdout)
-    names = [name for name in in_run if name.startswith("TT") and name != "TTCPU_ANNOUNCED"]
+    names = [name for name in in_run if name.startswith("TT") and name not in ("TTCPU_ANNOUNCED", "TTCPU_LEDGER")]
     assert [in_shell[name] for name in names] == [in_run[name] for name in names]
 
 

@@ -9,6 +9,9 @@ from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError
 
 LAYOUT = "v1"  # raise it when an entry of the same name would hold something else
+WHERE_ELSE = (
+    "TTCPU_CACHE can name another folder for ttcpu, and TT_METAL_CACHE for kernels; a read-only home needs both"
+)
 
 
 def cache_folder() -> Path:
@@ -30,7 +33,7 @@ def cached(name: str, make: Callable[[Path], Path]) -> Path:
             if not entry.exists():
                 _make_entry(entry, make)
     except OSError as error:
-        raise TtcpuError(f"cannot write {entry}: {error.strerror}; TTCPU_CACHE can name another folder") from error
+        raise TtcpuError(f"cannot write {entry}: {error.strerror}; {WHERE_ELSE}") from error
     return entry
 
 

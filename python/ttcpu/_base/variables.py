@@ -85,6 +85,10 @@ CONFIG = Variable("TTCPU_CONFIG")  # the library's, as JSON; set only for the vi
 DEADLINE = Variable("TTCPU_DEADLINE")  # when --timeout is up, in seconds since the epoch
 DRIVER_ROOT = Variable("TTCPU_DRIVER_ROOT")  # the files of the driver's stand-in
 GDB_STARTED = Variable("TTCPU_GDB_STARTED")  # `ttcpu debug` starts GDB, so the user need not be told how
+LEDGER = Variable("TTCPU_LEDGER")  # where they enter their errors; _base/ledger.py sets it
+PROFILING = Variable("TTCPU_PROFILING")  # the run's token and its folder, once that has been checked
+RECORDING = Variable("TTCPU_RECORDING")  # the program's process and the record, once that has been started
+REPORTING = Variable("TTCPU_REPORTING")  # the report, once it has been started
 
 # TT-Metal's.
 METAL_CACHE = Variable("TT_METAL_CACHE")

@@ -40,6 +40,20 @@ def fail_at_exit() -> None:
     _request("fail_at_exit")
 
 
+def conclude(status: int) -> int:
+    """Shows the last reports, for a process that ends without C's `exit`. Gives the status to end with."""
+    return _request("conclude", status=status) or status
+
+
+def holds_card() -> bool:
+    return bool(_request("holds_card"))
+
+
+def has_parents_card() -> bool:
+    """Whether this process was forked from one that had a card."""
+    return bool(_request("has_parents_card"))
+
+
 def take_findings() -> dict[str, Any]:
     return _request("take_findings") or {"findings": []}
 

@@ -17,6 +17,7 @@ from ttcpu._install.sfpi import ensure_sfpi
 from ttcpu._install.toolchains import NEWEST_TTNN, WITHOUT_DISCOVERY
 from ttcpu._launch import mpi
 from ttcpu._launch.configuration import configuration
+from ttcpu._launch.host_limits import check_folders, warn_of_limits
 from ttcpu._profile.zones import header_links
 
 STARTUP_FOLDER = Path(__file__).parents[1] / "_startup"
@@ -26,6 +27,7 @@ def card_environment(settings: Settings) -> dict[str, str]:
     """The variables to set. Does whatever set-up is still missing."""
     host.check_platform()
     host.check_python()
+    warn_of_limits()
     settings = _within_reach_of_ttnn(settings)
     ttnn, library = host.find_ttnn(), host.find_library()
     sfpi, unoptimised = ensure_sfpi(ttnn).folder, settings.checks.unoptimised
@@ -44,6 +46,7 @@ def card_environment(settings: Settings) -> dict[str, str]:
         variables.RUNTIME_ROOT: str(_runtime_root(ttnn, unoptimising(sfpi) if unoptimised else sfpi)),
         "PYTHONPATH": first_in_search_path("PYTHONPATH", STARTUP_FOLDER),
     }
+    check_folders(present | changes)
     layout = metal_layout(ttnn, sfpi, settings.card.chip.name)
     return changes | {variables.CONFIG: configuration(settings, layout, present | changes)}
 

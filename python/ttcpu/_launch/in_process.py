@@ -5,6 +5,8 @@ import sys
 
 from ttcpu._base import variables
 from ttcpu._bridge import interrupt
+from ttcpu._bridge.ending import watch_ending
+from ttcpu._bridge.forks import watch_forks
 from ttcpu._bridge.host_channels import allow_remote_chips
 from ttcpu._bridge.operations import watch
 
@@ -20,16 +22,19 @@ def before_ttnn() -> None:
 def prepare_for_virtual_card() -> None:
     interrupt.guard_interrupts()
     allow_remote_chips()
+    watch_ending()
+    watch_forks()
 
 
 def start_watchers() -> None:
     """Of TT-NN's operations, for each tool that the environment asks for. Each module has a `watcher()`."""
     is_virtual = bool(variables.CONFIG.text())
     outermost_first = {
-        "ttcpu._record.recorder": variables.Variable("TTCPU_RECORDING").text(),
+        "ttcpu._record.recorder": variables.RECORDING.text(),
         "ttcpu._reports.numerics": variables.CHECK_NUMERICS.is_on(),
         "ttcpu._profile.whole_run": variables.PROFILE.text(),
         "ttcpu._reports.naming": is_virtual,
+        "ttcpu._reports.threads": is_virtual,
     }
     for module, is_wanted in outermost_first.items():
         if is_wanted and module not in _started:

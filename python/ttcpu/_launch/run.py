@@ -20,6 +20,7 @@ def prepare(settings: Settings, command: list[str]) -> tuple[str, list[str]]:
         variables.update({"PATH": first_in_search_path("PATH", Path(sys.executable).parent)})
     executable, arguments = _resolve(command)
     switch.enter(settings)
+    variables.LEDGER.set(None)  # this run has a verdict of its own
     return executable, arguments
 
 

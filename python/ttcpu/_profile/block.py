@@ -32,13 +32,14 @@ class Profile:
         self._was_entered = False
 
     def __enter__(self) -> "Profile":
+        from ttcpu._base import variables
         from ttcpu._base.errors import TtcpuError
         from ttcpu._bridge import library, resident_chips
         from ttcpu._profile import folder, listening
 
         if self._was_entered:
             raise TtcpuError("a profile serves one block; call ttcpu.profile() again for another")
-        if "TT_METAL_SIMULATOR" not in os.environ:
+        if not variables.SIMULATOR.exists():
             raise TtcpuError(
                 "ttcpu.profile() needs the virtual card: call ttcpu.use() first, or start the program with "
                 "`ttcpu run`. Where there is a real card, set TTCPU_DEVICE=virtual too."

@@ -69,12 +69,12 @@ class Records(TypedDict):
 
 
 listeners: list[Callable[[Records], None]] = []  # profiles nest, and each needs every launch
-_handing_out = threading.RLock()
+handing_out = threading.RLock()
 
 
 def hand_out() -> None:
     """Gives the launches that have ended to every listener."""
-    with _handing_out:
+    with handing_out:
         if records := library.take_launches():
             for listener in listeners:
                 listener(records)

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._base.processes import employers_run
 from ttcpu._base.whole_file import locked, write_together
@@ -17,7 +18,6 @@ from ttcpu._base.whole_file import locked, write_together
 NAMES = ("report.html", "ops.csv", "trace.pftrace")
 LIST, LOCK = ".ttcpu-profile.json", ".ttcpu-profile.lock"
 FORMAT, VERSION = "ttcpu-profile", 2
-PROFILING = "TTCPU_PROFILING"  # the run's token and its folder, once that has been checked
 
 
 def prepare(folder: Path) -> None:
@@ -43,12 +43,12 @@ def start_run(folder: Path) -> str:
     if not (token := token_of_run(folder)):
         prepare(folder)
         token = employers_run() or new_token()
-        os.environ[PROFILING] = f"{token} {folder}"
+        variables.PROFILING.set(f"{token} {folder}")
     return token
 
 
 def token_of_run(folder: Path) -> str | None:
-    token, _, name = os.environ.get(PROFILING, "").partition(" ")
+    token, _, name = (variables.PROFILING.text() or "").partition(" ")
     return token if name == str(folder) else None
 
 

@@ -1,14 +1,13 @@
 """Describes TT-NN's operations as they are called, and hands the card's launches to the profiles that are open."""
 
 import functools
-import gc
 import sys
 import threading
 from collections.abc import Callable
 from typing import Any
 
-from ttcpu._bridge.operations import Call, is_capturing, watch
-from ttcpu._bridge.resident_chips import keeps_kernels
+from ttcpu._bridge.devices import wait_for_devices
+from ttcpu._bridge.operations import Call, watch
 from ttcpu._profile import card
 from ttcpu._profile.collection import Collection
 from ttcpu._profile.describe import Description, descriptions
@@ -49,14 +48,7 @@ def watcher() -> Callable[[Call, Callable[[], Any]], Any]:
 
 
 def finish_launches() -> None:
-    """Waits for all that is queued, since the card runs only while the host waits."""
-    if ttnn := sys.modules.get("ttnn"):
-        devices = [each for each in gc.get_referrers(ttnn.MeshDevice) if isinstance(each, ttnn.MeshDevice)]
-        # A mesh and its submesh may not both use a queue, and waiting is a use.
-        used = [device for device in devices if device.num_program_cache_entries()]
-        for device in used if any(device.get_submeshes() for device in devices) else devices:
-            if not is_capturing(device) and not keeps_kernels(device):
-                ttnn.synchronize_device(device)
+    wait_for_devices()
     card.hand_out()
 
 

@@ -13,6 +13,7 @@ from ttcpu._pytest import options
 
 # With one of these, the user has chosen what ttnn runs on.
 CHOSEN_ELSEWHERE = (variables.SIMULATOR, variables.MOCK_CLUSTER)
+FILES_OF_A_RUN = (variables.REPORT, variables.RECORD, variables.PROFILE)  # its workers must not each start them anew
 WORKER, WORKER_COUNT = variables.Variable("PYTEST_XDIST_WORKER"), variables.Variable("PYTEST_XDIST_WORKER_COUNT")
 
 
@@ -31,7 +32,7 @@ class Card:
             if self.options and not variables.SIMULATOR.exists():
                 raise pytest.UsageError("ttcpu: ttnn was imported before pytest's plug-ins; use `ttcpu run pytest`")
             self.before_ttnn()
-        elif self.options:
+        elif self.options or any(each.text() for each in FILES_OF_A_RUN):
             self._enter()
 
     def before_ttnn(self) -> None:

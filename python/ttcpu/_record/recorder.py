@@ -9,28 +9,29 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ttcpu._base import ledger, variables
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._base.processes import employer
+from ttcpu._bridge import ending
 from ttcpu._bridge.operations import UNINITIALISED, Call, Watcher, caller, is_readable, tensors_in, values_of
 from ttcpu._record.file import Line, Writer
 from ttcpu._record.parts import start_parts, take_part
 
-RECORDING = "TTCPU_RECORDING"  # the program's process and the file, once that has been started
-
 
 def start_file(path: Path, card: str) -> None:
     """Make an empty record, once for a program and those that it starts."""
-    if os.environ.get(RECORDING, "").partition(" ")[2] == str(path):
+    if (variables.RECORDING.text() or "").partition(" ")[2] == str(path):
         return
     try:
         start_parts(path, {"card": card, "ttnn": _ttnn_version()})
     except OSError as error:
         raise UsageError(f"cannot record to {path}: {error.strerror}") from error
-    os.environ.update({RECORDING: f"{employer() or os.getpid()} {path}", "TTCPU_RECORD": str(path)})
+    variables.RECORDING.set(f"{employer() or os.getpid()} {path}")
+    variables.RECORD.set(path)
 
 
 def watcher() -> Watcher:
-    program, _, path = os.environ[RECORDING].partition(" ")
+    program, _, path = (variables.RECORDING.text() or "").partition(" ")
     return _Recorder(Path(path), int(program))
 
 
@@ -73,7 +74,10 @@ class _Recorder:
                     action(self.writer or self._take_part())
             except OSError as error:
                 self.has_failed = True
-                raise TtcpuError(f"cannot record to {error.filename or self.path}: {error.strerror}") from error
+                ending.fail(ledger.UNWRITTEN)  # even if the program catches this
+                message = f"cannot record to {error.filename or self.path}: {error.strerror}"
+                print(f"ttcpu: error: {message}", file=sys.stderr)
+                raise TtcpuError(message) from error
 
     def _take_part(self) -> Writer:
         self.writer = take_part(self.path, is_worker=os.getpid() != self.program)

@@ -1,9 +1,9 @@
 """A finding as text."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from ttcpu._base import variables
 from ttcpu._base.paths import short_name
 from ttcpu._reports.findings import Finding, Site
 from ttcpu._reports.ranges import describe_cores
@@ -54,7 +54,7 @@ def _body(finding: Finding) -> Iterator[str]:
         yield f"seen: {finding.times} times"
     if finding.operation:
         yield f"operation: {finding.operation}"
-    if seed := os.environ.get("TTCPU_SHUFFLE"):
+    if seed := variables.SHUFFLE.text():
         yield f"schedule: --shuffle {seed}"
     if finding.help:
         yield f"help: {finding.help}"

@@ -1,20 +1,17 @@
 """`--check-numerics`: reads every operation's inputs and outputs, for the first NaN or infinity and for its error."""
 
-import atexit
-import contextlib
 import math
 import os
 import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from ttcpu._base.errors import UsageError
-from ttcpu._bridge import library
+from ttcpu._base import ledger
+from ttcpu._bridge import ending, library
 from ttcpu._bridge.operations import UNINITIALISED, Call, Watcher, caller, is_readable, tensors_in, values_of
-from ttcpu._reports import report_file, survival
+from ttcpu._reports import survival
 from ttcpu._reports.findings import Finding, findings_in
-from ttcpu._reports.layout import render
-from ttcpu._reports.review import review
+from ttcpu._reports.review import save
 
 if TYPE_CHECKING:
     from ttcpu._reports.accuracy import Row
@@ -31,7 +28,9 @@ _reported: list[Finding] = []
 
 
 def watcher() -> Watcher:
-    atexit.register(_print_table, os.getpid())
+    ending.at_end(_print_table)
+    os.register_at_fork(after_in_child=_rows.clear)
+    os.register_at_fork(after_in_child=_reported.clear)
     return _check
 
 
@@ -44,14 +43,14 @@ def end_section(test: str | None = None) -> str:
 
     rows = list(_rows.values())
     _rows.clear()
-    with contextlib.suppress(UsageError):
-        report_file.add("accuracy", os.getpid(), [row.record() | {"test": test} for row in rows])
+    if not save("accuracy", os.getpid(), [row.record() | {"test": test} for row in rows]):
+        ending.fail(ledger.UNWRITTEN)
     return table(rows)
 
 
-def _print_table(process: int) -> None:
+def _print_table() -> None:
     reminders = [f"tt-cpu: the first NaN or infinity came from {finding.operation}" for finding in _reported]
-    if process == os.getpid() and (text := end_section()):  # and not in a forked child
+    if text := end_section():
         print(text, *reminders, sep="\n", file=sys.stderr)
 
 
@@ -137,9 +136,5 @@ def _report(call: Call, where: str, rule: str, values: list[Any], outputs: list[
         architecture=maker.architecture if maker else "",
         sites=maker.sites if maker else (),
     )
-    if survival.survivor:
-        _reported.extend(survival.survivor.add([finding]))
-    elif review([finding], os.getpid(), replacing=True).to_show:
+    if survival.announce(finding):
         _reported.append(finding)
-        print(render(finding), end="\n\n", file=sys.stderr, flush=True)
-        library.fail_at_exit()

@@ -1,10 +1,10 @@
 """`--report`: the findings of a program and of those that it starts, as one JSON file."""
 
 import json
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ttcpu._base import variables
 from ttcpu._base.errors import UsageError
 from ttcpu._base.processes import employers_run
 from ttcpu._base.whole_file import check_room, locked, write_whole
@@ -15,14 +15,13 @@ if TYPE_CHECKING:
     from ttcpu._reports.symbols import Frame
 
 FORMAT, VERSION = "ttcpu-report", 1
-REPORTING = "TTCPU_REPORTING"  # the file, once it has been started
 
 Record = dict[str, Any]
 
 
 def start_file(path: Path) -> None:
     """Write a report with no findings, once for a program and those that it starts."""
-    if os.environ.get(REPORTING) == str(path):
+    if variables.REPORTING.text() == str(path):
         return
     refusal = UsageError(f"--report will not overwrite {path}, which is not a report; give another file's name")
     try:
@@ -37,12 +36,12 @@ def start_file(path: Path) -> None:
                 write_whole(path, _text(_empty() | ({"run": run} if run else {})))
     except OSError as error:
         raise UsageError(f"cannot write the report {path}: {error.strerror}") from error
-    os.environ[REPORTING] = str(path)
+    variables.REPORTING.set(path)
 
 
 def add(section: str, process: int, records: list[Record], *, replacing: bool = False) -> None:
     """To the report, if one was asked for. With `replacing`, a record takes the place of the process's with its id."""
-    if not (records and (name := os.environ.get("TTCPU_REPORT"))):
+    if not (records and (name := variables.REPORT.text())):
         return
     try:
         with locked(Path(name)) as file:

@@ -10,6 +10,7 @@ from pathlib import Path
 if __name__ == "__main__":  # by its path, so that it is the ttcpu that started the program
     sys.path[0] = str(Path(__file__).parents[2])
 
+from ttcpu._base import ledger
 from ttcpu._base.cache import cache_folder
 from ttcpu._base.processes import identity_of
 from ttcpu._reports.findings import Batch, findings_in
@@ -22,10 +23,14 @@ FORGET_AFTER_SECONDS = 7 * 24 * 3600
 
 def report(batch: Batch, process: int) -> int:
     memory = _memory_of(process)  # first, as an interrupted process may end at any time
-    shown, suppressed = review(findings_in(batch), process, replacing=True)
+    shown, suppressed, is_saved = review(findings_in(batch), process, replacing=True)
     seen = memory.read_text().splitlines() if memory.exists() else []
     final = batch.get("final", False)
     new = [finding for finding in shown if finding.identity() not in seen]
+    if not final:
+        ledger.enter(process, [finding.kind for finding in new if finding.is_error])
+    if not is_saved:
+        ledger.enter(process, [ledger.UNWRITTEN])
     texts = [render(finding) + "\n" for finding in new]
     if final and (line := summary(shown, suppressed)):
         texts.append(line)
@@ -35,7 +40,7 @@ def report(batch: Batch, process: int) -> int:
             memory.unlink()
         elif lasting := [x.identity() for x in new if x.severity != "note"]:  # a note is of one moment
             _remember(memory, lasting)
-    return SHOWED_AN_ERROR if any(finding.is_error for finding in shown) else 0
+    return SHOWED_AN_ERROR if not is_saved or any(finding.is_error for finding in shown) else 0
 
 
 def _memory_of(process: int) -> Path:

@@ -27,6 +27,7 @@ KINDS = (
     "bad-multicast", "bad-noc-target", "cb-out-of-bounds", "cb-overflow", "cb-underflow", "data-race",
     "dram-out-of-bounds", "dest-protocol", "format-mismatch", "illegal-access", "l1-out-of-bounds", "misaligned-noc",
     "missing-flush", "missing-invalidate", "missing-read-barrier", "missing-write-barrier", "non-finite", "runtime-arg",
+    "thread-race",
     "uninitialised-read", "use-after-free", "waiting", "x280-reset",
 )
 ALWAYS_FATAL = (

@@ -1,6 +1,5 @@
 """For a test session or a notebook, which must outlive a faulty kernel: findings become a Python exception."""
 
-import atexit
 import contextlib
 import os
 import signal
@@ -10,8 +9,8 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
-from ttcpu._base import variables
-from ttcpu._bridge import library
+from ttcpu._base import ledger, variables
+from ttcpu._bridge import ending, library
 from ttcpu._bridge.operations import Call, is_capturing, tensors_in, watch
 from ttcpu._bridge.resident_chips import keeps_kernels
 from ttcpu._reports.findings import Finding, findings_in
@@ -30,6 +29,7 @@ class Survivor:
 
     def __init__(self, may_raise: Callable[[FrameType], bool]) -> None:
         self.test: str | None = None
+        self.takes = 0
         self._may_raise = may_raise
         self._findings: list[Finding] = []
         self._devices: dict[int, Any] = {}  # those that may still be at work
@@ -41,13 +41,16 @@ class Survivor:
             signal.signal(number, self._on_fatal_finding)
         library.survive(int(number))
         watch(self._note_devices)
-        atexit.register(self._retire)
+        self._outer_ledger = variables.LEDGER.text()
+        ledger.keep()  # the errors of a test's own processes are that test's
+        ending.at_end(self._retire)
+        os.register_at_fork(after_in_child=_leave_to_parent)
         global survivor
         survivor = self
 
     def add(self, findings: list[Finding]) -> list[Finding]:
         """Gives those that are not suppressed."""
-        kept = review(findings, os.getpid(), replacing=False, test=self.test).to_show if findings else []
+        kept = _reviewed(findings, replacing=False, test=self.test)
         self._findings += kept
         return kept
 
@@ -71,7 +74,8 @@ class Survivor:
             self._fetch()
             findings, self._findings = self._findings, []
             raised, self._raised = self._raised, None
-            error = _as_error(findings)
+            self.takes += 1
+            error = _as_error(findings, ending.others_errors())
             if error and raised and ended_by is raised and error.args == raised.args:
                 error = raised
             return error, [render(finding) for finding in findings if not finding.is_error]
@@ -109,18 +113,51 @@ class Survivor:
 
     def _retire(self) -> None:
         """Kernels may still run as TT-Metal closes down, after Python has."""
+        if survivor is not self:
+            self._devices.clear()
+            return
+        variables.LEDGER.set(self._outer_ledger)
         library.survive(None)
         self._devices.clear()  # or nanobind complains of a leak
         error, others = self.take()
         for text in others + [str(error)] * bool(error):
             print(text, file=sys.stderr)
         if error:
-            library.fail_at_exit()
+            ending.fail("late-finding")
 
 
 survivor: Survivor | None = None
 
 
-def _as_error(findings: list[Finding]) -> KernelError | None:
-    reports = dict.fromkeys(render(finding) for finding in findings if finding.is_error)
+def announce(finding: Finding) -> bool:
+    """For one that Python has made. False if it is suppressed."""
+    if survivor:
+        return bool(survivor.add([finding]))
+    if not _reviewed([finding], replacing=True):
+        return False
+    sys.stderr.write(f"{render(finding)}\n\n")
+    if finding.is_error:
+        ending.fail(finding.kind)
+    return True
+
+
+def _reviewed(findings: list[Finding], *, replacing: bool, test: str | None = None) -> list[Finding]:
+    if not findings:
+        return []
+    outcome = review(findings, os.getpid(), replacing=replacing, test=test)
+    if not outcome.is_saved:
+        ending.fail(ledger.UNWRITTEN)
+    return outcome.to_show
+
+
+def _leave_to_parent() -> None:
+    """A forked child reports as any program does."""
+    global survivor
+    survivor = None
+
+
+def _as_error(findings: list[Finding], of_others: str | None = None) -> KernelError | None:
+    reports = list(dict.fromkeys(render(finding) for finding in findings if finding.is_error))
+    if of_others:
+        reports.append(f"tt-cpu: {of_others}, which this one started. The reports went to standard error.")
     return KernelError("\n\n".join(reports)) if reports else None

@@ -1,5 +1,6 @@
 """Runs at the start of every Python under `ttcpu run`, through PYTHONPATH, and prepares those that use the card."""
 
+import atexit
 import functools
 import importlib.machinery
 import importlib.util
@@ -36,6 +37,11 @@ for package in NEED_DRIVER:
 # A launcher that ran under ttcpu has handed its ranks what was meant for a lone program.
 if os.environ.get(MPI_TRANSPORTS) == WITHOUT_PORTS and any(name in os.environ for name in OF_A_RANK):
     del os.environ[MPI_TRANSPORTS]
+
+# The first Python of a run answers for the errors of those that it starts, though it may never import ttnn itself.
+ledger = load(importlib.util.spec_from_file_location("ttcpu._base.ledger", f"{PACKAGE}/_base/ledger.py"))
+if ledger.join():
+    atexit.register(lambda: call("ttcpu._bridge.ending", "at_exit") if ledger.has_entries() else None)
 
 # This file hides any other of its name, which must still run. No copy of this file may find this one.
 sys.path[:] = [folder for folder in sys.path if folder != HERE]

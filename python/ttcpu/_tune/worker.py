@@ -22,6 +22,7 @@ LOG_TAIL_BYTES = 1 << 20
 REPORT_LINES = 6
 # How the names start of the variables that are only for the program that started the search.
 NOT_INHERITED = (
+    "TTCPU_LEDGER",
     "TTCPU_PROFILE",
     "TTCPU_RECORD",
     "TTCPU_REPORT=",

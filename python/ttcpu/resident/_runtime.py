@@ -11,6 +11,7 @@ import numpy.typing as npt
 
 from ttcpu._base import variables
 from ttcpu._base.errors import UsageError
+from ttcpu._bridge import library
 from ttcpu.resident._commands import Command, Cores, Target
 from ttcpu.resident._dispatchers import start_dispatcher, tensix_hertz
 from ttcpu.resident._explain import RUN_MISTAKES, command_failure, place_in_run, run_mistake, what_cores_say
@@ -288,7 +289,7 @@ class Runtime:
         self._cleanup.close()
 
     def _shut(self) -> None:
-        if self._is_closed:
+        if self._is_closed or library.has_parents_card():  # in a forked child, it is the parent's to shut
             return
         if self._port.is_served:
             self._pause()

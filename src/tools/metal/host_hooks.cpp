@@ -35,6 +35,8 @@ struct Functions {
     u64 (*bytes_per_bank)(const void*);
     u8* (*locate_channel)(const void*, u64, int, u16);
     void (*advance_device)(void*, int);
+    bool (*close_devices)(void*, const void*, bool);
+    std::vector<int> (*open_devices)(const void*);
 };
 
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): a hook has no other way to its state
@@ -42,6 +44,8 @@ struct Listening {
     Functions metal{};
     HostRecords* records = nullptr;
     void (*on_wait)() = nullptr;
+    void (*before_closing)() = nullptr;
+    void (*after_last_closing)() = nullptr;
     std::mutex mutex;
     std::unordered_map<const void*, std::weak_ptr<Kernel>> kernels;  // by TT-Metal's object
     std::unordered_map<u64, u8*> channels;                           // by the card's address for each, in GiB
@@ -126,6 +130,13 @@ u8* locate_channel(const void* cluster, u64 offset, int chip, u16 channel) {
 void advance_device(void* cluster, int chip) {
     listening.metal.advance_device(cluster, chip);
     listening.on_wait();
+}
+
+bool close_devices(void* manager, const void* devices, bool skips_synchronising) {
+    listening.before_closing();
+    const bool result = listening.metal.close_devices(manager, devices, skips_synchronising);
+    if (listening.metal.open_devices(manager).empty()) listening.after_last_closing();
+    return result;
 }
 
 struct Hook {
@@ -231,6 +242,23 @@ bool listen_for_waits(void (*on_wait)()) {
     listening.on_wait = on_wait;
     return install(
         {hook("_ZN2tt3umd7Cluster24advance_device_executionEi", listening.metal.advance_device, advance_device)});
+}
+
+bool listen_for_closing(void (*before)(), void (*after_last)()) {
+    listening.before_closing = before;
+    listening.after_last_closing = after_last;
+    return install(
+        {hook("_ZN2tt8tt_metal13DeviceManager13close_devicesERKSt6vectorIPNS0_7IDeviceESaIS4_EEb",
+              listening.metal.close_devices, close_devices),
+         hook("_ZNK2tt8tt_metal13DeviceManager25get_all_active_device_idsEv", listening.metal.open_devices)});
+}
+
+std::vector<std::span<u8>> host_channels() {
+    const std::scoped_lock lock(listening.mutex);
+    std::vector<std::span<u8>> channels;
+    channels.reserve(listening.channels.size());
+    for (const auto& [number, start] : listening.channels) channels.emplace_back(start, kChannelBytes);
+    return channels;
 }
 
 void* host_memory_at(u64 address) {

@@ -2,6 +2,8 @@
 // Each call goes on unchanged. TT-Metal's own log files would not do: processes overwrite each other's.
 #pragma once
 
+#include <span>
+
 #include "tools/metal/host_records.h"
 
 namespace ttcpu::metal {
@@ -15,6 +17,11 @@ bool listen_for_channels();
 
 /// Calls `on_wait` at each turn of TT-Metal's waits for its queues, which on silicon poll only host memory.
 bool listen_for_waits(void (*on_wait)());
+
+/// Calls `before` as TT-Metal starts to close devices, real or mock, and `after_last` if none of that kind stays open.
+bool listen_for_closing(void (*before)(), void (*after_last)());
+
+std::vector<std::span<u8>> host_channels();
 
 /// What the card reaches at this host address; null unless it is in one of those channels.
 void* host_memory_at(u64 address);
