@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import sys
+from pathlib import Path
 
 import torch
 import transformers
@@ -38,6 +39,18 @@ def resnet():
         Image.open(sample_photo()), return_tensors="pt"
     )
     return classify(transformers.AutoModelForImageClassification.from_pretrained(name), inputs)
+
+
+def perplexity():
+    """Far from the start, where rotary angles need float32."""
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    text = (Path(__file__).parents[3] / "LICENSE").read_text()
+    ids = transformers.AutoTokenizer.from_pretrained(name)(text, return_tensors="pt").input_ids[:, :128]
+    inputs = {"input_ids": ids, "labels": ids, "position_ids": torch.arange(4000, 4128)[None], "use_cache": False}
+    ours, theirs = torch.compile(model, backend="ttcpu")(**inputs).loss.exp(), model(**inputs).loss.exp()
+    print(f"perplexity {ours:.3f}, and {theirs:.3f} in eager torch")
+    return [error(ours, theirs)]
 
 
 def changes():

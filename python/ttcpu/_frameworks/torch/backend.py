@@ -12,6 +12,7 @@ from torch._functorch.aot_autograd import make_boxed_func
 import ttcpu
 from ttcpu._base import variables
 from ttcpu._base.errors import UsageError
+from ttcpu._frameworks.torch.autocast import mark_regions
 
 L1_SMALL_BYTES = 32 * 1024
 
@@ -32,6 +33,7 @@ def compile_graph(
     def compile_aten(aten_graph: torch.fx.GraphModule, _inputs: list[Any]) -> Any:
         return make_boxed_func(Graph(aten_graph, device))
 
+    mark_regions(graph.graph)
     return aot_autograd(fw_compiler=compile_aten)(graph, inputs)
 
 

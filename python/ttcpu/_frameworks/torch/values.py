@@ -1,17 +1,19 @@
 """Tensors on the card, and their ways there and back."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 import ttnn
 
-from ttcpu._frameworks.feature_maps import FeatureMap, full_precision
+from ttcpu._frameworks.feature_maps import FeatureMap
 
-LARGEST = torch.finfo(torch.bfloat16).max
 FLOATS = (torch.float32, torch.bfloat16, torch.float16)
+LARGEST = torch.finfo(torch.float32).max
+SMALLEST = 2.0**-100  # no difference of two such numbers is subnormal
+MOST_AXES = 4
 
 Made = TypeVar("Made")
 
@@ -25,78 +27,102 @@ def require(condition: object, otherwise: str) -> None:
         raise UnsupportedError(otherwise)
 
 
-@dataclass
-class OnCard:
-    stored: "ttnn.Tensor | FeatureMap"  # images keep TT-NN's order from one convolution to the next
-    like: torch.Tensor  # the graph's stand-in, for the type and the order in memory
+def require_in_range(condition: object) -> None:
+    """The card flushes subnormal numbers to zero, and much of it knows neither NaN nor infinity."""
+    require(condition, "a value is NaN, infinite or out of the card's range")
+
+
+class Span(NamedTuple):
+    """Where a tensor's values lie. With a NaN among them, every comparison with `low`, `high` or `largest` fails."""
+
+    low: float
+    high: float
+    smallest: float  # magnitude, but for zeros
+    largest: float
+    has_zero: bool
+
+    def within(self, smallest: float = SMALLEST, largest: float = LARGEST) -> bool:
+        return smallest <= self.smallest and self.largest <= largest
+
+
+class Value:
+    """A tensor on the host, with eager's strides and aliases, and its copies on the card. Neither is written to."""
+
+    def __init__(
+        self, host: torch.Tensor, device: ttnn.Device, stored: "ttnn.Tensor | FeatureMap | None" = None
+    ) -> None:
+        self.host, self.device = host, device
+        self.stored = stored  # where the card computed it. Images keep TT-NN's order from one convolution to the next
+        self._derived: dict[Hashable, Any] = {}
+
+    @classmethod
+    def read(cls, stored: "ttnn.Tensor | FeatureMap") -> "Value":
+        if isinstance(stored, FeatureMap):
+            pixels, *sides = stored
+            return cls(ttnn.to_torch(pixels).reshape(*sides, -1).permute(0, 3, 1, 2), pixels.device(), stored)
+        return cls(ttnn.to_torch(stored).reshape(tuple(stored.shape)), stored.device(), stored)
 
     @property
     def shape(self) -> tuple[int, ...]:
-        x = self.stored
-        return (x.batch, x.channels, x.height, x.width) if isinstance(x, FeatureMap) else tuple(x.shape)
+        return tuple(self.host.shape)
+
+    @property
+    def is_feature_map(self) -> bool:
+        return isinstance(self.stored, FeatureMap)
 
     @cached_property
-    def on_host(self) -> torch.Tensor:
-        x = self.stored
-        if isinstance(x, FeatureMap):
-            values = ttnn.to_torch(x.pixels).reshape(x.batch, x.height, x.width, -1).permute(0, 3, 1, 2)
-        else:
-            values = ttnn.to_torch(x).reshape(self.shape)
-        strides = [each.node.hint or 0 if isinstance(each, torch.SymInt) else each for each in self.like.stride()]
+    def span(self) -> Span:
+        low, high = map(float, self.host.aminmax())
+        magnitudes = self.host.float().abs()
+        least = float(magnitudes.min())
+        smallest = least or float(magnitudes.where(magnitudes != 0, math.inf).min())
+        return Span(low, high, smallest, max(-low, high), least == 0)
+
+    def derived(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """What is made of this value is kept with it."""
+        if key not in self._derived:
+            self._derived[key] = make()
+        made: Made = self._derived[key]
+        return made
+
+    def tiles(self, dtype: torch.dtype = torch.float32) -> ttnn.Tensor:
+        """In torch's own shape."""
+        if isinstance(self.stored, ttnn.Tensor):
+            return self.derived(("tiles", dtype), lambda: cast(self.stored, dtype))
+        return self.derived(("tiles", dtype), lambda: send(self.host.to(dtype), self.device))
+
+    def feature_map(self, dtype: torch.dtype = torch.float32, layout: ttnn.Layout = ttnn.TILE_LAYOUT) -> FeatureMap:
+        """The layout is for a value that comes from the host."""
+        batch, channels, height, width = self.shape
+
+        def make() -> ttnn.Tensor:
+            if isinstance(self.stored, FeatureMap):
+                return cast(self.stored.pixels, dtype)
+            return send(self.host.to(dtype).permute(0, 2, 3, 1).reshape(1, 1, -1, channels), self.device, layout)
+
+        return FeatureMap(self.derived(("pixels", dtype, layout), make), batch, height, width)
+
+    def like(self, stand_in: torch.Tensor) -> "Value":
+        """A fresh result, rounded to the type of the graph's stand-in and in its order in memory."""
+        strides = [each.node.hint or math.inf if isinstance(each, torch.SymInt) else each for each in stand_in.stride()]
         order = sorted(range(len(strides)), key=lambda axis: -strides[axis])
-        return torch.empty_permuted(self.shape, order, dtype=self.like.dtype).copy_(values)
+        host = torch.empty_permuted(self.shape, order, dtype=stand_in.dtype, device="cpu").copy_(self.host)
+        if self.stored is None or host.dtype == torch.float32:
+            return Value(host, self.device, self.stored)
+        if host.dtype == torch.float16:  # TT-NN has no such type
+            return Value(host, self.device)
+        return Value(host, self.device, self.feature_map(host.dtype) if self.is_feature_map else self.tiles(host.dtype))
 
 
 def on_host(x: Any) -> Any:
-    return x.on_host if isinstance(x, OnCard) else x
+    return x.host if isinstance(x, Value) else x
 
 
-def is_feature_map(x: Any) -> bool:
-    return isinstance(x, OnCard) and isinstance(x.stored, FeatureMap)
+def send(x: torch.Tensor, device: ttnn.Device, layout: ttnn.Layout = ttnn.TILE_LAYOUT) -> ttnn.Tensor:
+    """Lays out on the host, so no kernel is compiled for it."""
+    return ttnn.to_device(ttnn.from_torch(x.contiguous(), layout=layout), device)
 
 
-def as_ttnn(x: torch.Tensor, layout: ttnn.Layout = ttnn.TILE_LAYOUT, device: ttnn.Device = None) -> ttnn.Tensor:
-    """Converts and lays out on the host, so no kernel is compiled for it."""
-    require(x.dtype in FLOATS, f"an operand is {x.dtype}")
-    wide = x.detach().float()
-    finite = torch.where(wide.isinf(), wide, wide.clamp(-LARGEST, LARGEST))  # float32's ends would round to infinity
-    tensor = ttnn.from_torch(finite.bfloat16().contiguous(), layout=layout)
-    return tensor if device is None else ttnn.to_device(tensor, device)
-
-
-class Site:
-    """One operation of a graph. It keeps what it sent to the card while the host's values stay the same."""
-
-    def __init__(self, device: ttnn.Device) -> None:
-        self.device, self.precision = device, full_precision(device)
-        self._kept: dict[str, tuple[list[torch.Tensor], object, Any]] = {}
-
-    def kept(self, name: str, sources: Sequence[torch.Tensor], make: Callable[[], Made], key: object = None) -> Made:
-        """Values are compared, because torch's version counters miss a write through `.data` or numpy."""
-        copies, old_key, made = self._kept.get(name, ([], None, None))
-        if made is None or key != old_key or not all(map(torch.equal, copies, sources)):
-            made = make()
-            self._kept[name] = [x.detach().clone() for x in sources], key, made
-        result: Made = made
-        return result
-
-    def tiles(self, name: str, x: "OnCard | torch.Tensor") -> ttnn.Tensor:
-        """In torch's own shape."""
-        if not isinstance(x, OnCard):
-            return self.kept(name, [x], lambda: as_ttnn(x, device=self.device))
-        if not isinstance(x.stored, FeatureMap):
-            return x.stored
-        pixels, *sides = x.stored
-        return ttnn.permute(ttnn.reshape(pixels, (*sides, x.stored.channels)), (0, 3, 1, 2))
-
-    def feature_map(self, x: "OnCard | torch.Tensor") -> FeatureMap:
-        require(len(x.shape) == 4, "the input is not a batch of images")
-        batch, channels, height, width = x.shape
-        rows = (1, 1, batch * height * width, channels)
-        if not isinstance(x, OnCard):
-            pixels = as_ttnn(x.permute(0, 2, 3, 1).reshape(rows), ttnn.ROW_MAJOR_LAYOUT, self.device)
-        elif isinstance(x.stored, FeatureMap):
-            return x.stored
-        else:
-            pixels = ttnn.reshape(ttnn.permute(x.stored, (0, 2, 3, 1)), rows)
-        return FeatureMap(pixels, batch, height, width)
+def cast(x: ttnn.Tensor, dtype: torch.dtype) -> ttnn.Tensor:
+    wanted = {torch.float32: ttnn.float32, torch.bfloat16: ttnn.bfloat16}[dtype]
+    return x if x.dtype == wanted else ttnn.typecast(x, wanted)
