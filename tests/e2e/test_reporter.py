@@ -14,7 +14,7 @@ from elftools.elf.elffile import ELFFile
 from unicorn import riscv_const
 
 from ttcpu._install import host, sfpi
-from ttcpu._reports import reporter_variables
+from ttcpu._reports import reporter
 
 RAM, RAM_BYTES, TEXT_START, STOP = 0xFFB00000, 0x2000, 0xA000, 0x40000000
 API = """namespace ckernel { template <int kValue> [[gnu::always_inline]] inline void push(volatile int* to) {
@@ -104,7 +104,7 @@ def report(folder, tmp_path):
     def call(*findings, final=False, parent=(), **variables):
         variables |= {"TT_METAL_RUNTIME_ROOT": folder / "root", "TTCPU_CACHE": tmp_path}
         environment = os.environ | {name: str(value) for name, value in variables.items()}
-        command, text = [*parent, *reporter_variables().values()], batch(*findings, final=final)
+        command, text = [*parent, sys.executable, reporter.__file__], batch(*findings, final=final)
         result = subprocess.run(command, input=text, cwd=folder, env=environment, capture_output=True, text=True)
         return result.returncode, result.stderr
 

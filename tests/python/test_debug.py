@@ -53,3 +53,8 @@ def test_faces_become_rows():
 
 def test_rows_that_repeat_are_folded():
     assert as_table([[1, 2], [1, 2], [1, 2], [0.5, 2]]) == " 0:   1   2\n    (the same)\n 3: 0.5   2"
+
+
+def test_a_card_under_gdb_runs_on_one_thread(ttcpu):
+    show = "import json, os; print(json.loads(os.environ['TTCPU_CONFIG'])['threads'])"
+    assert ttcpu("run", "--gdb=0", "--threads=4", "python", "-c", show).stdout == "1\n"

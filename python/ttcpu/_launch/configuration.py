@@ -45,7 +45,7 @@ def configuration(settings: Settings, metal_layout: dict[str, int] | None, envir
         "variables": {name: _as_utf8(environment.get(name, "")) for name in MADE_FROM},
         "scripts": {name: [sys.executable, str(PACKAGE / script)] for name, script in SCRIPTS.items()},
         "card": _card(settings),
-        "threads": settings.threads,
+        "threads": settings.threads if checks.gdb is None else 1,  # the debugger keeps one history of all tiles
         "simd": settings.simd,
         "compile_riscv": settings.riscv != "interpret",
         "free_clock": settings.clock == "free",
