@@ -27,6 +27,7 @@ constexpr bool flag(u32 word, u32 position) { return ((word >> position) & 1) !=
 
 constexpr i32 sign_extend(u32 value, u32 width) { return i32(value << (32 - width)) >> (32 - width); }
 
+constexpr u32 round_down(u32 value, u32 multiple) { return value / multiple * multiple; }
 constexpr u32 round_up(u32 value, u32 multiple) { return (value + multiple - 1) / multiple * multiple; }
 
 /// The bits of `chosen` where `mask` is set, and of `other` elsewhere.

@@ -24,18 +24,34 @@ struct ThreadConfigLayout {
     u8 stack_step, auto_sync, stream_selectors, vector_format;
 };
 
+/// Where the debug bus shows the row counters.
+struct RowCounterSignals {
+    u8 src_pitch, dst_pitch, first_fidelity_bit;
+};
+
+/// A column of the tables in src/tensix/operands.h. Only those tables ask which it is.
+enum class InstructionSet : u8 { kWormhole, kBlackhole };
+
 struct TensixSpec {
     ConfigLayout config;
     ThreadConfigLayout thread_config;
-    u8 address_mode_bits;     // in matrix and vector instructions
-    u8 mop_count_bits;        // of template 1's loops
-    u8 src_conditions_shift;  // STALLWAIT's four conditions on the Src banks
-    u8 vector_condition_bit;  // and its condition on the vector unit
+    InstructionSet instruction_set;
+    RowCounterSignals row_counter_signals;
+    u8 mop_count_bits;  // of template 1's loops
     u8 mutexes;
-    u8 packers;                    // a single packer has four read ports instead
-    u8 wide_tileize_row;           // datums in a row of a tileizing unpack, for formats of 16 bits or more
-    bool second_generation;        // has Blackhole's added instructions, modes and encodings
-    bool first_generation_errata;  // has the arithmetic and stack quirks that Blackhole mends
+    u8 packers;                  // a single packer has four read ports instead
+    u8 wide_tileize_row;         // datums in a row of a tileizing unpack, for formats of 16 bits or more
+    bool has_e4m3;               // and then the largest E5M2 unpacks to the largest FP16
+    bool src_a_rows_wrap;        // an unpack past the end of SrcA goes on at its start
+    bool pack_offsets_in_bytes;  // and not in lines of 16
+    bool l1_adds_bytes, full_integer_sums_stick;  // as a packer accumulates
+    bool zeroacc_goes_by_format;                  // for the width of one row, and not by the instruction
+    bool zeroacc_can_revert;
+    bool arithmetic_can_read_undefined_dst;
+    bool fp32_stores_flush;           // SFPSTORE makes denormals zero
+    bool transfers_convert_integers;  // SFPLOAD and SFPSTORE have formats for two's complement
+    bool arithmetic_errata;           // the quirks of the matrix and vector units that Blackhole mends
+    bool second_generation;           // has Blackhole's added instructions, modes and encodings
 };
 
 inline constexpr TensixSpec kBlackholeTensix{
@@ -77,15 +93,24 @@ inline constexpr TensixSpec kBlackholeTensix{
                       .auto_sync = 56,
                       .stream_selectors = 59,
                       .vector_format = 4},
-    .address_mode_bits = 3,
+    .instruction_set = InstructionSet::kBlackhole,
+    .row_counter_signals = {10, 10, 60},  // the manual has no page, so these are tt-exalens's
     .mop_count_bits = 10,
-    .src_conditions_shift = 5,
-    .vector_condition_bit = 11,
     .mutexes = 5,
     .packers = 1,
     .wide_tileize_row = 32,
+    .has_e4m3 = true,
+    .src_a_rows_wrap = true,
+    .pack_offsets_in_bytes = true,
+    .l1_adds_bytes = true,
+    .full_integer_sums_stick = true,
+    .zeroacc_goes_by_format = false,
+    .zeroacc_can_revert = true,
+    .arithmetic_can_read_undefined_dst = true,
+    .fp32_stores_flush = true,
+    .transfers_convert_integers = false,
+    .arithmetic_errata = false,
     .second_generation = true,
-    .first_generation_errata = false,
 };
 
 inline constexpr TensixSpec kWormholeTensix{
@@ -127,15 +152,24 @@ inline constexpr TensixSpec kWormholeTensix{
                       .auto_sync = ThreadConfigLayout::kAbsent,
                       .stream_selectors = ThreadConfigLayout::kAbsent,
                       .vector_format = ThreadConfigLayout::kAbsent},
-    .address_mode_bits = 2,
+    .instruction_set = InstructionSet::kWormhole,
+    .row_counter_signals = {8, 16, 58},
     .mop_count_bits = 7,
-    .src_conditions_shift = 8,
-    .vector_condition_bit = 14,
     .mutexes = 8,
     .packers = 4,
     .wide_tileize_row = 16,
+    .has_e4m3 = false,
+    .src_a_rows_wrap = false,
+    .pack_offsets_in_bytes = false,
+    .l1_adds_bytes = false,
+    .full_integer_sums_stick = false,
+    .zeroacc_goes_by_format = true,
+    .zeroacc_can_revert = false,
+    .arithmetic_can_read_undefined_dst = false,
+    .fp32_stores_flush = false,
+    .transfers_convert_integers = true,
+    .arithmetic_errata = true,
     .second_generation = false,
-    .first_generation_errata = true,
 };
 
 }  // namespace ttcpu

@@ -56,11 +56,11 @@ using DecodeKernel = void (*)(const u8* data, const u8* exponents, u32 rows, Wor
 
 struct Kernels {
     const MatrixKernels* matrix;  // for 8-bit exponents; null where only the definition is built
-    std::array<VectorKernel, size_t(VectorOpcode::kCount)> vector;
+    std::array<VectorKernel, size_t(VectorOperation::kCount)> vector;
 
-    /// Between an LReg and the four rows of Dst that hold `address`. `op.mode` is a DstFormat.
-    void (*vector_load)(VectorRegisters& registers, VectorOp op, u32 address, const void* rows);
-    void (*vector_store)(VectorRegisters& registers, VectorOp op, u32 address, void* rows);
+    /// Between an LReg and the four rows of Dst that `op`, an SfpTransfer, addresses.
+    void (*vector_load)(VectorRegisters& registers, VectorOp op, const void* rows);
+    void (*vector_store)(VectorRegisters& registers, VectorOp op, void* rows);
 
     /// Moves an LReg's new value to `value`, and its old one back from `kept`, which then marks the enabled lanes.
     void (*hold_back)(VectorRegisters& registers, u32 lreg, Lanes& value, Lanes& kept);

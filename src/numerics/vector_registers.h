@@ -1,9 +1,9 @@
-// The vector unit's registers, and its instructions once they are decoded.
+// The vector unit's registers.
 #pragma once
 
 #include <array>
 
-#include "base/types.h"
+#include "numerics/vector_operands.h"
 
 namespace ttcpu {
 
@@ -39,84 +39,6 @@ struct VectorRegisters {
     u32 any_config;  // the bits that some lane has set
     bool errata;
 };
-
-/// In the order of their opcodes, from 0x70.
-enum class VectorOpcode : u8 {
-    kLoad,
-    kLoadI,
-    kStore,
-    kLut,
-    kMulI,
-    kAddI,
-    kDivP2,
-    kExExp,
-    kExMan,
-    kIAdd,
-    kShft,
-    kSetCC,
-    kMov,
-    kAbs,
-    kAnd,
-    kOr,
-    kNot,
-    kLz,
-    kSetExp,
-    kSetMan,
-    kMad,
-    kAdd,
-    kMul,
-    kPushC,
-    kPopC,
-    kSetSgn,
-    kEnCC,
-    kCompC,
-    kTransp,
-    kXor,
-    kStochRnd,
-    kNop,
-    kCast,
-    kConfig,
-    kSwap,
-    kLoadMacro,
-    kShft2,
-    kLutFp32,
-    kLe,
-    kGt,
-    kMul24,
-    kARecip,
-    kCount,
-};
-
-/// Operands that the manual takes from VD are given as `vb` or `vc`, as SFPLOADMACRO may replace them.
-struct VectorOp {
-    u64 immediate : 16, va : 8, vb : 8, vc : 8, vd : 8, mode : 8, rounding : 8;  // bit fields are built in a register
-};
-
-/// The formats of SFPLOAD and SFPSTORE; the last two are how Wormhole reads codes 12 and 13.
-enum class DstFormat : u8 {
-    kFromSrcB,
-    kFp16,
-    kBf16,
-    kFp32,
-    kInt32,
-    kInt8,
-    kUint16,
-    kHi16,
-    kInt16,
-    kLo16,
-    kInt32All,
-    kZero,
-    kInt32Plain,
-    kInt11,
-    kLo16Only,
-    kHi16Only,
-    kInt32Complement,
-    kInt11Complement,
-};
-
-constexpr bool is_immediate_format(u32 mode) { return flag(0x517, mode); }  // of SFPLOADI
-constexpr bool loads_words(DstFormat format) { return flag(0x1'1418, u32(format)); }
-constexpr bool stores_words(DstFormat format) { return flag(0x1'1698, u32(format)); }
 
 constexpr u32 next_random(u32 state) {
     return state >> 1 | ~(state ^ state << 10 ^ state << 30 ^ state << 31) >> 31 << 31;

@@ -37,6 +37,88 @@ void store_config(Coprocessor& tensix, u32 bank, u32 index, u32 value) {
     seed_rounding(tensix, value);
 }
 
+bool setc16(Coprocessor& tensix, Thread& thread, const SetC16& op) {
+    constexpr u32 kDstOffset = 1;
+    require_defined(op.cfg_index < tensix.spec.thread_config.words, "SETC16 names a register that is out of range.");
+    const bool changed = thread.config[op.cfg_index] != op.new_value;
+    thread.config[op.cfg_index] = u16(op.new_value);
+    if (op.cfg_index == kDstOffset) {
+        thread.settings.dst_offset = op.new_value;
+    } else if (op.cfg_index == tensix.spec.thread_config.unpack_context) {
+        for (u32 unpacker = 0; unpacker < 2; ++unpacker)
+            if (flag(thread.config[op.cfg_index], 4 + 8 * unpacker)) thread.unpack_context[unpacker] = 0;
+    } else if (changed) {
+        decode_settings(tensix.spec, thread);
+    }
+    return true;
+}
+
+bool wrcfg(Coprocessor& tensix, Thread& thread, const WrCfg& op) {
+    if (!op.is_128_bit) {
+        tensix.write_config(thread.settings.bank, op.cfg_index, thread.gprs[op.input_reg]);
+        return true;
+    }
+    for (u32 n = 0; n < 4; ++n)
+        tensix.write_config(thread.settings.bank, round_down(op.cfg_index, 4) + n,
+                            thread.gprs[round_down(op.input_reg, 4) + n]);
+    return true;
+}
+
+bool rdcfg(Coprocessor& tensix, Thread& thread, const RdCfg& op) {
+    thread.gprs[op.result_reg] = tensix.config_of(thread)[checked_index(tensix, op.cfg_index)];
+    return true;
+}
+
+template <u32 kByte>
+bool rmwcib(Coprocessor& tensix, Thread& thread, const RmwCib& op) {
+    const u32 index = checked_index(tensix, op.index4), old = tensix.config_of(thread)[index];
+    store_config(tensix, thread.settings.bank, index, merge_bits(op.mask << 8 * kByte, op.new_value << 8 * kByte, old));
+    return true;
+}
+
+u32 apply(CfgShiftMask::AluMode mode, u32 old, u32 operand) {
+    switch (mode) {
+        case CfgShiftMask::kOr: return old | operand;
+        case CfgShiftMask::kAnd: return old & operand;
+        case CfgShiftMask::kXor: return old ^ operand;
+        case CfgShiftMask::kAdd: return old + operand;
+        case CfgShiftMask::kOrNot: return old | ~operand;
+        case CfgShiftMask::kAndNot: return old & ~operand;
+        case CfgShiftMask::kXorNot: return old ^ ~operand;
+        default: return old - operand;
+    }
+}
+
+bool cfgshiftmask(Coprocessor& tensix, Thread& thread, const CfgShiftMask& op) {
+    const Config& config = tensix.config_of(thread);
+    const u32 index = checked_index(tensix, op.cfg_index), mask = low_mask(op.mask_width);
+    const u32 scratch_index = op.scratch_index == CfgShiftMask::kOwnScratch ? thread.index : op.scratch_index;
+    const u32 operand = std::rotr(config[tensix.spec.config.scratch + scratch_index] & mask, int(op.rotate_amt));
+    const u32 old = op.keeps_old_bits ? config[index] : config[index] & ~std::rotr(mask, int(op.rotate_amt));
+    tensix.write_config(thread.settings.bank, index, apply(op.alu_mode, old, operand));
+    return true;
+}
+
+bool streamwrcfg(Coprocessor& tensix, Thread& thread, const StreamWrCfg& op) {
+    constexpr u32 kStreams = 0xFFB4'0000;
+    const u32 stream = thread.config[tensix.spec.thread_config.stream_selectors + op.stream_select] & 63;
+    const u32 value = tensix.surroundings.read_register(kStreams + (stream << 12) + 4 * op.reg_index);
+    tensix.write_config(thread.settings.bank, op.cfg_index, value);
+    return true;
+}
+
+constexpr Instruction kConfigRows[] = {
+    row<wrcfg>(0xB0, "WRCFG", Unit::kConfig, kGprs, kBackendConfig),
+    row<rdcfg>(0xB1, "RDCFG", Unit::kConfig, kNone, kGprs, {2, 2}),
+    row<setc16>(0xB2, "SETC16", Unit::kConfig, kNone, kThreadConfig),
+    row<rmwcib<0>>(0xB3, "RMWCIB0", Unit::kConfig, kNone, kBackendConfig),
+    row<rmwcib<1>>(0xB4, "RMWCIB1", Unit::kConfig, kNone, kBackendConfig),
+    row<rmwcib<2>>(0xB5, "RMWCIB2", Unit::kConfig, kNone, kBackendConfig),
+    row<rmwcib<3>>(0xB6, "RMWCIB3", Unit::kConfig, kNone, kBackendConfig),
+    row<streamwrcfg>(0xB7, "STREAMWRCFG", Unit::kConfig, kMmio, kBackendConfig).only_on_blackhole(),
+    row<cfgshiftmask>(0xB8, "CFGSHIFTMASK", Unit::kConfig, kNone, kBackendConfig).only_on_blackhole(),
+};
+
 }  // namespace
 
 /// Tiles differ even under one seed, so that their errors are independent.
@@ -70,61 +152,6 @@ void decode_settings(const TensixSpec& spec, Thread& thread) {
     settings.vector_format = Format(field(read(at.vector_format, 0), 1, 4));
 }
 
-bool setc16(Coprocessor& tensix, Thread& thread, u32 word) {
-    const u32 index = field(word, 16, 8), value = field(word, 0, 16);
-    require_defined(index < tensix.spec.thread_config.words, "SETC16 names a register that is out of range.");
-    const bool changed = thread.config[index] != value;
-    thread.config[index] = u16(value);
-    if (index == 1) {
-        thread.settings.dst_offset = value;
-    } else if (index == tensix.spec.thread_config.unpack_context) {
-        for (u32 unpacker = 0; unpacker < 2; ++unpacker)
-            if (flag(value, 4 + 8 * unpacker)) thread.unpack_context[unpacker] = 0;
-    } else if (changed) {
-        decode_settings(tensix.spec, thread);
-    }
-    return true;
-}
-
-bool wrcfg(Coprocessor& tensix, Thread& thread, u32 word) {
-    const u32 count = flag(word, 15) ? 4 : 1;
-    const u32 index = field(word, 0, 11) & (0 - count), gpr = field(word, 16, 6) & (0 - count);
-    for (u32 n = 0; n < count; ++n) tensix.write_config(thread.settings.bank, index + n, thread.gprs[gpr + n]);
-    return true;
-}
-
-bool rdcfg(Coprocessor& tensix, Thread& thread, u32 word) {
-    thread.gprs[field(word, 16, 6)] = tensix.config_of(thread)[checked_index(tensix, field(word, 0, 11))];
-    return true;
-}
-
-bool rmwcib(Coprocessor& tensix, Thread& thread, u32 word) {
-    const u32 shift = 8 * ((word >> 24) - 0xB3), index = checked_index(tensix, field(word, 0, 8));
-    const u32 value =
-        merge_bits(field(word, 16, 8) << shift, field(word, 8, 8) << shift, tensix.config_of(thread)[index]);
-    store_config(tensix, thread.settings.bank, index, value);
-    return true;
-}
-
-bool cfgshiftmask(Coprocessor& tensix, Thread& thread, u32 word) {
-    const Config& config = tensix.config_of(thread);
-    const u32 index = checked_index(tensix, field(word, 0, 8)), operation = field(word, 20, 3);
-    const u32 scratch = config[tensix.spec.config.scratch + (field(word, 8, 2) < 3 ? field(word, 8, 2) : thread.index)];
-    const u32 mask = low_mask(field(word, 15, 5) + 1);
-    const auto rotation = int(field(word, 10, 5));
-    const u32 old = flag(word, 23) ? config[index] : config[index] & ~std::rotr(mask, rotation);
-    const u32 operand = std::rotr(scratch & mask, rotation) ^ (operation >= 4 ? ~0U : 0);
-    const u32 results[] = {old | operand, old & operand, old ^ operand, old + operand + operation / 4};
-    tensix.write_config(thread.settings.bank, index, results[operation % 4]);
-    return true;
-}
-
-bool streamwrcfg(Coprocessor& tensix, Thread& thread, u32 word) {
-    constexpr u32 kStreams = 0xFFB4'0000;
-    const u32 stream = thread.config[tensix.spec.thread_config.stream_selectors + field(word, 21, 2)] & 63;
-    const u32 value = tensix.surroundings.read_register(kStreams + (stream << 12) + 4 * field(word, 11, 10));
-    tensix.write_config(thread.settings.bank, field(word, 0, 11), value);
-    return true;
-}
+Rows config_rows() { return kConfigRows; }
 
 }  // namespace ttcpu::tensix

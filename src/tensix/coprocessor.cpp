@@ -22,7 +22,7 @@ Coprocessor::Coprocessor(const TensixSpec& chip, const Kernels& simd, WatchedMem
     : State{},
       spec(chip),
       kernels(simd),
-      isa(instruction_table(chip)),
+      isa(instruction_table(chip.instruction_set)),
       l1(memory),
       surroundings(tile_around),
       tile(tile_index) {
@@ -30,7 +30,7 @@ Coprocessor::Coprocessor(const TensixSpec& chip, const Kernels& simd, WatchedMem
         threads[n].index = n;
         decode_settings(spec, threads[n]);
     }
-    power_on(vector, spec.first_generation_errata);
+    power_on(vector, spec.arithmetic_errata);
     seed_rounding(*this, 0);
 }
 
@@ -42,12 +42,16 @@ void Coprocessor::transfer(Archive& archive) {
 }
 
 bool Coprocessor::issue_slowly(Thread& thread, u32 word) {
-    const InstructionRow& row = isa[word >> 24];
+    const Instruction& row = isa.row_of(word);
     const bool times_macros = macros.active && macros.thread == thread.index && row.unit != Unit::kVector;
-    if (row.shows_to_harts && listeners != nullptr && surroundings.holds_instruction(thread.index, word)) return false;
-    if (!row.execute(*this, thread, word)) return false;
-    if (times_macros && macros.active)
-        row.unit == Unit::kSync ? finish_macros(*this, thread.index) : pass_macro_cycle(*this);
+    if (listeners != nullptr && row.shows_to_harts() && surroundings.holds_instruction(thread.index, word))
+        return hold(thread, word);
+    if (!row.execute(*this, thread, word)) return hold(thread, word);
+    if (times_macros && row.unit == Unit::kSync) {
+        finish_macros(*this, thread.index);
+    } else if (times_macros && macros.active) {
+        pass_macro_cycle(*this);
+    }
     if (listeners != nullptr) listeners->tell(&Listener::on_tensix_instruction, origin, thread.index, word);
     ++thread.executed;
     return true;

@@ -7,7 +7,9 @@
 #include "probes/probes.h"
 #include "probes/watched_memory.h"
 #include "tensix/isa.h"
+#include "tensix/operands.h"
 #include "tensix/state.h"
+#include "tensix/vector_block.h"
 
 namespace ttcpu::tensix {
 
@@ -37,13 +39,6 @@ struct PackPlan {
     bool masks_edges, is_block, has_exponent_section;
 };
 
-/// A word of a replay buffer, decoded. The kernel is null unless calling it is all that the word does.
-struct ReplayedCall {
-    u32 word;
-    VectorKernel kernel;
-    VectorOp op;
-};
-
 /// What can be worked out from the state, kept because it is needed often.
 struct Derived {
     const ProductCache* products = nullptr;  // the one that it used last
@@ -53,7 +48,8 @@ struct Derived {
     std::array<std::array<bool, 2>, 2> is_zeroed{};  // for each Src file and bank
     std::array<PackPlan, 8> pack_plans;              // for each bank of configuration
     Dst::Group scratch;
-    std::array<ReplayedCall, Frontend::kReplayDepth> replayed{};  // by place in any thread's replay buffer
+    std::array<u32, kThreads> held_word{};  // the instruction at which each thread last had to wait
+    VectorBlocks vector_blocks;
 };
 
 /// The units' handlers work on this directly; the tile uses only the functions.
@@ -66,12 +62,11 @@ struct Coprocessor : State {
     /// False if the thread's queue is full.
     [[gnu::always_inline]] bool push(u32 thread_index, Pushed pushed) {
         Thread& thread = threads[thread_index];
-        const InstructionRow& row = isa[pushed.word >> 24];
         Frontend& front = thread.frontend;
         if (flag(backlog, thread_index)) return enqueue(front, pushed);
         if (front.recording_left != 0) {
             if (records(thread, pushed.word)) return true;
-        } else if (!row.is_expanded) {
+        } else if (!isa.row_of(pushed.word).is_expanded) {
             if (listeners != nullptr) origin = origin_of(pushed);
             if (issue(thread, pushed.word)) {
                 if (may_resume) resume();
@@ -113,6 +108,11 @@ struct Coprocessor : State {
 
     // For the handlers.
 
+    template <class Op>
+    [[nodiscard, gnu::always_inline]] Op decode(u32 word) const {
+        return tensix::decode<Op>(word, spec.instruction_set);
+    }
+
     [[nodiscard]] Config& config_of(const Thread& thread) { return config[thread.settings.bank]; }
 
     const u8* read_l1(u64 address, u32 bytes) const {
@@ -147,14 +147,14 @@ struct Coprocessor : State {
     [[nodiscard]] bool must_wait(const Wait& wait) const;
 
     [[gnu::always_inline]] bool issue(Thread& thread, u32 word) {
-        const InstructionRow& row = isa[word >> 24];
+        const Instruction& row = isa.row_of(word);
         if ((thread.wait.blocked_units & row.blocked_by) != 0) [[unlikely]] {
             derived.gated |= 1U << thread.index;
-            return false;
+            return hold(thread, word);
         }
         if (macros.active || listeners != nullptr) [[unlikely]]
             return issue_slowly(thread, word);
-        if (!row.execute(*this, thread, word)) return false;
+        if (!row.execute(*this, thread, word)) return hold(thread, word);
         ++thread.executed;
         return true;
     }
@@ -175,8 +175,13 @@ private:
     [[gnu::always_inline]] static bool enqueue(Frontend& front, Pushed pushed) {
         if (front.size == Frontend::kDepth) return false;
         front.queue[(front.head + front.size++) % Frontend::kPlaces] = pushed;
-        front.queued_mops += u32(pushed.word >> 24 == kMopOpcode && !pushed.skips_mop);
+        front.queued_mops += u32(is<Mop>(pushed.word) && !pushed.skips_mop);
         return true;
+    }
+
+    bool hold(const Thread& thread, u32 word) {
+        derived.held_word[thread.index] = word;
+        return false;
     }
 
     bool records(Thread& thread, u32 word);

@@ -4,75 +4,105 @@
 namespace ttcpu::tensix {
 namespace {
 
+using Channels = std::array<AddressCounters, 2>;
+
 /// Calls `change` with both channels of each unpacker, and of the packers, that the instruction selects.
 template <class Change>
-bool for_selected(Coprocessor& tensix, Thread& thread, u32 word, u32 other_thread, Change change) {
-    Thread& owner = other_thread == 0 ? thread : tensix.threads[other_thread - 1];
+[[gnu::always_inline]] inline void for_selected(Coprocessor& tensix, Thread& thread, const AdcOperands& op,
+                                                u32 thread_override, Change change) {
+    Thread& owner = thread_override == 0 ? thread : tensix.threads[thread_override - 1];
+#pragma GCC unroll 3
     for (u32 user = 0; user < 3; ++user)
-        if (flag(word, 21 + user)) change(owner.address_counters[user]);
+        if (op.selects[user]) change(owner.address_counters[user]);
+}
+
+/// Calls `change` with each chosen counter, the instruction's value for it, and the mask of its bits.
+template <bool kZw, class Change>
+[[gnu::always_inline]] inline void for_pairs(Coprocessor& tensix, Thread& thread, const AdcPairs<kZw>& op,
+                                             const std::array<bool, 4>& chosen, Change change) {
+    for_selected(tensix, thread, op, op.thread_override, [&](Channels& channels) __attribute__((always_inline)) {
+#pragma GCC unroll 4
+        for (u32 n = 0; n < 4; ++n) {
+            const u32 dimension = (kZw ? kZ : kX) + n % 2;
+            if (chosen[n]) change(channels[n / 2][dimension], op.values[n], kAddressCounterMasks[dimension]);
+        }
+    });
+}
+
+bool setadc(Coprocessor& tensix, Thread& thread, const SetAdc& op) {
+    for_selected(tensix, thread, op, op.thread_override, [&](Channels& channels) {
+        channels[op.channel][op.xyzw].set(op.new_value & kAddressCounterMasks[op.xyzw]);
+    });
     return true;
 }
 
-/// The XY and ZW instructions have three bits for each of two counters in each channel.
-template <class Change>
-bool for_each_of_pair(Coprocessor& tensix, Thread& thread, u32 word, u32 chosen, Change change) {
-    const u32 first = word >> 24 >= 0x54 ? kZ : kX;
-    return for_selected(tensix, thread, word, field(word, 18, 2), [&](auto& channels) {
-        for (u32 n = 0; n < 4; ++n)
-            if (flag(chosen, n))
-                change(channels[n / 2][first + n % 2], field(word, 6 + 3 * n, 3), kAddressCounterMasks[first + n % 2]);
+bool setadcxx(Coprocessor& tensix, Thread& thread, const SetAdcXx& op) {
+    for_selected(tensix, thread, op, 0, [&](Channels& channels) {
+        channels[0][kX].set(op.x0_val);
+        channels[1][kX].set(op.x1_val);
     });
+    return true;
 }
+
+template <bool kZw>
+bool setadc_pairs(Coprocessor& tensix, Thread& thread, const ChosenAdcPairs<kZw>& op) {
+    for_pairs(tensix, thread, op, op.chosen, [](Counter& counter, u32 value, u32) { counter.set(value); });
+    return true;
+}
+
+template <bool kZw>
+bool incadc_pairs(Coprocessor& tensix, Thread& thread, const AdcPairs<kZw>& op) {
+    for_pairs(tensix, thread, op, {true, true, true, true},
+              [](Counter& counter, u32 by, u32 mask) { counter.step(by, false, mask); });
+    return true;
+}
+
+template <bool kZw>
+bool addrcr_pairs(Coprocessor& tensix, Thread& thread, const ChosenAdcPairs<kZw>& op) {
+    for_pairs(tensix, thread, op, op.chosen, [](Counter& counter, u32 by, u32 mask) { counter.step(by, true, mask); });
+    return true;
+}
+
+bool setrwc(Coprocessor& tensix, Thread& thread, const SetRwc& op) {
+    if (gives_back_early(tensix, op.flip_src & ~thread.settings.keep_valid)) return false;
+#pragma GCC unroll 2
+    for (u32 file = 0; file < 2; ++file) {
+        Counter& row = thread.src_row[file];
+        if (op.sets_src[file]) row.set((op.src_val[file] + (op.src_cr[file] ? row.carriage : 0)) % kSrcRows);
+    }
+    Counter& row = thread.dst_row;
+    if (op.dst_c_to_cr) {
+        row.set((op.dst_val + row.value) % Dst::kRows);
+    } else if (op.sets_dst) {
+        row.set((op.dst_val + (op.dst_cr ? row.carriage : 0)) % Dst::kRows);
+    }
+    if (op.sets_fidelity) thread.fidelity = 0;
+    finish_with_src(tensix, thread, op.flip_src);
+    return true;
+}
+
+bool incrwc(Coprocessor& /*tensix*/, Thread& thread, const IncRwc& op) {
+    thread.src_row[0].step(op.src_val[0], op.src_cr[0], kSrcRows - 1);
+    thread.src_row[1].step(op.src_val[1], op.src_cr[1], kSrcRows - 1);
+    thread.dst_row.step(op.dst_val, op.dst_cr, Dst::kRows - 1);
+    return true;
+}
+
+constexpr Instruction kCounterRows[] = {
+    row<setrwc>(0x37, "SETRWC", Unit::kMatrix, kNone, kRwcs | kSrcBanks),
+    row<incrwc>(0x38, "INCRWC", Unit::kMatrix, kNone, kRwcs),
+    row<setadc>(0x50, "SETADC", Unit::kCounters, kNone, kAdcs),
+    row<setadc_pairs<false>>(0x51, "SETADCXY", Unit::kCounters, kNone, kAdcs),
+    row<incadc_pairs<false>>(0x52, "INCADCXY", Unit::kCounters, kNone, kAdcs),
+    row<addrcr_pairs<false>>(0x53, "ADDRCRXY", Unit::kCounters, kNone, kAdcs),
+    row<setadc_pairs<true>>(0x54, "SETADCZW", Unit::kCounters, kNone, kAdcs),
+    row<incadc_pairs<true>>(0x55, "INCADCZW", Unit::kCounters, kNone, kAdcs),
+    row<addrcr_pairs<true>>(0x56, "ADDRCRZW", Unit::kCounters, kNone, kAdcs),
+    row<setadcxx>(0x5E, "SETADCXX", Unit::kCounters, kNone, kAdcs),
+};
 
 }  // namespace
 
-bool setadc(Coprocessor& tensix, Thread& thread, u32 word) {
-    const u32 dimension = field(word, 18, 2);
-    return for_selected(tensix, thread, word, field(word, 16, 2), [&](auto& channels) {
-        channels[field(word, 20, 1)][dimension].set(field(word, 0, 16) & kAddressCounterMasks[dimension]);
-    });
-}
-
-bool setadcxx(Coprocessor& tensix, Thread& thread, u32 word) {
-    return for_selected(tensix, thread, word, 0, [&](auto& channels) {
-        channels[0][kX].set(field(word, 0, 10));
-        channels[1][kX].set(field(word, 10, 11));
-    });
-}
-
-bool setadc_pair(Coprocessor& tensix, Thread& thread, u32 word) {
-    return for_each_of_pair(tensix, thread, word, word, [](Counter& counter, u32 value, u32) { counter.set(value); });
-}
-
-bool incadc_pair(Coprocessor& tensix, Thread& thread, u32 word) {
-    return for_each_of_pair(tensix, thread, word, 15,
-                            [](Counter& counter, u32 by, u32 mask) { counter.step(by, false, mask); });
-}
-
-bool addrcr_pair(Coprocessor& tensix, Thread& thread, u32 word) {
-    return for_each_of_pair(tensix, thread, word, word,
-                            [](Counter& counter, u32 by, u32 mask) { counter.step(by, true, mask); });
-}
-
-bool setrwc(Coprocessor& tensix, Thread& thread, u32 word) {
-    if (gives_back_early(tensix, field(word, 22, 2) & ~thread.settings.keep_valid)) return false;
-    for (u32 file = 0; file < 2; ++file)
-        if (Counter& row = thread.src_row[file]; flag(word, file))
-            row.set((field(word, 6 + 4 * file, 4) + (flag(word, 18 + file) ? row.carriage : 0)) % kSrcRows);
-    if (Counter& row = thread.dst_row; flag(word, 2) || flag(word, 21)) {
-        const u32 carriage = flag(word, 20) ? row.carriage : 0;
-        row.set((field(word, 14, 4) + (flag(word, 21) ? row.value : carriage)) % Dst::kRows);
-    }
-    if (flag(word, 3)) thread.fidelity = 0;
-    finish_with_src(tensix, thread, word);
-    return true;
-}
-
-bool incrwc(Coprocessor& /*tensix*/, Thread& thread, u32 word) {
-    for (u32 file = 0; file < 2; ++file)
-        thread.src_row[file].step(field(word, 6 + 4 * file, 4), flag(word, 18 + file), kSrcRows - 1);
-    thread.dst_row.step(field(word, 14, 4), flag(word, 20), Dst::kRows - 1);
-    return true;
-}
+Rows counter_rows() { return kCounterRows; }
 
 }  // namespace ttcpu::tensix

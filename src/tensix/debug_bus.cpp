@@ -19,15 +19,14 @@ struct BusWindow {
     }
 };
 
-// The manual has no page for Blackhole, so its places are those of tt-exalens: ten bits for each counter.
 void show_row_counters(const Coprocessor& tensix, BusWindow& window) {
-    const bool newer = tensix.spec.second_generation;
-    const u32 src_pitch = newer ? 10 : 8, dst_pitch = newer ? 10 : 16, start = 2 * kGroupBits;
+    const auto [src_pitch, dst_pitch, first_fidelity_bit] = tensix.spec.row_counter_signals;
+    const u32 start = 2 * kGroupBits;
     for (const Thread& thread : tensix.threads) {
         for (u32 file = 0; file < 2; ++file)
             window.show(start + 2 * src_pitch * (kThreads * file + thread.index), src_pitch, thread.src_row[file]);
         window.show(start + 4 * kThreads * src_pitch + 2 * dst_pitch * thread.index, dst_pitch, thread.dst_row);
-        window.show(4 * kGroupBits + (newer ? 60 : 58) + 2 * thread.index, thread.fidelity);
+        window.show(4 * kGroupBits + first_fidelity_bit + 2 * thread.index, thread.fidelity);
     }
 }
 

@@ -26,8 +26,13 @@ const u8* Dst::copy_defined(DstRows rows, const u8* from, u8* to) const {
     const u32 undefined = u32(undefined_[rows.group()]) >> rows.place();
     const size_t size = rows.row_bytes();
     if ((~undefined & low_mask(rows.count)) == 0) return static_cast<u8*>(std::memset(to, 0, rows.count * size));
-    for (u32 n = 0; n < rows.count; ++n)
-        flag(undefined, n) ? std::memset(to + n * size, 0, size) : std::memmove(to + n * size, from + n * size, size);
+    for (u32 n = 0; n < rows.count; ++n) {
+        if (flag(undefined, n)) {
+            std::memset(to + n * size, 0, size);
+        } else {
+            std::memmove(to + n * size, from + n * size, size);
+        }
+    }
     return to;
 }
 

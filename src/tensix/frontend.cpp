@@ -8,25 +8,21 @@ namespace {
 
 constexpr u32 kNothing = 0;  // a place in a MOP's pass that yields no instruction
 
-constexpr u32 opcode_of(u32 word) { return word >> 24; }
-constexpr u32 unless_nop(u32 word) { return opcode_of(word) == kNopOpcode ? kNothing : word; }
+constexpr u32 unless_nop(u32 word) { return is<Nop>(word) ? kNothing : word; }
 
-void start_mop(const TensixSpec& spec, Frontend& front, u32 word) {
+void start_mop(const TensixSpec& spec, Frontend& front, const Mop& op) {
     const auto& config = front.mop_config;
-    front.mop_is_nested_loop = flag(word, 23);
+    front.mop_is_nested_loop = op.is_nested_loop;
     front.mop_position = 0;
-    if (!front.mop_is_nested_loop) {
-        front.mop_mask = front.mop_mask_high << 16 | field(word, 0, 16);
-        front.mop_passes_left = field(word, 16, 7) + 1;
+    if (!op.is_nested_loop) {
+        front.mop_mask = front.mop_mask_high << 16 | op.mask_lo;
+        front.mop_passes_left = op.count1 + 1;
         return;
     }
-    // On Blackhole the instruction may give the counts itself.
     const u32 bits = spec.mop_count_bits;
-    const u32 outer = spec.second_generation ? field(word, bits, bits) : 0,
-              inner = spec.second_generation ? field(word, 0, bits) : 0;
-    front.mop_passes_left = outer != 0 ? outer : field(config[0], 0, bits);
-    front.mop_inner_count =
-        (inner != 0 ? inner : field(config[1], 0, bits)) * (unless_nop(config[6]) != kNothing ? 2 : 1);
+    front.mop_passes_left = op.outer_count != 0 ? op.outer_count : field(config[0], 0, bits);
+    front.mop_inner_count = op.inner_count != 0 ? op.inner_count : field(config[1], 0, bits);
+    if (unless_nop(config[6]) != kNothing) front.mop_inner_count *= 2;
     if (front.mop_passes_left == 1 && front.mop_inner_count == 0 && unless_nop(config[2]) == kNothing &&
         unless_nop(config[3]) != kNothing)
         front.mop_passes_left += 1U << bits;  // a hardware bug
@@ -34,19 +30,9 @@ void start_mop(const TensixSpec& spec, Frontend& front, u32 word) {
 
 /// Runs replayed words that need nothing but their arithmetic, up to the first other one. Returns how many.
 u32 play_plainly(Coprocessor& tensix, Thread& thread, u32 first, u32 end) {
-    const u32* const words = thread.frontend.replay.data();
-    if (opcode_of(words[first]) == kMultiplyOpcode) return multiply_many(tensix, thread, {words + first, words + end});
-    u32 at = first;
-    for (; at < end && tensix.isa[opcode_of(words[at])].unit == Unit::kVector; ++at) {
-        ReplayedCall& call = tensix.derived.replayed[at];
-        if (call.word != words[at]) [[unlikely]] {
-            const VectorCall plain = plain_vector_call(tensix.spec, tensix.kernels, words[at]).value_or(VectorCall{});
-            call = {words[at], plain.kernel, plain.op};
-        }
-        if (call.kernel == nullptr) break;
-        call.kernel(tensix.vector, call.op);
-    }
-    return at - first;
+    const std::span<const u32> words(&thread.frontend.replay[first], end - first);
+    if (is<Mvmul>(words[0])) return multiply_many(tensix, thread, words);
+    return tensix.isa.row_of(words[0]).unit == Unit::kVector ? run_vector_block(tensix, thread, first, words) : 0;
 }
 
 /// True once the replay is over.
@@ -78,10 +64,16 @@ bool record(Coprocessor& tensix, Thread& thread, u32 word) {
     Frontend& front = thread.frontend;
     if (front.recording_left != 0) [[unlikely]]
         return record(tensix, thread, word);
-    if (opcode_of(word) != kReplayOpcode) return tensix.issue(thread, word);
-    front.replay_index = field(word, 14, 5);
-    front.runs_while_recording = flag(word, 1);
-    (flag(word, 0) ? front.recording_left : front.playing_left) = field(word, 4, 6) != 0 ? field(word, 4, 6) : 64;
+    if (!is<Replay>(word)) return tensix.issue(thread, word);
+    const auto op = tensix.decode<Replay>(word);
+    front.replay_index = op.index;
+    front.runs_while_recording = op.exec;
+    const u32 count = op.count != 0 ? op.count : 64;
+    if (op.load) {
+        front.recording_left = count;
+    } else {
+        front.playing_left = count;
+    }
     return true;
 }
 
@@ -129,12 +121,13 @@ bool take_from_queue(Coprocessor& tensix, Thread& thread) {
     Frontend& front = thread.frontend;
     front.current_place = front.head;
     if (tensix.listeners != nullptr) tensix.origin = tensix.origin_of(front.current());
-    const u32 word = front.current().word, expander_opcode = front.current().skips_mop ? 0 : opcode_of(word);
-    if (expander_opcode == kMopOpcode) {
-        start_mop(tensix.spec, front, word);
+    const u32 word = front.current().word;
+    const bool passes_mop_expander = !front.current().skips_mop;
+    if (passes_mop_expander && is<Mop>(word)) {
+        start_mop(tensix.spec, front, tensix.decode<Mop>(word));
         --front.queued_mops;
-    } else if (expander_opcode == kMopConfigOpcode) {
-        front.mop_mask_high = field(word, 0, 16);
+    } else if (passes_mop_expander && is<MopCfg>(word)) {
+        front.mop_mask_high = tensix.decode<MopCfg>(word).mask_hi;
     } else if (!feed(tensix, thread, word)) {
         return false;
     }
@@ -174,10 +167,34 @@ void run_backlog(Coprocessor& tensix, Thread& thread) {
         tensix.changes |= 1U << (Coprocessor::kProgressShift + thread.index);
 }
 
+template <class Op>
+bool misplaced(Coprocessor& /*tensix*/, Thread& /*thread*/, const Op& op) {
+    fail(FaultKind::kUndefinedBehaviour, "Tensix instruction {:#010x} comes after the expander that it is for.",
+         op.word);
+}
+
+/// An expander takes these, so they never reach a handler unless they are misplaced.
+template <class Op>
+constexpr Instruction expanded(const char* mnemonic) {
+    Instruction instruction = row<misplaced<Op>>(Op::kOpcode, mnemonic, Unit::kFrontend, kNone, kNone);
+    instruction.is_expanded = true;
+    return instruction;
+}
+
+constexpr Instruction kFrontendRows[] = {
+    expanded<Mop>("MOP"),
+    row<no_effect<Nop>>(Nop::kOpcode, "NOP", Unit::kFrontend, kNone, kNone),
+    expanded<MopCfg>("MOP_CFG"),
+    expanded<Replay>("REPLAY"),
+    row<no_effect<ResourceDecl>>(0x05, "RESOURCEDECL", Unit::kFrontend, kNone, kNone).only_on_blackhole(),
+};
+
 }  // namespace
 
+Rows frontend_rows() { return kFrontendRows; }
+
 bool Coprocessor::records(Thread& thread, u32 word) {
-    if (isa[opcode_of(word)].is_expanded || listeners != nullptr || !record(*this, thread, word)) return false;
+    if (isa.row_of(word).is_expanded || listeners != nullptr || !record(*this, thread, word)) return false;
     if (may_resume) resume();
     return true;
 }
@@ -203,13 +220,11 @@ void Coprocessor::resume_alone() {
 }
 
 u32 Coprocessor::queue_status(u32 thread) const {
-    // Manual: CSRs.md. In the order of Unit.
-    constexpr u16 kBits[] = {0, 0x080, 0x080, 0x040, 0x104, 0x100, 0x108, 0x110, 0x120, 0x400, 0x200};
     const Frontend& front = threads[thread].frontend;
     u32 status = u32(front.playing_left != 0) | u32(is_expanding_mop(thread)) << 1;
     for (u32 n = 0; n < front.size; ++n) {
-        const u32 opcode = opcode_of(front.queue[(front.head + n) % Frontend::kPlaces].word);
-        status |= kBits[size_t(isa[opcode].unit)] | u32(opcode == kReplayOpcode);
+        const u32 word = front.queue[(front.head + n) % Frontend::kPlaces].word;
+        status |= kUnits[size_t(isa.row_of(word).unit)].status | u32(is<Replay>(word));
     }
     return status;
 }

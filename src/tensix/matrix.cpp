@@ -42,22 +42,77 @@ void multiply_block(Coprocessor& tensix, const Thread& thread, const MatrixMode&
     for (u32 i = 0; i < rows.count; ++i) multiply_row(mode, a, b[i], dst + i * rows.row_bytes());
 }
 
-bool multiply(Coprocessor& tensix, Thread& thread, u32 word, u32 rows, bool broadcasts) {
+/// One row of SrcB serves every other one of eight rows of Dst.
+void multiply_broadcast_row(Coprocessor& tensix, const Thread& thread, const MatrixMode& mode, u32 first) {
+    for (u32 i = 0; i < 8; i += 2)
+        multiply_row(mode, tensix.src[0].rows(face_row_of(thread)), *tensix.src[1].rows(thread.src_row[1].value),
+                     accumulator(tensix, thread, {(first & ~6U) + i, 1, mode.wide_dst}));
+}
+
+bool multiply(Coprocessor& tensix, Thread& thread, u32 dst_row, u32 rows, bool broadcasts_row) {
     if (!has_operands(tensix)) return false;
     const MatrixMode mode = arithmetic_mode(tensix, thread);
-    const u32 first = dst_row_of(tensix, thread, word);
-    if (!broadcasts) {
-        multiply_block(tensix, thread, mode, {first & (0 - rows), rows, mode.wide_dst});
+    const u32 first = dst_row_of(tensix, thread, dst_row);
+    if (broadcasts_row) {
+        multiply_broadcast_row(tensix, thread, mode, first);
     } else {
-        for (u32 i = 0; i < rows; i += 2)
-            multiply_row(mode, tensix.src[0].rows(face_row_of(thread)), *tensix.src[1].rows(thread.src_row[1].value),
-                         accumulator(tensix, thread, {(first & ~6U) + i, 1, mode.wide_dst}));
+        multiply_block(tensix, thread, mode, {aligned_row(first, rows), rows, mode.wide_dst});
     }
-    finish_with_src(tensix, thread, word);
     return true;
 }
 
+bool mvmul(Coprocessor& tensix, Thread& thread, const Mvmul& op) {
+    if (!multiply(tensix, thread, op.dst_row, 8, op.broadcast_src_b_row)) return false;
+    finish_arithmetic(tensix, thread, op);
+    return true;
+}
+
+bool dotpv(Coprocessor& tensix, Thread& thread, const DotPv& op) {
+    if (!multiply(tensix, thread, op.dst_row, 8, false)) return false;
+    finish_arithmetic(tensix, thread, op);
+    return true;
+}
+
+bool gapool(Coprocessor& tensix, Thread& thread, const GaPool& op) {
+    if (!multiply(tensix, thread, op.dst_row, 4, false)) return false;
+    finish_arithmetic(tensix, thread, op);
+    return true;
+}
+
+template <Elementwise kOperation>
+bool elementwise(Coprocessor& tensix, Thread& thread, const Elw& op) {
+    if (!has_operands(tensix)) return false;
+    const ElementwiseOp how{kOperation, kOperation == Elementwise::kMultiply || op.add_dst, op.broadcast_src_b_row,
+                            op.broadcast_src_b_col0};
+    const MatrixMode mode = arithmetic_mode(tensix, thread);
+    const DstRows rows{aligned_row(dst_row_of(tensix, thread, op.dst_row), 8), 8, mode.wide_dst};
+    const WordRow* const a = tensix.src[0].rows(aligned_row(thread.src_row[0].value, 8));
+    const WordRow* const b = tensix.src[1].rows(aligned_row(thread.src_row[1].value, op.broadcast_src_b_row ? 1 : 8));
+    u8* const dst = how.accumulates ? accumulator(tensix, thread, rows) : tensix.dst.for_overwriting(rows);
+    const MatrixKernels* const fast = fast_kernels(tensix, mode);
+    const auto combine = fast != nullptr ? fast->combine : combine_rows;
+    combine(mode, how, a, b, dst);
+    finish_arithmetic(tensix, thread, op);
+    return true;
+}
+
+// clang-format off
+constexpr Instruction kMatrixRows[] = {
+    row<mvmul>(Mvmul::kOpcode, "MVMUL", Unit::kMatrix, kArithmeticReads, kArithmeticWrites, {1, 5, 4096, true}),
+    row<elementwise<Elementwise::kMultiply>>(0x27, "ELWMUL", Unit::kMatrix, kArithmeticReads, kArithmeticWrites,
+                                             {1, 5, 256, true}),
+    row<elementwise<Elementwise::kAdd>>(0x28, "ELWADD", Unit::kMatrix, kArithmeticReads, kArithmeticWrites,
+                                        {1, 5, 128}),
+    row<dotpv>(0x29, "DOTPV", Unit::kMatrix, kArithmeticReads, kArithmeticWrites, {1, 5, 4096, true}),
+    row<elementwise<Elementwise::kSubtract>>(0x30, "ELWSUB", Unit::kMatrix, kArithmeticReads, kArithmeticWrites,
+                                             {1, 5, 128}),
+    row<gapool>(0x34, "GAPOOL", Unit::kMatrix, kArithmeticReads, kArithmeticWrites, {1, 5, 2048, true}),
+};
+// clang-format on
+
 }  // namespace
+
+Rows matrix_rows() { return kMatrixRows; }
 
 void flip_src_banks(Coprocessor& tensix, u32 files, u32 released) {
     for (u32 file = 0; file < 2; ++file) {
@@ -70,14 +125,8 @@ void flip_src_banks(Coprocessor& tensix, u32 files, u32 released) {
     tensix.conditions_changed();
 }
 
-bool mvmul(Coprocessor& tensix, Thread& thread, u32 word) {
-    if (!multiply(tensix, thread, word, 8, flag(word, 19))) return false;
-    apply_matrix_address_mode(tensix, thread, word);
-    return true;
-}
-
 [[gnu::flatten]] u32 multiply_many(Coprocessor& tensix, Thread& thread, std::span<const u32> words) {
-    if (!has_operands(tensix)) return 0;
+    if (!has_operands(tensix) || AluConfig{tensix.config_of(thread)}.shows_undefined_dst()) return 0;
     MatrixMode mode = arithmetic_mode(tensix, thread);
     const MatrixKernels* const fast = fast_kernels(tensix, mode);
     if (fast == nullptr) return 0;
@@ -85,44 +134,18 @@ bool mvmul(Coprocessor& tensix, Thread& thread, u32 word) {
     Product product{.a_bank = tensix.src[0].rows(0), .b_bank = tensix.src[1].rows(0), .rows = 8};
     u32 done = 0;
     for (const u32 word : words) {
-        if (word >> 24 != kMultiplyOpcode || flag(word, 19)) break;
+        const auto op = tensix.decode<Mvmul>(word);
+        if (!is<Mvmul>(word) || op.broadcast_src_b_row) break;
         mode.phase = u8((thread.fidelity + thread.settings.fidelity_base) & 3);
         product.a_row = face_row_of(thread);
-        product.b_row = thread.src_row[1].value & 0x38;
-        fast->multiply(mode, product, cache,
-                       accumulator(tensix, thread, {dst_row_of(tensix, thread, word) & ~7U, 8, mode.wide_dst}));
-        finish_with_src(tensix, thread, word);
-        apply_matrix_address_mode(tensix, thread, word);
+        product.b_row = aligned_row(thread.src_row[1].value, 8);
+        const DstRows rows{aligned_row(dst_row_of(tensix, thread, op.dst_row), 8), 8, mode.wide_dst};
+        fast->multiply(mode, product, cache, tensix.dst.for_updating(rows));
+        finish_arithmetic(tensix, thread, op);
         ++done;
-        if (field(word, 22, 2) != 0) break;
+        if (op.flip_src != 0) break;
     }
     return done;
-}
-
-bool dotpv(Coprocessor& tensix, Thread& thread, u32 word) { return mvmul(tensix, thread, word & ~(1U << 19)); }
-
-bool gapool(Coprocessor& tensix, Thread& thread, u32 word) {
-    if (!multiply(tensix, thread, word, 4, false)) return false;
-    apply_address_mode(thread, field(word, 15, 2), true);
-    return true;
-}
-
-[[gnu::flatten]] bool elementwise(Coprocessor& tensix, Thread& thread, u32 word) {
-    if (!has_operands(tensix)) return false;
-    const bool multiplies = word >> 24 == 0x27;
-    const Elementwise sum = word >> 24 == 0x28 ? Elementwise::kAdd : Elementwise::kSubtract;
-    const ElementwiseOp op{multiplies ? Elementwise::kMultiply : sum, multiplies || flag(word, 21), flag(word, 20),
-                           flag(word, 19)};
-    const MatrixMode mode = arithmetic_mode(tensix, thread);
-    const DstRows rows{dst_row_of(tensix, thread, word) & ~7U, 8, mode.wide_dst};
-    const MatrixKernels* const fast = fast_kernels(tensix, mode);
-    (fast != nullptr ? fast->combine : combine_rows)(
-        mode, op, tensix.src[0].rows(thread.src_row[0].value & 0x38),
-        tensix.src[1].rows(thread.src_row[1].value & (op.broadcasts_row ? 0x3F : 0x38)),
-        op.accumulates ? accumulator(tensix, thread, rows) : tensix.dst.for_overwriting(rows));
-    finish_with_src(tensix, thread, word);
-    apply_matrix_address_mode(tensix, thread, word);
-    return true;
 }
 
 }  // namespace ttcpu::tensix

@@ -10,6 +10,17 @@ constexpr u32 src_mask_of(Format format) {
     return has_wide_exponent(format) ? kBf16Mask : kSrcFp16Mask;
 }
 
+constexpr u32 kArithmeticReads = kSrcA | kSrcB | kSrcBanks | kDst, kArithmeticWrites = kDst | kSrcBanks | kRwcs;
+
+/// The first of the `count` rows, a power of two, among which `row` lies.
+constexpr u32 aligned_row(u32 row, u32 count) { return row & ~(count - 1); }
+
+template <class Op>
+[[gnu::always_inline]] inline void finish_arithmetic(Coprocessor& tensix, Thread& thread, const Op& op) {
+    finish_with_src(tensix, thread, op.flip_src);
+    apply_address_mode(thread, op.addr_mod);
+}
+
 inline bool has_operands(const Coprocessor& tensix) { return tensix.src[0].can_read() && tensix.src[1].can_read(); }
 
 [[gnu::always_inline]] inline MatrixMode matrix_mode(Coprocessor& tensix, const Thread& thread) {
@@ -22,7 +33,7 @@ inline bool has_operands(const Coprocessor& tensix) { return tensix.src[0].can_r
                     .phase = u8((thread.fidelity + thread.settings.fidelity_base) & 3),
                     .wide_dst = free_to_choose && (alu.fp32_dst() || alu.integer_math()),
                     .flushes_b = alu.flushes_src(),
-                    .errata = tensix.spec.first_generation_errata};
+                    .errata = tensix.spec.arithmetic_errata};
     if (free_to_choose && alu.integer_math()) {
         mode.style = MatrixStyle::kInteger;
         mode.a_mask = mode.b_mask = kTf32Mask;
@@ -43,7 +54,8 @@ inline bool has_operands(const Coprocessor& tensix) { return tensix.src[0].can_r
 [[gnu::always_inline]] inline u8* accumulator(Coprocessor& tensix, const Thread& thread, DstRows rows) {
     if (!AluConfig{tensix.config_of(thread)}.shows_undefined_dst()) [[likely]]
         return tensix.dst.for_updating(rows);
-    refuse_if(tensix.spec.first_generation_errata && !tensix.dst.is_defined(rows), Missing::kUndefinedDstOperand);
+    refuse_if(!tensix.spec.arithmetic_can_read_undefined_dst && !tensix.dst.is_defined(rows),
+              Missing::kUndefinedDstOperand);
     return tensix.dst.for_overwriting(rows);
 }
 

@@ -80,13 +80,11 @@ void write_row(u8* data, bool wide, const WordRow& words) {
     for (size_t j = 0; j < kRowDatums; ++j) write_as(data + 2 * j, u16(words[j] >> 16));
 }
 
-}  // namespace
-
-bool gmpool(Coprocessor& tensix, Thread& thread, u32 word) {
+bool gmpool(Coprocessor& tensix, Thread& thread, const GmPool& op) {
     if (!has_operands(tensix)) return false;
     const MatrixMode mode = matrix_mode(tensix, thread);
-    const bool finds_index = flag(word, 14);
-    const DstRows rows{dst_row_of(tensix, thread, word) & ~3U, 4, mode.wide_dst};
+    const bool finds_index = op.arg_max;
+    const DstRows rows{aligned_row(dst_row_of(tensix, thread, op.dst_row), 4), 4, mode.wide_dst};
     const WordRow* const face = tensix.src[0].rows(thread.src_row[0].value & 0x30);
     const WordRow& scales = *tensix.src[1].rows(thread.src_row[1].value & 0x38);
     const bool starts_lowest = !tensix.dst.is_defined({rows.first, 1, rows.wide}) &&
@@ -113,9 +111,16 @@ bool gmpool(Coprocessor& tensix, Thread& thread, u32 word) {
     } else {
         std::memset(others, 0, 3 * rows.row_bytes());
     }
-    finish_with_src(tensix, thread, word);
-    apply_address_mode(thread, field(word, 15, 2), true);
+    finish_arithmetic(tensix, thread, op);
     return true;
 }
+
+constexpr Instruction kMaxPoolRows[] = {
+    row<gmpool>(0x33, "GMPOOL", Unit::kMatrix, kArithmeticReads, kArithmeticWrites, {1, 5, 256, true}),
+};
+
+}  // namespace
+
+Rows max_pool_rows() { return kMaxPoolRows; }
 
 }  // namespace ttcpu::tensix

@@ -27,9 +27,11 @@ u32 src_row_of(const Thread& thread, u32 file, u32 offset, u32 rows) {
     return (offset + thread.src_row[file].value) & (kSrcRows - rows);
 }
 
-void move_to_dst(Coprocessor& tensix, Thread& thread, u32 word, const WordRow* from, u32 count, Format format) {
-    const bool to_low_half = flag(word, 23), flushes = AluConfig{tensix.config_of(thread)}.flushes_src();
-    const DstRows rows{dst_row_of(tensix, thread, word) & (0 - count), count, to_low_half || format == Format::kTf32};
+void move_to_dst(Coprocessor& tensix, Thread& thread, u32 dst_row, bool to_low_half, const WordRow* from, u32 count,
+                 Format format) {
+    const bool flushes = AluConfig{tensix.config_of(thread)}.flushes_src();
+    const DstRows rows{aligned_row(dst_row_of(tensix, thread, dst_row), count), count,
+                       to_low_half || format == Format::kTf32};
     const auto datum = [&, words = from->data()](u32 n) { return flushes ? flush_to_plus_zero(words[n]) : words[n]; };
     const auto cell = [&](u32 n) {
         return has_wide_exponent(format) ? datum(n) >> 16 : cell_from_fp16(fp16_from_src(datum(n)));
@@ -45,7 +47,6 @@ void move_to_dst(Coprocessor& tensix, Thread& thread, u32 word, const WordRow* f
     } else {
         write_datums<u16>(tensix, tensix.dst.for_overwriting(rows), count, [&](u32 n, u32) { return cell(n); });
     }
-    apply_matrix_address_mode(tensix, thread, word);
 }
 
 /// SrcA's format governs SrcB's moves too; where formats are implied, that means SrcB's own.
@@ -55,7 +56,7 @@ Format move_format(Coprocessor& tensix, const Thread& thread, u32 file) {
 }
 
 void clear_one_row(Coprocessor& tensix, const Thread& thread, u32 row, bool asks_for_words) {
-    if (tensix.spec.second_generation) return tensix.dst.undefine({row, 1, asks_for_words});
+    if (!tensix.spec.zeroacc_goes_by_format) return tensix.dst.undefine({row, 1, asks_for_words});
     const AluConfig alu{tensix.config_of(thread)};
     const DstRows rows{row, 1, alu.fp32_dst() || alu.integer_math()};
     tensix.dst.undefine(rows);
@@ -68,7 +69,7 @@ void clear_one_row(Coprocessor& tensix, const Thread& thread, u32 row, bool asks
 std::optional<u32> block_to_clear(const Coprocessor& tensix, u32 immediate, u32 row, bool wide) {
     constexpr u32 kNoBlock = 0xFF;  // TT-Metal's way to apply an address mode alone
     const u32 access = tensix.spec.config.dst_access, blocks = wide ? 32 : 64;
-    if (access == 0) return u8(immediate) < blocks ? std::optional<u32>(u8(immediate)) : std::nullopt;
+    if (access == 0) return immediate < blocks ? std::optional(immediate) : std::nullopt;
     if (immediate == kNoBlock) return std::nullopt;
     // Blackhole counts from the half of Dst that holds `row`, unless told otherwise.
     const bool in_upper_half = !flag(tensix.config[0][access], 3) && row >= 16 * blocks / 2;
@@ -86,75 +87,59 @@ void clear_sixteen_rows(Coprocessor& tensix, std::optional<u32> block, bool wide
     }
 }
 
-}  // namespace
-
-void fill_bank(Coprocessor& tensix, u32 file, u32 bank, u32 value) {
-    if (value == 0 && tensix.derived.is_zeroed[file][bank]) return;
-    u32* const words = tensix.write_src(file, bank, 0)->data();
-    tensix.derived.is_zeroed[file][bank] = value == 0;
-    if (value == 0) {
-        std::memset(words, 0, kSrcRows * sizeof(WordRow));
-    } else {
-        std::fill_n(words, kSrcRows * kRowDatums, value);
-    }
-}
-
-bool movdbga2d(Coprocessor& tensix, Thread& thread, u32 word) {
-    const u32 count = flag(word, 13) ? 8 : 1;
-    move_to_dst(tensix, thread, word, tensix.src[0].rows(src_row_of(thread, 0, word >> 17, count)), count,
-                move_format(tensix, thread, 0));
+bool movdbga2d(Coprocessor& tensix, Thread& thread, const MovA2D& op) {
+    const WordRow* const from = tensix.src[0].rows(src_row_of(thread, 0, op.src_row, op.rows));
+    move_to_dst(tensix, thread, op.dst_row, op.use_dst32b_lo, from, op.rows, move_format(tensix, thread, 0));
+    apply_address_mode(thread, op.addr_mod);
     return true;
 }
 
-bool mova2d(Coprocessor& tensix, Thread& thread, u32 word) {
-    return tensix.src[0].can_read() && movdbga2d(tensix, thread, word);
+bool mova2d(Coprocessor& tensix, Thread& thread, const MovA2D& op) {
+    return tensix.src[0].can_read() && movdbga2d(tensix, thread, op);
 }
 
-bool movb2d(Coprocessor& tensix, Thread& thread, u32 word) {
+bool movb2d(Coprocessor& tensix, Thread& thread, const MovB2D& op) {
     if (!tensix.src[1].can_read()) return false;
-    const u32 how = field(word, 14 - tensix.spec.address_mode_bits, 3), plain_count = flag(how, 2) ? 4 : 1;
-    const bool one_column = flag(how, 0), one_row = flag(how, 1);
-    const u32 count = one_row ? 8 : plain_count, mask = src_mask_of(src_format_of(tensix, thread, 1));
-    const WordRow* const from = tensix.src[1].rows(src_row_of(thread, 1, word >> 17, one_row ? 1 : count));
+    const u32 rows_read = op.move_4_rows && !op.broadcast_1_row_to_8 ? 4 : 1;
+    const u32 count = op.broadcast_1_row_to_8 ? 8 : rows_read, mask = src_mask_of(src_format_of(tensix, thread, 1));
+    const WordRow* const from = tensix.src[1].rows(src_row_of(thread, 1, op.src_row, rows_read));
     alignas(64) std::array<WordRow, 8> spread;
     for (u32 i = 0; i < count; ++i) {
-        spread[i] = from[one_row ? 0 : i];
-        if (one_column) spread[i].fill(u32{spread[i][0]});
+        spread[i] = from[op.broadcast_1_row_to_8 ? 0 : i];
+        if (op.broadcast_col0) spread[i].fill(u32{spread[i][0]});
         for (u32& datum : spread[i]) datum &= mask;
     }
-    move_to_dst(tensix, thread, word, spread.data(), count, move_format(tensix, thread, 1));
+    move_to_dst(tensix, thread, op.dst_row, op.use_dst32b_lo, spread.data(), count, move_format(tensix, thread, 1));
+    apply_address_mode(thread, op.addr_mod);
     return true;
 }
 
-bool movb2a(Coprocessor& tensix, Thread& thread, u32 word) {
+bool movb2a(Coprocessor& tensix, Thread& thread, const MovB2A& op) {
     if (!tensix.src[1].can_read()) return false;
-    const u32 count = flag(word, 13) ? 4 : 1;
-    const u32* const from = tensix.src[1].rows(src_row_of(thread, 1, word, count))->data();
+    const u32* const from = tensix.src[1].rows(src_row_of(thread, 1, op.src_b_row, op.rows))->data();
+    WordRow* const to = tensix.write_src(0, tensix.src[0].matrix_bank, src_row_of(thread, 0, op.src_a_row, op.rows));
     const bool flushes = AluConfig{tensix.config_of(thread)}.flushes_src();
-    write_datums<u32>(tensix, tensix.write_src(0, tensix.src[0].matrix_bank, src_row_of(thread, 0, word >> 17, count)),
-                      count, [&](u32 n, u32) { return flushes ? flush_to_plus_zero(from[n]) : from[n]; });
-    apply_matrix_address_mode(tensix, thread, word);
+    write_datums<u32>(tensix, to, op.rows, [&](u32 n, u32) { return flushes ? flush_to_plus_zero(from[n]) : from[n]; });
+    apply_address_mode(thread, op.addr_mod);
     return true;
 }
 
-bool movd2src(Coprocessor& tensix, Thread& thread, u32 word) {
-    const u32 file = word >> 24 == 0x0A ? 1 : 0, count = flag(word, 13) ? 4 : 1;
+void move_from_dst(Coprocessor& tensix, const Thread& thread, u32 file, u32 dst_row, bool low_half, WordRow* to,
+                   u32 count) {
     const Format format = move_format(tensix, thread, file);
-    const bool low_half = flag(word, 23);
-    const DstRows rows{dst_row_of(tensix, thread, word) & (0 - count), count, matrix_mode(tensix, thread).wide_dst};
+    const DstRows rows{aligned_row(dst_row_of(tensix, thread, dst_row), count), count,
+                       matrix_mode(tensix, thread).wide_dst};
     require_defined(rows.wide || (!low_half && format != Format::kTf32), "A move reads 32 bits from a 16-bit Dst.");
-    const u8* const from = AluConfig{tensix.config_of(thread)}.shows_undefined_dst()
-                               ? tensix.dst.contents(rows)
-                               : tensix.dst.for_reading(rows, tensix.derived.scratch);
+    const bool shows_undefined = AluConfig{tensix.config_of(thread)}.shows_undefined_dst();
+    const u8* const from =
+        shows_undefined ? tensix.dst.contents(rows) : tensix.dst.for_reading(rows, tensix.derived.scratch);
     const auto from_cell = [&](u32 cell) {
         return has_wide_exponent(format) ? cell << 16 : src_from_fp16(fp16_from_cell(cell));
     };
     const auto write = [&](auto value) {
-        write_datums<u32>(
-            tensix, tensix.write_src(file, tensix.src[file].matrix_bank, src_row_of(thread, file, word >> 17, count)),
-            count, [&](size_t n, u32) {
-                return value(rows.wide ? read_as<u32>(from + 4 * n) : u32(read_as<u16>(from + 2 * n)) << 16);
-            });
+        write_datums<u32>(tensix, to, count, [&](size_t n, u32) {
+            return value(rows.wide ? read_as<u32>(from + 4 * n) : u32(read_as<u16>(from + 2 * n)) << 16);
+        });
     };
     if (format != Format::kTf32) {
         write([&](u32 datum) { return from_cell(low_half ? cell_from_raw(datum) : datum >> 16); });
@@ -163,58 +148,66 @@ bool movd2src(Coprocessor& tensix, Thread& thread, u32 word) {
             return low_half ? field(datum, 0, 8) << 23 | field(datum, 8, 5) << 13 : datum & kTf32Mask;
         });
     }
-    apply_matrix_address_mode(tensix, thread, word);
+}
+
+template <u32 kFile>
+bool movd2src(Coprocessor& tensix, Thread& thread, const MovD2Src& op) {
+    WordRow* const to =
+        tensix.write_src(kFile, tensix.src[kFile].matrix_bank, src_row_of(thread, kFile, op.src_row, op.rows));
+    move_from_dst(tensix, thread, kFile, op.dst_row, op.use_dst32b_lo, to, op.rows);
+    apply_address_mode(thread, op.addr_mod);
     return true;
 }
 
-bool trnspsrcb(Coprocessor& tensix, Thread& /*thread*/, u32 /*word*/) {
+bool trnspsrcb(Coprocessor& tensix, Thread& /*thread*/, const NoOperands& /*op*/) {
     if (!tensix.src[1].can_read()) return false;
     WordRow* const face = tensix.write_src(1, tensix.src[1].matrix_bank, 16);
     tensix.kernels.transpose_face(face, face);
     return true;
 }
 
-bool shiftxb(Coprocessor& tensix, Thread& thread, u32 word) {
+bool shiftxb(Coprocessor& tensix, Thread& thread, const ShiftXb& op) {
     if (!tensix.src[1].can_read()) return false;
-    WordRow& row = *tensix.write_src(1, tensix.src[1].matrix_bank, src_row_of(thread, 1, word, 1));
+    WordRow& row = *tensix.write_src(1, tensix.src[1].matrix_bank, src_row_of(thread, 1, op.src_row, 1));
     std::ranges::rotate(row, row.begin() + 1);
-    if (flag(word, 10)) row.back() = 0;
-    apply_matrix_address_mode(tensix, thread, word);
+    if (op.shift_in_zero) row.back() = 0;
+    apply_address_mode(thread, op.addr_mod);
     return true;
 }
 
-bool zeroacc(Coprocessor& tensix, Thread& thread, u32 word) {
-    const bool wide = flag(word, tensix.spec.second_generation ? 18 : 21);
-    const bool reverts = flag(word, tensix.spec.second_generation ? 17 : 18);
-    const u32 mode = field(word, 19, tensix.spec.second_generation ? 3 : 2), row = dst_row_of(tensix, thread, word);
-    require_defined(mode < 4, "ZEROACC has no such mode.");
-    require_defined(!reverts || (mode == 1 && tensix.spec.second_generation),
+bool zeroacc(Coprocessor& tensix, Thread& thread, const ZeroAcc& op) {
+    require_defined(op.mode <= ZeroAcc::kAllOfDst, "ZEROACC has no such mode.");
+    require_defined(!op.revert || (op.mode == ZeroAcc::kSixteenRows && tensix.spec.zeroacc_can_revert),
                     "ZEROACC cannot bring rows back in this mode.");
-    switch (mode) {
-        case 0: clear_one_row(tensix, thread, row, wide); break;
-        case 1: clear_sixteen_rows(tensix, block_to_clear(tensix, field(word, 0, 10), row, wide), wide, reverts); break;
-        case 2: tensix.dst.undefine_groups(flag(word, 0) ? Dst::kGroups / 2 : 0, Dst::kGroups / 2); return true;
-        default: tensix.dst.undefine_groups(0, Dst::kGroups); return true;
+    const u32 row = dst_row_of(tensix, thread, op.imm10);
+    switch (op.mode) {
+        case ZeroAcc::kOneRow: clear_one_row(tensix, thread, row, op.use_dst32b); break;
+        case ZeroAcc::kSixteenRows:
+            clear_sixteen_rows(tensix, block_to_clear(tensix, op.block, row, op.use_dst32b), op.use_dst32b, op.revert);
+            break;
+        case ZeroAcc::kHalfOfDst: tensix.dst.undefine_groups(op.half * Dst::kGroups / 2, Dst::kGroups / 2); break;
+        case ZeroAcc::kAllOfDst: tensix.dst.undefine_groups(0, Dst::kGroups); break;
     }
-    apply_matrix_address_mode(tensix, thread, word);
+    if (op.mode == ZeroAcc::kOneRow || op.mode == ZeroAcc::kSixteenRows) apply_address_mode(thread, op.addr_mod);
     return true;
 }
 
-bool zerosrc(Coprocessor& tensix, Thread& /*thread*/, u32 word) {
+bool zerosrc(Coprocessor& tensix, Thread& /*thread*/, const ZeroSrc& op) {
     for (u32 file = 0; file < 2; ++file) {
+        if (!op.clears[file]) continue;
         const SrcFile& src = tensix.src[file];
-        for (u32 bank = 0; bank < 2 && flag(word, file); ++bank)
-            if (flag(word, 2) || bank == (flag(word, 3) ? src.matrix_bank : src.unpack_bank))
-                fill_bank(tensix, file, bank, file == 0 && flag(word, 4) ? kTf32Mask : 0);
+        const u32 single_bank = op.single_bank_matrix_unit ? src.matrix_bank : src.unpack_bank;
+        for (u32 bank = 0; bank < 2; ++bank)
+            if (op.both_banks || bank == single_bank)
+                fill_bank(tensix, file, bank, file == 0 && op.negative_inf_src_a ? kTf32Mask : 0);
     }
     return true;
 }
 
-bool cleardvalid(Coprocessor& tensix, Thread& /*thread*/, u32 word) {
-    const u32 files = field(word, 22, 2);
-    if (!flag(word, 0)) {
-        if (gives_back_early(tensix, files)) return false;
-        flip_src_banks(tensix, flag(word, 1) ? 0 : files, files);
+bool cleardvalid(Coprocessor& tensix, Thread& /*thread*/, const ClearDvalid& op) {
+    if (!op.reset) {
+        if (gives_back_early(tensix, op.flip_src)) return false;
+        flip_src_banks(tensix, op.keep_reading_same_src ? 0 : op.flip_src, op.flip_src);
         return true;
     }
     for (u32 file = 0; file < 2; ++file) {
@@ -225,6 +218,37 @@ bool cleardvalid(Coprocessor& tensix, Thread& /*thread*/, u32 word) {
     }
     tensix.conditions_changed();
     return true;
+}
+
+constexpr Instruction kMoveRows[] = {
+    row<movd2src<0>>(0x08, "MOVD2A", Unit::kMatrix, kDst, kSrcA | kRwcs, {1, 2}),
+    row<movdbga2d>(0x09, "MOVDBGA2D", Unit::kMatrix, kSrcA, kDst | kRwcs),
+    row<movd2src<1>>(0x0A, "MOVD2B", Unit::kMatrix, kDst, kSrcB | kRwcs, {1, 2}),
+    row<movb2a>(0x0B, "MOVB2A", Unit::kMatrix, kSrcB | kSrcBanks, kSrcA | kRwcs, {1, 4}),
+    row<zeroacc>(0x10, "ZEROACC", Unit::kMatrix, kNone, kDstValid | kRwcs),
+    row<zerosrc>(0x11, "ZEROSRC", Unit::kMatrix, kNone, kSrcA | kSrcB),
+    row<mova2d>(0x12, "MOVA2D", Unit::kMatrix, kSrcA | kSrcBanks, kDst | kRwcs, {1, 4}),
+    row<movb2d>(0x13, "MOVB2D", Unit::kMatrix, kSrcB | kSrcBanks, kDst | kRwcs, {1, 4}),
+    row<trnspsrcb>(0x16, "TRNSPSRCB", Unit::kMatrix, kSrcB | kSrcBanks, kSrcB),
+    row<shiftxb>(0x18, "SHIFTXB", Unit::kMatrix, kSrcB | kSrcBanks, kSrcB | kRwcs, {2, 2}),
+    row<no_effect<NoOperands>>(0x21, "CLREXPHIST", Unit::kMatrix, kNone, kNone),
+    row<no_effect<GateSrcRst>>(0x35, "GATESRCRST", Unit::kMatrix, kNone, kNone),
+    row<cleardvalid>(0x36, "CLEARDVALID", Unit::kMatrix, kNone, kSrcBanks),
+};
+
+}  // namespace
+
+Rows move_rows() { return kMoveRows; }
+
+void fill_bank(Coprocessor& tensix, u32 file, u32 bank, u32 value) {
+    if (value == 0 && tensix.derived.is_zeroed[file][bank]) return;
+    u32* const words = tensix.write_src(file, bank, 0)->data();
+    tensix.derived.is_zeroed[file][bank] = value == 0;
+    if (value == 0) {
+        std::memset(words, 0, kSrcRows * sizeof(WordRow));
+    } else {
+        std::fill_n(words, kSrcRows * kRowDatums, value);
+    }
 }
 
 }  // namespace ttcpu::tensix

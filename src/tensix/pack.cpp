@@ -25,7 +25,7 @@ const PackPlan& plan_of(Coprocessor& tensix, const Thread& thread, u32 context) 
 /// One packer's share of a PACR.
 class Pack {
 public:
-    Pack(Coprocessor& tensix, const Thread& thread, Thread& counter_owner, u32 context, Packer& packer, u32 word)
+    Pack(Coprocessor& tensix, const Thread& thread, Thread& counter_owner, u32 context, Packer& packer, const Pacr& op)
         : tensix_(tensix),
           thread_(thread),
           config_(tensix.config_of(thread)),
@@ -33,7 +33,7 @@ public:
           counters_(counter_owner.address_counters[kPackerCounters]),
           packer_(packer),
           context_(context),
-          word_(word) {}
+          op_(op) {}
 
     /// Wormhole: a run of datums that may span rows.
     void run_of_datums() {
@@ -59,18 +59,17 @@ public:
         const u32 count = datum_count(), address = first_datum(), first = address / kRowDatums,
                   column = address % kRowDatums;
         if (count == 0) return;
-        const u32 ports = field(word_, 8, 4) != 0 ? field(word_, 8, 4) : 15;
         const u32 wide_stride = flag(config_[tensix_.spec.config.dst_access], 1) ? 16 : 8,
-                  stride = flag(word_, 17) ? wide_stride : 1;
+                  stride = op_.is_strided ? wide_stride : 1;
         refuse_if(column + count > kRowDatums, Missing::kWideRead);
         u32 rows = 0;
-        if (are_whole(column, count) && stride == 1 && ports == 15 && first % 4 == 0 && !plan_.masks_edges) {
+        if (are_whole(column, count) && stride == 1 && op_.ports == 15 && first % 4 == 0 && !plan_.masks_edges) {
             rows = 4;
             emit_rows(read({first, rows, plan_.conversion.from_words}), rows);
         } else {
-            rows = Pack(*this).gather_ports(ports, first, stride, column, count);
+            rows = Pack(*this).gather_ports(first, stride, column, count);
         }
-        if (pads() && flag(word_, 20)) stage_zeros((0 - packer_.datums_since_padding) % kRowDatums);
+        if (pads() && op_.pads_to_sixteen) stage_zeros((0 - packer_.datums_since_padding) % kRowDatums);
         packer_.y = (packer_.y + rows) % 256;
         if (packer_.y != plan_.rows_per_plane) return;
         packer_.y = 0;
@@ -92,7 +91,7 @@ public:
         const auto strides = strides_of(layout, &config_[layout.packer + kOutputStrides]);
         u32 offset = field(config_[layout.packer + kOutputBase], 0, layout.base_bits);
         for (const u32 dimension : {kY, kZ, kW}) offset += counters_[1][dimension].value * strides[dimension];
-        line += tensix_.spec.second_generation ? offset / 16 : offset & ~15U;
+        line += tensix_.spec.pack_offsets_in_bytes ? offset / 16 : offset & ~15U;
         if (line > 2 * field(config_[plan_.limit_registers], 0, 17) + 1)
             line -= 2 * field(config_[plan_.limit_registers + 1], 0, 17);
         packer_.exponent_address = 16 * field(line, 0, 17);
@@ -102,7 +101,7 @@ public:
     }
 
     void finish() {
-        const bool closes = flag(word_, 0) || flag(word_, 1);
+        const bool closes = op_.last || op_.flush;
         if (packer_.staged_count != 0 && (closes || !plan_.is_block)) Pack(*this).emit_staged();
         if (!closes) return;
         constexpr std::array<u8, 16> kZeros{};
@@ -120,7 +119,7 @@ private:
         tensix_.listeners->tell(&Listener::on_transfer, tensix_.origin,
                                 Transfer{.tile_line = config_[registers + 1],
                                          .format = u8(field(config_[plan_.registers + 2], 4, 4)),
-                                         .reads_dst = !flag(word_, 12) && datum_count() != 0,
+                                         .reads_dst = !op_.zero_write && datum_count() != 0,
                                          .dst_is_wide = plan_.conversion.from_words,
                                          .dst_row = first_datum() / kRowDatums});
     }
@@ -134,17 +133,20 @@ private:
     }
 
     /// Returns how many rows it packed. Call it on a copy, which lets the compiler keep the original in registers.
-    [[gnu::noinline]] u32 gather_ports(u32 ports, u32 first, u32 stride, u32 column, u32 count) {
+    [[gnu::noinline]] u32 gather_ports(u32 first, u32 stride, u32 column, u32 count) {
         alignas(64) std::array<u8, kMostPackedRows * sizeof(WordRow)> gathered;
         const bool whole_rows = are_whole(column, count);
         const u32 y = plan_.masks_edges ? packer_.y + first_tile_row() : 0;
         u32 rows = 0;
         for (u32 port = 0; port < 4; ++port) {
-            if (!flag(ports, port)) continue;
+            if (!flag(op_.ports, port)) continue;
             const u32 row = first + port * stride, mask = edge_mask(y + rows);
-            whole_rows ? gather_row(row, mask, &gathered[rows * row_bytes()])
-                       : pack_part_of_row(row, column, count, mask);
-            if (pads() && !flag(word_, 20)) stage_zeros(kRowDatums - count);
+            if (whole_rows) {
+                gather_row(row, mask, &gathered[rows * row_bytes()]);
+            } else {
+                pack_part_of_row(row, column, count, mask);
+            }
+            if (pads() && !op_.pads_to_sixteen) stage_zeros(kRowDatums - count);
             ++rows;
         }
         if (whole_rows) emit_rows(gathered.data(), rows);
@@ -152,14 +154,18 @@ private:
     }
 
     [[nodiscard]] bool pads() const {
-        const u32 when = field(word_, 18, 2);
-        return when == 1 || (when != 0 && flag(word_, 0)) || (when == 2 && field(word_, 4, 3) == 0);
+        switch (op_.padding) {
+            case Pacr::kNever: return false;
+            case Pacr::kAlways: return true;
+            case Pacr::kUnlessConcatenating: return op_.last || op_.concat == 0;
+            default: return op_.last;
+        }
     }
 
     [[nodiscard]] u32 datum_count() const {
         const u32 start = counters_[0][kX].value, end = counters_[1][kX].value + 1;
         require_defined(start <= end, "A packer's X counters are in the wrong order.");
-        return flag(word_, 1) ? 0 : end - start;
+        return op_.flush ? 0 : end - start;
     }
 
     [[nodiscard]] u32 first_datum() const {
@@ -204,7 +210,7 @@ private:
 
     const u8* read(DstRows rows) {
         Dst::Group& scratch = tensix_.derived.scratch;
-        if (!flag(word_, 12)) return tensix_.dst.for_reading(rows, scratch);
+        if (!op_.zero_write) return tensix_.dst.for_reading(rows, scratch);
         scratch.fill(0);
         return scratch.data();
     }
@@ -219,7 +225,8 @@ private:
 
     void gather_row(u32 row, u32 mask, u8* to) {
         const u8* const from = read({row, 1, plan_.conversion.from_words});
-        plan_.conversion.from_words ? copy_row<u32>(from, mask, to) : copy_row<u16>(from, mask, to);
+        if (plan_.conversion.from_words) return copy_row<u32>(from, mask, to);
+        copy_row<u16>(from, mask, to);
     }
 
     void pack_part_of_row(u32 row, u32 first, u32 count, u32 mask) {
@@ -281,42 +288,52 @@ private:
     const PackPlan& plan_;
     const std::array<AddressCounters, 2>& counters_;
     Packer& packer_;
-    u32 context_, word_;
+    u32 context_;
+    const Pacr& op_;
 };
 
-void step_counters(Thread& owner, u32 mode) {
+void step_pack_counters(Thread& owner, u32 mode) {
 #pragma GCC unroll 2
     for (u32 channel = 0; channel < 2; ++channel) {
         AddressCounters& counters = owner.address_counters[kPackerCounters][channel];
         const u32 y = mode >> 6 * channel, z = mode >> (12 + 2 * channel);
-        flag(y, 5) ? counters[kY].set(0) : counters[kY].step(field(y, 0, 4), flag(y, 4), kAddressCounterMasks[kY]);
-        flag(z, 1) ? counters[kZ].set(0) : counters[kZ].step(field(z, 0, 1), false, kAddressCounterMasks[kZ]);
+        if (flag(y, 5)) {
+            counters[kY].set(0);
+        } else {
+            counters[kY].step(field(y, 0, 4), flag(y, 4), kAddressCounterMasks[kY]);
+        }
+        if (flag(z, 1)) {
+            counters[kZ].set(0);
+        } else {
+            counters[kZ].step(field(z, 0, 1), false, kAddressCounterMasks[kZ]);
+        }
     }
 }
 
 /// Both return a bit for each thread whose counters were used.
-u32 pack_with_ports(Coprocessor& tensix, Thread& thread, u32 word) {
-    const u32 owner = flag(word, 7) ? field(word, 13, 2) % kThreads : thread.index, control = field(word, 2, 2);
+u32 pack_with_ports(Coprocessor& tensix, Thread& thread, const Pacr& op) {
+    const u32 owner = op.ovrd_thread_id ? op.addr_cnt_context % kThreads : thread.index;
+    const bool uses_counter = op.context_control == Pacr::kFromCounter || op.context_control == Pacr::kAlsoFromCounter;
     u8& counter = tensix.pack_context[thread.settings.bank];
-    if (control != 2) {
-        Pack pack(tensix, thread, tensix.threads[owner], flag(control, 0) ? counter : field(word, 21, 2),
-                  tensix.packers[0], word);
+    if (op.context_control != Pacr::kOnlyResetCounter) {
+        Pack pack(tensix, thread, tensix.threads[owner], uses_counter ? counter : op.cfg_context, tensix.packers[0],
+                  op);
         pack.open();
         pack.rows_by_port();
         pack.finish();
     }
-    counter = u8(flag(control, 0) ? (counter + field(word, 0, 1)) % 4 : 0);
+    counter = u8(uses_counter ? (counter + u32(op.last)) % 4 : 0);
     return 1U << owner;
 }
 
-u32 pack_with_packers(Coprocessor& tensix, Thread& thread, u32 word) {
+u32 pack_with_packers(Coprocessor& tensix, Thread& thread, const Pacr& op) {
     u32 owners = 0;
     for (u32 n = 0; n < tensix.spec.packers; ++n) {
-        if (!flag(std::max(field(word, 8, 4), 1U), n)) continue;
-        const u32 owner =
-            flag(word, 7) ? field(tensix.config_of(thread)[plan_of(tensix, thread, n).registers + 2], 2, 2) % kThreads
-                          : thread.index;
-        Pack pack(tensix, thread, tensix.threads[owner], n, tensix.packers[n], word);
+        if (!flag(op.packers, n)) continue;
+        u32 owner = thread.index;
+        if (op.ovrd_thread_id)
+            owner = field(tensix.config_of(thread)[plan_of(tensix, thread, n).registers + 2], 2, 2) % kThreads;
+        Pack pack(tensix, thread, tensix.threads[owner], n, tensix.packers[n], op);
         pack.open();
         pack.run_of_datums();
         pack.finish();
@@ -325,31 +342,38 @@ u32 pack_with_packers(Coprocessor& tensix, Thread& thread, u32 word) {
     return owners;
 }
 
-u32 address_mode_of(const Coprocessor& tensix, const Thread& thread, u32 word) {
-    return thread.config[tensix.spec.thread_config.pack_modes + field(word, 15, 2)];
+u32 address_mode_of(const Coprocessor& tensix, const Thread& thread, u32 addr_mod) {
+    return thread.config[tensix.spec.thread_config.pack_modes + addr_mod];
 }
 
+/// It decodes the word again, so that the usual PACR does not pay for all the fields.
 [[gnu::noinline]] bool pack_anyhow(Coprocessor& tensix, Thread& thread, u32 word) {
-    u32 owners =
-        tensix.spec.packers == 1 ? pack_with_ports(tensix, thread, word) : pack_with_packers(tensix, thread, word);
+    const auto op = tensix.decode<Pacr>(word);
+    u32 owners = tensix.spec.packers == 1 ? pack_with_ports(tensix, thread, op) : pack_with_packers(tensix, thread, op);
     for (; owners != 0; owners &= owners - 1)
-        step_counters(tensix.threads[std::countr_zero(owners)], address_mode_of(tensix, thread, word));
+        step_pack_counters(tensix.threads[std::countr_zero(owners)], address_mode_of(tensix, thread, op.addr_mod));
     return true;
 }
 
 /// Most PACRs set nothing but an address mode, so the code is compiled once more for those.
-[[gnu::noinline, gnu::flatten]] bool pack_without_options(Coprocessor& tensix, Thread& thread, u32 word) {
-    pack_with_ports(tensix, thread, 0);
-    step_counters(thread, address_mode_of(tensix, thread, word));
+[[gnu::noinline, gnu::flatten]] bool pack_without_options(Coprocessor& tensix, Thread& thread, u32 addr_mod) {
+    static constexpr auto kNoOptions = decode<Pacr>(0, {});
+    pack_with_ports(tensix, thread, kNoOptions);
+    step_pack_counters(thread, address_mode_of(tensix, thread, addr_mod));
     return true;
 }
 
+bool pacr(Coprocessor& tensix, Thread& thread, const Pacr& op) {
+    if (tensix.spec.packers == 1 && op.has_only_addr_mod) return pack_without_options(tensix, thread, op.addr_mod);
+    return pack_anyhow(tensix, thread, op.word);
+}
+
+constexpr Instruction kPackRows[] = {
+    row<pacr>(0x41, "PACR", Unit::kPacker, kDst | kL1, kL1 | kAdcs),
+};
+
 }  // namespace
 
-bool pacr(Coprocessor& tensix, Thread& thread, u32 word) {
-    constexpr u32 kOptions = 0xFE'7FFF;
-    return tensix.spec.packers == 1 && (word & kOptions) == 0 ? pack_without_options(tensix, thread, word)
-                                                              : pack_anyhow(tensix, thread, word);
-}
+Rows pack_rows() { return kPackRows; }
 
 }  // namespace ttcpu::tensix

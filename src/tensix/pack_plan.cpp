@@ -66,8 +66,8 @@ Encoding encoding_of(Format out, bool e4m3) {
 Accumulation accumulation_of(const TensixSpec& spec, Format out, bool is_unsigned) {
     if (out == Format::kBf16) return Accumulation::kBf16;
     if (out == Format::kFp16) return Accumulation::kFp16;
-    if (out == Format::kInt32) return spec.second_generation ? Accumulation::kInt32Sticky : Accumulation::kInt32;
-    if (out == Format::kInt8 && spec.second_generation) return is_unsigned ? Accumulation::kUint8 : Accumulation::kInt8;
+    if (out == Format::kInt32) return spec.full_integer_sums_stick ? Accumulation::kInt32Sticky : Accumulation::kInt32;
+    if (out == Format::kInt8 && spec.l1_adds_bytes) return is_unsigned ? Accumulation::kUint8 : Accumulation::kInt8;
     require_defined(datum_bits(out) == 32, "A packer accumulates in L1 in a format that L1 cannot add.");
     return Accumulation::kFp32;
 }
@@ -99,19 +99,19 @@ PackPlan plan_pack(const TensixSpec& spec, const Config& config, u32 packer, Rou
 
     const u32 first_formats = config[layout.thcon + 6];
     const bool uncompressed =
-        !spec.second_generation && flag(first_formats, 21) ? flag(first_formats, 17 + packer) : flag(formats, 0);
+        spec.packers > 1 && flag(first_formats, 21) ? flag(first_formats, 17 + packer) : flag(formats, 0);
     refuse_if(!uncompressed && !flag(first_formats, 21), Missing::kCompression);
     refuse_if(flag(formats, 16), Missing::kPackFromL1);
     refuse_if(flag(formats, 1), Missing::kPackerOffset);
     refuse_if(packer % 2 == 0 && flag(formats, 22), Missing::kTileHeaders);
-    refuse_if(spec.second_generation && flag(formats, 13), Missing::kPortChoice);
+    refuse_if(spec.packers == 1 && flag(formats, 13), Missing::kPortChoice);
 
     PackConversion& conversion = plan.conversion;
     plan_reading(conversion, alu.pack_format(), read);
     plan_limits(conversion, alu, alu.pack_format(), options);
     refuse_if(field(config[layout.int_descale], 0, 2) == 3, Missing::kFaceDescale);
     conversion.integer_shift = flag(config[layout.int_descale], 0) ? config[layout.int_descale_values] & 31 : 0;
-    conversion.encoding = encoding_of(out, spec.second_generation && flag(config[section + 7], 23));
+    conversion.encoding = encoding_of(out, spec.has_e4m3 && flag(config[section + 7], 23));
     conversion.datum_bits = u8(datum_bits(out));
     if (alu.stochastic_early_pack()) conversion.early_noise = &noise;
     if (alu.stochastic_block_pack() && is_block_float(out)) conversion.block_noise = &noise;

@@ -18,7 +18,8 @@ struct Counter {
 
     void set(u32 to) { value = carriage = to; }
     void step(u32 by, bool from_carriage, u32 mask) {
-        from_carriage ? set((carriage + by) & mask) : void(value = (value + by) & mask);
+        if (from_carriage) return set((carriage + by) & mask);
+        value = (value + by) & mask;
     }
 };
 
@@ -58,10 +59,11 @@ struct Frontend {
 
 /// What STALLWAIT or SEMWAIT left in the wait gate. It holds back some units until its conditions are met.
 struct Wait {
-    u16 blocked_units;  // none when nothing is awaited
-    u8 src_conditions;
-    bool for_macros;  // until all that SFPLOADMACRO has scheduled has run
+    u16 blocked_units;      // none when nothing is awaited
+    u8 free_src, full_src;  // a bit for each file: until the unpacker, or the matrix unit, holds its bank
     u8 empty_semaphores, full_semaphores;
+    bool for_macros;  // until all that SFPLOADMACRO has scheduled has run
+    u8 unused;        // padding would make equal states differ
 };
 
 /// The thread's configuration registers that most instructions need, decoded.
@@ -122,7 +124,7 @@ struct MacroSchedule {
     static constexpr u32 kSubUnits = 4, kSlots = 8;
     struct Entry {
         VectorOp op;
-        VectorOpcode opcode;
+        VectorOperation operation;
         std::array<u8, 7> unused;  // padding would make equal states differ
     };
     struct LateWrite {

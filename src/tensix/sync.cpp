@@ -8,23 +8,77 @@
 namespace ttcpu::tensix {
 namespace {
 
-constexpr u32 kBlocksMatrixUnit = 1 << 6;
-
-bool latch(Coprocessor& tensix, Thread& thread, u32 word, Wait wait) {
+void latch(Coprocessor& tensix, Thread& thread, Wait wait) {
     if (tensix.macros.active) finish_macros(tensix, thread.index);
-    wait.blocked_units = u16(field(word, 15, 9) != 0 ? field(word, 15, 9) : kBlocksMatrixUnit);
     if (tensix.must_wait(wait)) thread.wait = wait;
+}
+
+bool stallwait(Coprocessor& tensix, Thread& thread, const StallWait& op) {
+    latch(tensix, thread,
+          {.blocked_units = u16(op.blocked_units),
+           .free_src = u8(op.until_src_is_free),
+           .full_src = u8(op.until_src_is_full),
+           .for_macros = op.for_vector && tensix.macros.thread == thread.index});
     return true;
 }
 
-u8& mutex_of(Coprocessor& tensix, u32 word) {
-    const u32 index = field(word, 0, 16);
-    require_defined(index != 1 && index < tensix.spec.mutexes,
-                    "The thread would wait for ever on a mutex that does not exist.");
-    return tensix.mutex_holder[index];
+bool semwait(Coprocessor& tensix, Thread& thread, const SemWait& op) {
+    latch(tensix, thread,
+          {.blocked_units = u16(op.blocked_units),
+           .empty_semaphores = u8(op.while_zero ? op.semaphore_mask : 0),
+           .full_semaphores = u8(op.while_max ? op.semaphore_mask : 0)});
+    return true;
 }
 
+bool seminit(Coprocessor& tensix, Thread& /*thread*/, const SemInit& op) {
+    for (u32 n = 0; n < kSemaphores; ++n)
+        if (flag(op.semaphore_mask, n)) tensix.semaphores[n] = {u8(op.new_value), u8(op.new_max)};
+    tensix.change_semaphores(op.semaphore_mask, 0);
+    return true;
+}
+
+bool sempost(Coprocessor& tensix, Thread& /*thread*/, const SemPost& op) {
+    tensix.change_semaphores(op.semaphore_mask, 1);
+    return true;
+}
+
+bool semget(Coprocessor& tensix, Thread& /*thread*/, const SemGet& op) {
+    tensix.change_semaphores(op.semaphore_mask, -1);
+    return true;
+}
+
+u8& holder_of(Coprocessor& tensix, u32 mutex) {
+    require_defined(mutex != 1 && mutex < tensix.spec.mutexes,
+                    "The thread would wait for ever on a mutex that does not exist.");
+    return tensix.mutex_holder[mutex];
+}
+
+bool atgetm(Coprocessor& tensix, Thread& thread, const MutexOperands& op) {
+    u8& holder = holder_of(tensix, op.index);
+    if (holder == 0) holder = u8(thread.index + 1);
+    return holder == thread.index + 1;
+}
+
+bool atrelm(Coprocessor& tensix, Thread& thread, const MutexOperands& op) {
+    u8& holder = holder_of(tensix, op.index);
+    if (holder == thread.index + 1) holder = 0;
+    tensix.conditions_changed();
+    return true;
+}
+
+constexpr Instruction kSyncRows[] = {
+    row<atgetm>(0xA0, "ATGETM", Unit::kSync, kMutex, kMutex),
+    row<atrelm>(0xA1, "ATRELM", Unit::kSync, kMutex, kMutex),
+    row<stallwait>(0xA2, "STALLWAIT", Unit::kWaitGate, kSrcBanks, kNone),
+    row<seminit>(SemInit::kOpcode, "SEMINIT", Unit::kSync, kNone, kSemaphore),
+    row<sempost>(SemPost::kOpcode, "SEMPOST", Unit::kSync, kSemaphore, kSemaphore),
+    row<semget>(SemGet::kOpcode, "SEMGET", Unit::kSync, kSemaphore, kSemaphore),
+    row<semwait>(SemWait::kOpcode, "SEMWAIT", Unit::kWaitGate, kSemaphore, kNone),
+};
+
 }  // namespace
+
+Rows sync_rows() { return kSyncRows; }
 
 bool Coprocessor::must_wait(const Wait& wait) const {
     for (u32 left = wait.empty_semaphores | wait.full_semaphores; left != 0; left &= left - 1) {
@@ -33,10 +87,12 @@ bool Coprocessor::must_wait(const Wait& wait) const {
         if (flag(wait.full_semaphores, n) && semaphores[n].value >= semaphores[n].most) return true;
     }
     if (wait.for_macros && macros.active) return true;
-    if (wait.src_conditions == 0) return false;
-    const u32 met = u32(src[0].can_fill()) | u32(src[1].can_fill()) << 1 | u32(src[0].can_read()) << 2 |
-                    u32(src[1].can_read()) << 3;
-    return (wait.src_conditions & ~met) != 0;
+    if ((wait.free_src | wait.full_src) == 0) return false;
+    for (u32 file = 0; file < 2; ++file) {
+        if (flag(wait.free_src, file) && !src[file].can_fill()) return true;
+        if (flag(wait.full_src, file) && !src[file].can_read()) return true;
+    }
+    return false;
 }
 
 void Coprocessor::conditions_changed() {
@@ -56,47 +112,6 @@ void Coprocessor::change_semaphores(u32 mask, int by) {
     }
     changes |= mask;
     conditions_changed();
-}
-
-bool stallwait(Coprocessor& tensix, Thread& thread, u32 word) {
-    return latch(tensix, thread, word,
-                 {.src_conditions = u8(field(word, tensix.spec.src_conditions_shift, 4)),
-                  .for_macros = flag(word, tensix.spec.vector_condition_bit) && tensix.macros.thread == thread.index});
-}
-
-bool semwait(Coprocessor& tensix, Thread& thread, u32 word) {
-    const auto chosen = u8(word >> 2);
-    return latch(tensix, thread, word,
-                 {.empty_semaphores = flag(word, 0) ? chosen : u8{}, .full_semaphores = flag(word, 1) ? chosen : u8{}});
-}
-
-bool seminit(Coprocessor& tensix, Thread& /*thread*/, u32 word) {
-    for (u32 n = 0; n < kSemaphores; ++n)
-        if (flag(word, 2 + n)) tensix.semaphores[n] = {u8(field(word, 16, 4)), u8(field(word, 20, 4))};
-    tensix.change_semaphores(field(word, 2, 8), 0);
-    return true;
-}
-
-bool sempost(Coprocessor& tensix, Thread& /*thread*/, u32 word) {
-    tensix.change_semaphores(field(word, 2, 8), 1);
-    return true;
-}
-
-bool semget(Coprocessor& tensix, Thread& /*thread*/, u32 word) {
-    tensix.change_semaphores(field(word, 2, 8), -1);
-    return true;
-}
-
-bool atgetm(Coprocessor& tensix, Thread& thread, u32 word) {
-    u8& holder = mutex_of(tensix, word);
-    if (holder == 0) holder = u8(thread.index + 1);
-    return holder == thread.index + 1;
-}
-
-bool atrelm(Coprocessor& tensix, Thread& thread, u32 word) {
-    if (u8& holder = mutex_of(tensix, word); holder == thread.index + 1) holder = 0;
-    tensix.conditions_changed();
-    return true;
 }
 
 }  // namespace ttcpu::tensix

@@ -1,27 +1,12 @@
-// The units' instructions, under the manual's names, and what the units share.
+// What the units share.
 #pragma once
 
-#include "tensix/coprocessor.h"
+#include "tensix/rows.h"
 
 namespace ttcpu::tensix {
 
-using Instruction = bool(Coprocessor& tensix, Thread& thread, u32 word);
-
-Instruction stallwait, semwait, seminit, sempost, semget, atgetm, atrelm;
-Instruction wrcfg, rdcfg, setc16, rmwcib, cfgshiftmask, streamwrcfg;
-Instruction setdmareg, dmareg_arithmetic, reg2flop, loadind, storeind, loadreg, storereg, xmov;
-Instruction atincget, atincgetptr, atswap, atcas;
-Instruction setadc, setadcxx, setadc_pair, incadc_pair, addrcr_pair, setrwc, incrwc;
-Instruction unpacr, unpacr_nop, setdvalid, pacr;
-Instruction mvmul, dotpv, gapool, gmpool, elementwise;
-Instruction mova2d, movdbga2d, movb2d, movb2a, movd2src, trnspsrcb, shiftxb, zeroacc, zerosrc, cleardvalid;
-Instruction sfpload, sfpstore, sfploadmacro;
-
 /// Runs the plain MVMULs at the start of `words`, as far as they need no other banks of Src. Returns how many.
 u32 multiply_many(Coprocessor& tensix, Thread& thread, std::span<const u32> words);
-
-/// The handler of a vector instruction that does not touch Dst.
-Handler vector_handler(VectorOpcode opcode, bool second_generation);
 
 void decode_settings(const TensixSpec& spec, Thread& thread);
 
@@ -55,15 +40,18 @@ struct AluConfig {
     [[nodiscard]] u32 dst_base() const { return words[6]; }
 };
 
-/// Moves the thread's row counters as address mode `mode` says. Manual: RWCs.md.
-[[gnu::always_inline]] inline void apply_address_mode(Thread& thread, u32 mode, bool moves_fidelity) {
+/// Moves the thread's row counters as an address mode says, and returns that mode's bits for Dst. Manual: RWCs.md.
+[[gnu::always_inline]] inline u32 apply_partial_address_mode(Thread& thread, u32 addr_mod) {
     const auto& [src, dst, bias] =
-        thread.settings.address_modes[mode | (thread.settings.address_mode_base | thread.extra_address_mode) << 2];
+        thread.settings.address_modes[addr_mod | (thread.settings.address_mode_base | thread.extra_address_mode) << 2];
     if (src != 0) {
         for (u32 file = 0; file < 2; ++file) {
             const u32 how = u32(src) >> 8 * file;
-            flag(how, 7) ? thread.src_row[file].set(0)
-                         : thread.src_row[file].step(field(how, 0, 6), flag(how, 6), kSrcRows - 1);
+            if (flag(how, 7)) {
+                thread.src_row[file].set(0);
+            } else {
+                thread.src_row[file].step(field(how, 0, 6), flag(how, 6), kSrcRows - 1);
+            }
         }
     }
     if (flag(dst, 11)) {
@@ -73,17 +61,19 @@ struct AluConfig {
     } else {
         thread.dst_row.step(dst, flag(dst, 10), Dst::kRows - 1);
     }
-    if (moves_fidelity) thread.fidelity = flag(dst, 15) ? 0 : (thread.fidelity + field(dst, 13, 2)) & 3;
     if (bias != 0) thread.extra_address_mode = flag(bias, 4) ? 0 : thread.extra_address_mode ^ u32((bias & 3) != 0);
+    return dst;
 }
 
-/// A matrix instruction's address mode ends at bit 16.
-[[gnu::always_inline]] inline void apply_matrix_address_mode(const Coprocessor& tensix, Thread& thread, u32 word) {
-    apply_address_mode(thread, field(word, 0, 17) >> (17 - tensix.spec.address_mode_bits), true);
+/// Moves the phase of fidelity too.
+[[gnu::always_inline]] inline void apply_address_mode(Thread& thread, u32 addr_mod) {
+    const u32 dst = apply_partial_address_mode(thread, addr_mod);
+    thread.fidelity = flag(dst, 15) ? 0 : (thread.fidelity + field(dst, 13, 2)) & 3;
 }
 
-inline u32 dst_row_of(Coprocessor& tensix, const Thread& thread, u32 word) {
-    return (word + thread.settings.dst_offset + thread.dst_row.value + AluConfig{tensix.config_of(thread)}.dst_base()) %
+/// The row of Dst that an instruction's field stands for.
+inline u32 dst_row_of(Coprocessor& tensix, const Thread& thread, u32 row) {
+    return (row + thread.settings.dst_offset + thread.dst_row.value + AluConfig{tensix.config_of(thread)}.dst_base()) %
            Dst::kRows;
 }
 
@@ -107,9 +97,8 @@ inline bool gives_back_early(const Coprocessor& tensix, u32 files) {
            !tensix.all_else_waits;
 }
 
-inline void finish_with_src(Coprocessor& tensix, const Thread& thread, u32 word) {
-    if (const u32 files = field(word, 22, 2); files != 0)
-        flip_src_banks(tensix, files, files & ~thread.settings.keep_valid);
+inline void finish_with_src(Coprocessor& tensix, const Thread& thread, u32 files) {
+    if (files != 0) flip_src_banks(tensix, files, files & ~thread.settings.keep_valid);
 }
 
 }  // namespace ttcpu::tensix

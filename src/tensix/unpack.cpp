@@ -80,7 +80,6 @@ Decoding choose_decoding(Coprocessor& tensix, const Thread& thread, const Regist
     const bool same_words =
         is_block_float(in) && is_block_float(out) && has_wide_exponent(in) == has_wide_exponent(out);
     require_defined(in == out || same_words, "An unpacker's input and output formats differ.");
-    const bool newer = tensix.spec.second_generation;
     switch (in) {
         case Format::kBf16: return Decoding::kBf16;
         case Format::kBfp8: return Decoding::kBfp8;
@@ -95,7 +94,7 @@ Decoding choose_decoding(Coprocessor& tensix, const Thread& thread, const Regist
             return AluConfig{tensix.config_of(thread)}.is_unsigned(registers.unpacker) ? Decoding::kUint8
                                                                                        : Decoding::kInt8;
         case Format::kFp8:
-            if (!newer) return Decoding::kE5M2;
+            if (!tensix.spec.has_e4m3) return Decoding::kE5M2;
             return registers.reads_e4m3() ? Decoding::kE4M3 : Decoding::kE5M2Saturating;
         default:
             require_defined(datum_bits(in) == 32, "An unpacker is set to a format that does not exist.");
@@ -106,16 +105,18 @@ Decoding choose_decoding(Coprocessor& tensix, const Thread& thread, const Regist
 
 class Unpack {
 public:
-    Unpack(Coprocessor& tensix, Thread& thread, const Registers& registers, u32 word, const Thread& counter_owner)
+    Unpack(Coprocessor& tensix, Thread& thread, const Registers& registers, const Unpacr& op,
+           const Thread& counter_owner)
         : tensix_(tensix),
           thread_(thread),
           registers_(registers),
-          decode_(flag(word, 4) ? nullptr : tensix.kernels.decode[size_t(choose_decoding(tensix, thread, registers))]),
+          decode_(op.all_datums_are_zero ? nullptr
+                                         : tensix.kernels.decode[size_t(choose_decoding(tensix, thread, registers))]),
           bits_(datum_bits(registers.in_format())),
           is_block_(is_block_float(registers.in_format())),
-          writes_zeros_(flag(word, 4)),
+          writes_zeros_(op.all_datums_are_zero),
           absolute_rows_(flag(thread.config[tensix.spec.thread_config.src_set], 2)) {
-        locate_input(counter_owner, flag(word, 2));
+        locate_input(counter_owner, op.row_search);
         locate_output();
     }
 
@@ -180,7 +181,10 @@ private:
 
     /// Decodes rows of the input, counted from the one that holds the first datum.
     void decode(u32 first_row, u32 rows, WordRow* out) const {
-        if (writes_zeros_) return std::fill_n(out, rows, WordRow{}), void();
+        if (writes_zeros_) {
+            std::fill_n(out, rows, WordRow{});
+            return;
+        }
         const u32 row_bytes = 2 * bits_;
         if (!registers_.tileizes() && registers_.fifo_bytes() == 0)
             return decode_run(data_ + first_row * row_bytes, first_row, rows, out);
@@ -213,7 +217,7 @@ private:
         if (row < kSkippedRows) return kSrcRows;
         row -= kSkippedRows;
         // Wormhole's kernels follow each unpack to Dst with a row of zeros that lands past the end (erratum TEN-3868).
-        if (absolute_rows_ && (tensix_.spec.second_generation || writes_zeros_)) return row % kSrcRows;
+        if (absolute_rows_ && (tensix_.spec.src_a_rows_wrap || writes_zeros_)) return row % kSrcRows;
         require_defined(row < (absolute_rows_ ? kSrcRows : 16), "Unpacker 0 writes past the rows of SrcA that it may.");
         return absolute_rows_ ? row : row + base;
     }
@@ -299,55 +303,38 @@ void step_context(Thread& thread, const Registers& registers, u32 from) {
     thread.unpack_context[registers.unpacker] = u8(from + 1 < registers.contexts() ? from + 1 : 0);
 }
 
-void step_counters(Thread& thread, u32 unpacker, u32 word) {
+void step_unpack_counters(Thread& thread, const Unpacr& op) {
 #pragma GCC unroll 2
     for (u32 channel = 0; channel < 2; ++channel) {
-        AddressCounters& counters = thread.address_counters[unpacker][channel];
-        counters[kZ].step(field(word, 15 + 4 * channel, 2), false, kAddressCounterMasks[kZ]);
-        counters[kY].step(field(word, 17 + 4 * channel, 2), false, kAddressCounterMasks[kY]);
+        AddressCounters& counters = thread.address_counters[op.which_unpacker][channel];
+        counters[kZ].step(op.z_inc[channel], false, kAddressCounterMasks[kZ]);
+        counters[kY].step(op.y_inc[channel], false, kAddressCounterMasks[kY]);
     }
 }
 
-/// What UNPACR_NOP asks for; the two chips encode it differently.
-struct UnpackerChore {
-    bool clears, both_banks, waits_for_own_bank, hands_over;
-    u32 value;
-};
-
-UnpackerChore decode_chore(Coprocessor& tensix, const Thread& thread, u32 word) {
-    const u32 unpacker = field(word, 23, 1);
-    if (!tensix.spec.second_generation) {
-        const u32 mode = field(word, 0, 3);
-        refuse_if(mode == 0 || mode == 3 || mode == 4, Missing::kUnpackerMessages);
-        return {mode % 4 == 1, flag(word, 3), flag(word, 4), mode == 7, unpacker == 0 && flag(word, 2) ? kTf32Mask : 0};
-    }
-    constexpr u32 kOnes[] = {15 << 23, 127 << 23, 127 << 23, 16 << 23 | 1 << 13};  // FP16, BF16, TF32, INT8
-    const u32 values[] = {0, kTf32Mask, kOnes[field(word, 6, 2)],
-                          tensix.config_of(thread)[tensix.spec.config.unpacker_clear_value[unpacker]] & kTf32Mask};
-    refuse_if(field(word, 0, 2) == 3 || field(word, 12, 11) != 0, Missing::kUnpackerMessages);
-    return {field(word, 0, 2) == 1, flag(word, 4), flag(word, 5), flag(word, 8), values[field(word, 2, 2)]};
-}
-
+/// It decodes the word again, so that an UNPACR which has to wait does not pay for all the fields.
 [[gnu::noinline, gnu::flatten]] bool unpack(Coprocessor& tensix, Thread& thread, u32 word) {
-    const u32 unpacker = field(word, 23, 1);
+    const auto op = tensix.decode<Unpacr>(word);
+    const u32 unpacker = op.which_unpacker;
     Registers registers = registers_of(tensix, thread, unpacker);
     u32 counter_owner = thread.index;
-    if (flag(word, 7)) {
+    if (op.multi_context_mode) {
         const u32 offset = field(thread.config[tensix.spec.thread_config.unpack_context], 8 * unpacker, 4);
         registers.has_contexts = true;
-        registers.context = ((flag(word, 3) ? thread.unpack_context[unpacker] : field(word, 10, 3)) + offset) % 8;
-        counter_owner = field(word, 8, 2);
+        registers.context =
+            ((op.use_context_counter ? thread.unpack_context[unpacker] : op.context_number) + offset) % 8;
+        counter_owner = op.context_adc;
         require_defined(counter_owner < kThreads && (unpacker == 0 || registers.context < 2),
                         "UNPACR names a context that does not exist.");
     }
     refuse_if(!registers.is_uncompressed(), Missing::kCompression);
-    refuse_if(flag(word, 5), Missing::kUnpackerBroadcast);
-    Unpack(tensix, thread, registers, word, tensix.threads[counter_owner]).run();
+    refuse_if(op.broadcasts, Missing::kUnpackerBroadcast);
+    Unpack(tensix, thread, registers, op, tensix.threads[counter_owner]).run();
 
-    if (registers.has_contexts && flag(word, 3)) step_context(thread, registers, registers.context);
-    step_counters(thread, unpacker, word);
-    if (counter_owner != thread.index) step_counters(tensix.threads[counter_owner], unpacker, word);
-    if (flag(word, 6)) {
+    if (op.multi_context_mode && op.use_context_counter) step_context(thread, registers, registers.context);
+    step_unpack_counters(thread, op);
+    if (counter_owner != thread.index) step_unpack_counters(tensix.threads[counter_owner], op);
+    if (op.flip_src) {
         hand_over(tensix, thread, unpacker, registers.out_format());
     } else if (registers.moves_row_base()) {
         thread.unpack_row[unpacker] =
@@ -356,34 +343,57 @@ UnpackerChore decode_chore(Coprocessor& tensix, const Thread& thread, u32 word) 
     return true;
 }
 
-}  // namespace
-
-bool unpacr(Coprocessor& tensix, Thread& thread, u32 word) {
-    const u32 unpacker = field(word, 23, 1);
-    if (flag(word, 1)) return true;  // flushes a cache of compressed rows
-    if (!flag(word, 13)) return tensix.src[unpacker].can_fill() && unpack(tensix, thread, word);
-    step_context(thread, registers_of(tensix, thread, unpacker), thread.unpack_context[unpacker]);
-    return true;
+bool unpacr(Coprocessor& tensix, Thread& thread, const Unpacr& op) {
+    if (op.flushes_cache) return true;  // of compressed rows
+    if (op.increments_context_counter) {
+        step_context(thread, registers_of(tensix, thread, op.which_unpacker), thread.unpack_context[op.which_unpacker]);
+        return true;
+    }
+    return tensix.src[op.which_unpacker].can_fill() && unpack(tensix, thread, op.word);
 }
 
-bool unpacr_nop(Coprocessor& tensix, Thread& thread, u32 word) {
-    const u32 unpacker = field(word, 23, 1);
+u32 clear_value_of(Coprocessor& tensix, const Thread& thread, const UnpacrNop& op) {
+    static constexpr u32 kOnes[] = {15 << 23, 127 << 23, 127 << 23, 16 << 23 | 1 << 13};  // FP16, BF16, TF32, INT8
+    switch (op.clear_value) {
+        case UnpacrNop::kZero: return 0;
+        case UnpacrNop::kNegativeInfinity: return kTf32Mask;
+        case UnpacrNop::kOne: return kOnes[op.format_of_one];
+        default:
+            return tensix.config_of(thread)[tensix.spec.config.unpacker_clear_value[op.which_unpacker]] & kTf32Mask;
+    }
+}
+
+bool unpacr_nop(Coprocessor& tensix, Thread& thread, const UnpacrNop& op) {
+    refuse_if(op.messages_overlay, Missing::kUnpackerMessages);
+    const u32 unpacker = op.which_unpacker;
     const SrcFile& src = tensix.src[unpacker];
-    const UnpackerChore chore = decode_chore(tensix, thread, word);
-    if (chore.clears && src.filled[chore.waits_for_own_bank ? src.unpack_bank : src.matrix_bank]) return false;
-    if (chore.hands_over && !src.can_fill()) return false;
-    for (u32 bank = 0; bank < 2 && chore.clears; ++bank)
-        if (chore.both_banks || bank == src.unpack_bank) fill_bank(tensix, unpacker, bank, chore.value);
-    if (chore.hands_over) hand_over(tensix, thread, unpacker, registers_of(tensix, thread, unpacker).out_format());
+    if (op.clears && src.filled[op.wait_like_unpacr ? src.unpack_bank : src.matrix_bank]) return false;
+    if (op.hands_over && !src.can_fill()) return false;
+    if (op.clears) {
+        const u32 value = clear_value_of(tensix, thread, op);
+        fill_bank(tensix, unpacker, src.unpack_bank, value);
+        if (op.both_banks) fill_bank(tensix, unpacker, src.unpack_bank ^ 1, value);
+    }
+    if (op.hands_over) hand_over(tensix, thread, unpacker, registers_of(tensix, thread, unpacker).out_format());
     return true;
 }
 
-bool setdvalid(Coprocessor& tensix, Thread& thread, u32 word) {
-    if ((flag(word, 0) && !tensix.src[0].can_fill()) || (flag(word, 1) && !tensix.src[1].can_fill())) return false;
+bool setdvalid(Coprocessor& tensix, Thread& thread, const SetDvalid& op) {
+    if ((op.flips[0] && !tensix.src[0].can_fill()) || (op.flips[1] && !tensix.src[1].can_fill())) return false;
     for (u32 unpacker = 0; unpacker < 2; ++unpacker)
-        if (flag(word, unpacker))
+        if (op.flips[unpacker])
             hand_over(tensix, thread, unpacker, registers_of(tensix, thread, unpacker).out_format());
     return true;
 }
+
+constexpr Instruction kUnpackRows[] = {
+    row<unpacr>(0x42, "UNPACR", Unit::kUnpacker, kL1 | kSrcBanks, kSrcA | kSrcB | kDst | kSrcBanks | kAdcs),
+    row<unpacr_nop>(0x43, "UNPACR_NOP", Unit::kUnpacker, kSrcBanks, kSrcA | kSrcB | kSrcBanks),
+    row<setdvalid>(0x57, "SETDVALID", Unit::kCounters, kSrcBanks, kSrcBanks),
+};
+
+}  // namespace
+
+Rows unpack_rows() { return kUnpackRows; }
 
 }  // namespace ttcpu::tensix

@@ -1,41 +1,38 @@
 // Issue to the vector unit. The instructions' arithmetic is in numerics/simd.
 #include "tensix/vector.h"
 
-#include <utility>
-
 namespace ttcpu::tensix {
 namespace {
 
 /// An instruction that names LReg 12 to 15 is kept as a template for SFPLOADMACRO, and does not run.
-bool becomes_template(VectorRegisters& vector, u32 vd, u32 word) {
-    if (vd < kFirstTemplateLReg || (vector.any_config & lane_config::kNoBackdoor) != 0) [[likely]]
+bool becomes_template(Coprocessor& tensix, u32 vd, u32 word) {
+    if (vd < kFirstTemplateLReg || (tensix.vector.any_config & lane_config::kNoBackdoor) != 0) [[likely]]
         return false;
-    vector.macro_config[vd - kFirstTemplateLReg].fill(word);
+    tensix.vector.macro_config[vd - kFirstTemplateLReg].fill(word);
+    if (tensix.macros.active) issue_beside_macros(tensix, SubUnit::kLoad, VectorOperation::kNop, {});
     return true;
 }
 
-template <VectorOpcode kOpcode, bool kSecondGeneration>
-bool issue(Coprocessor& tensix, Thread& /*thread*/, u32 word) {
-    const VectorOp op = decode_vector(kOpcode, word, kSecondGeneration);
-    const bool runs = kOpcode == VectorOpcode::kConfig || !becomes_template(tensix.vector, op.vd, word);
+/// For the instructions that do not touch Dst.
+template <class Op>
+bool compute(Coprocessor& tensix, Thread& /*thread*/, const Op& operands) {
+    const Instruction& instruction = tensix.isa.row_of(operands.word);
+    const VectorOp op = operands.op;
+    if (instruction.operation != VectorOperation::kConfig && becomes_template(tensix, op.vd, operands.word))
+        return true;
     if (tensix.macros.active) [[unlikely]] {
-        issue_beside_macros(tensix, runs ? kOpcode : VectorOpcode::kNop, op);
-    } else if (runs && kOpcode != VectorOpcode::kNop) {
-        tensix.kernels.vector[size_t(kOpcode)](tensix.vector, op);
+        issue_beside_macros(tensix, instruction.sub_unit, instruction.operation, op);
+    } else {
+        tensix.kernels.vector[size_t(instruction.operation)](tensix.vector, op);
     }
     return true;
 }
 
-template <bool kSecondGeneration, size_t... kOpcodes>
-constexpr std::array<Handler, sizeof...(kOpcodes)> handlers(std::index_sequence<kOpcodes...> /*opcodes*/) {
-    return {issue<VectorOpcode(kOpcodes), kSecondGeneration>...};
-}
-
 /// Blackhole has a stack pointer into Dst, which one format uses in place of the row counter.
-u32 stack_address(Coprocessor& tensix, Thread& thread, u32 word, bool stores) {
+u32 stack_address(Coprocessor& tensix, Thread& thread, u32 imm10, bool stores) {
     const TensixSpec& spec = tensix.spec;
     const Config& config = tensix.config_of(thread);
-    const u32 offset = word + thread.settings.dst_offset + (thread.dst_row.value + AluConfig{config}.dst_base()) % 4;
+    const u32 offset = imm10 + thread.settings.dst_offset + (thread.dst_row.value + AluConfig{config}.dst_base()) % 4;
     if (spec.config.stack_base == 0) return offset % Dst::kRows;
     const u32 step = thread.config[spec.thread_config.stack_step];
     if (!stores && thread.stack_row != 0) thread.stack_row = (thread.stack_row - step) % Dst::kRows;
@@ -45,101 +42,137 @@ u32 stack_address(Coprocessor& tensix, Thread& thread, u32 word, bool stores) {
 }
 
 /// The other formats still add the stack pointer's two low bits.
-u32 row_address(Coprocessor& tensix, const Thread& thread, u32 word) {
+[[gnu::always_inline]] inline u32 row_address(Coprocessor& tensix, const Thread& thread, u32 imm10) {
     const u32 base = tensix.spec.config.stack_base;
-    return dst_row_of(tensix, thread, word + (base != 0 ? (thread.stack_row + tensix.config_of(thread)[base]) % 4 : 0));
+    const u32 from_stack = base != 0 ? (thread.stack_row + tensix.config_of(thread)[base]) % 4 : 0;
+    return dst_row_of(tensix, thread, imm10 + from_stack);
 }
 
-/// SrcB's format, or for a load the thread's own.
-DstFormat sixteen_bit_format(const Thread& thread, const AluConfig& alu, bool stores) {
-    bool is_bf16 = has_wide_exponent(alu.src_format(1));
-    if (thread.settings.has_vector_format) [[unlikely]] {
-        refuse_if(stores && has_wide_exponent(thread.settings.vector_format) != is_bf16, Missing::kStoreFormatOverride);
-        is_bf16 = has_wide_exponent(thread.settings.vector_format);
-    }
-    return is_bf16 ? DstFormat::kBf16 : DstFormat::kFp16;
+/// The operands of a load's or a store's kernel.
+[[gnu::always_inline]] inline VectorOp locate(Coprocessor& tensix, Thread& thread, const DstTransfer& transfer, u32 vd,
+                                              bool stores) {
+    const DstFormat format = resolve_format(tensix, thread, transfer.mod0, stores);
+    const u32 address = format == DstFormat::kInt32All ? stack_address(tensix, thread, transfer.imm10, stores)
+                                                       : row_address(tensix, thread, transfer.imm10);
+    return {.immediate = address, .vd = vd, .mode = u8(format)};
 }
 
-[[gnu::always_inline]] inline VectorOp transfer(Coprocessor& tensix, Thread& thread, u32 word, VectorOpcode opcode,
-                                                u32 vd, bool is_macro) {
-    const bool stores = opcode == VectorOpcode::kStore;
-    const DstFormat format = resolve_format(tensix, thread, field(word, 16, 4), stores);
-    const u32 address = format == DstFormat::kInt32All ? stack_address(tensix, thread, word, stores)
-                                                       : row_address(tensix, thread, word);
-    if (is_macro) vd |= address % 2 * 4;
-    const VectorOp op{.immediate = u16(address), .vd = u8(vd), .mode = u8(format)};
-    tensix.macros.active ? issue_beside_macros(tensix, opcode, op) : execute_vector(tensix, opcode, op);
-    apply_address_mode(thread, field(word, 0, 16) >> (16 - tensix.spec.address_mode_bits), false);
-    return op;
+[[gnu::always_inline]] inline void issue_load(Coprocessor& tensix, VectorOp op) {
+    if (tensix.macros.active) return issue_beside_macros(tensix, SubUnit::kLoad, VectorOperation::kLoad, op);
+    load_lreg(tensix, op);
 }
 
-template <VectorOpcode kOpcode>
-bool load_or_store(Coprocessor& tensix, Thread& thread, u32 word) {
-    if (!becomes_template(tensix.vector, field(word, 20, 4), word)) {
-        transfer(tensix, thread, word, kOpcode, field(word, 20, 4), false);
-    } else if (tensix.macros.active) {
-        issue_beside_macros(tensix, VectorOpcode::kNop, {});
-    }
+bool sfpload(Coprocessor& tensix, Thread& thread, const SfpLoadOrStore& load) {
+    if (becomes_template(tensix, load.op.vd, load.word)) return true;
+    issue_load(tensix, locate(tensix, thread, load, load.op.vd, false));
+    apply_partial_address_mode(thread, load.addr_mod);
     return true;
 }
+
+bool sfpstore(Coprocessor& tensix, Thread& thread, const SfpLoadOrStore& store) {
+    if (becomes_template(tensix, store.op.vd, store.word)) return true;
+    const VectorOp op = locate(tensix, thread, store, store.op.vd, true);
+    if (tensix.macros.active) {
+        issue_beside_macros(tensix, SubUnit::kStore, VectorOperation::kStore, op);
+    } else {
+        store_lreg(tensix, op);
+    }
+    apply_partial_address_mode(thread, store.addr_mod);
+    return true;
+}
+
+bool sfploadmacro(Coprocessor& tensix, Thread& thread, const SfpLoadMacro& macro) {
+    VectorOp load = locate(tensix, thread, macro, macro.op.vd, false);
+    load.vd += load.immediate % 2 * 4;  // VDHi is the low bit of the address, once all has been added to that
+    issue_load(tensix, load);
+    apply_partial_address_mode(thread, macro.addr_mod);
+    schedule_macro(tensix, thread, macro.macro_index, load, macro.mod0);
+    return true;
+}
+
+template <class Op>
+VectorOp vector_op_of(u32 word, InstructionSet set) {
+    return decode<Op>(word, set).op;
+}
+
+template <class Op, auto kHandler = compute<Op>>
+constexpr Instruction sfp(u8 opcode, const char* mnemonic, VectorOperation operation, SubUnit sub_unit, u32 reads,
+                          u32 writes, Timing timing = {}) {
+    Instruction instruction = row<kHandler>(opcode, mnemonic, Unit::kVector, reads, writes, timing);
+    instruction.operation = operation;
+    instruction.sub_unit = sub_unit;
+    instruction.vector_op = vector_op_of<Op>;
+    return instruction;
+}
+
+using Do = VectorOperation;
+using enum SubUnit;
+
+constexpr u32 kVbVc = kVb | kVc, kFactors = kVa | kVb | kVc | kLRegs, kProduct = kVd | kLRegs;
+constexpr Timing kTwoCycles{1, 2};
+
+// clang-format off
+constexpr Instruction kVectorRows[] = {
+    sfp<SfpLoadOrStore, sfpload>(0x70, "SFPLOAD", Do::kLoad, kLoad, kDst, kVd | kLRegs | kRwcs),
+    sfp<VdMod0Imm16>(0x71, "SFPLOADI", Do::kLoadI, kLoad, kNone, kVd),
+    sfp<SfpLoadOrStore, sfpstore>(0x72, "SFPSTORE", Do::kStore, kStore, kVd, kDst | kRwcs),
+    sfp<VdMod0Imm16>(0x73, "SFPLUT", Do::kLut, kMad, kLRegs, kProduct, kTwoCycles),
+    sfp<Imm16VdMod1<kOnlyIndirectModes>>(0x74, "SFPMULI", Do::kMulI, kMad, kVc | kLRegs, kProduct, kTwoCycles),
+    sfp<Imm16VdMod1<kOnlyIndirectModes>>(0x75, "SFPADDI", Do::kAddI, kMad, kVc | kLRegs, kProduct, kTwoCycles),
+    sfp<Imm12VcVdMod1<>>(0x76, "SFPDIVP2", Do::kDivP2, kSimple, kVc, kVd),
+    sfp<VcVdMod1<>>(0x77, "SFPEXEXP", Do::kExExp, kSimple, kVc, kVd | kLaneFlags),
+    sfp<VcVdMod1<>>(0x78, "SFPEXMAN", Do::kExMan, kSimple, kVc, kVd),
+    sfp<Imm12VcVdMod1<>>(0x79, "SFPIADD", Do::kIAdd, kSimple, kVbVc, kVd | kLaneFlags),
+    sfp<Imm12VcVdMod1<1>>(0x7A, "SFPSHFT", Do::kShft, kSimple, kVbVc, kVd),
+    sfp<Imm12VcVdMod1<>>(0x7B, "SFPSETCC", Do::kSetCC, kSimple, kVc, kLaneFlags),
+    sfp<VcVdMod1<>>(0x7C, "SFPMOV", Do::kMov, kSimple, kVc, kVd | kLaneConfig),
+    sfp<VcVdMod1<>>(0x7D, "SFPABS", Do::kAbs, kSimple, kVc, kVd),
+    sfp<SfpAndOrFields>(0x7E, "SFPAND", Do::kAnd, kSimple, kVbVc, kVd),
+    sfp<SfpAndOrFields>(0x7F, "SFPOR", Do::kOr, kSimple, kVbVc, kVd),
+    sfp<VcVdMod1<>>(0x80, "SFPNOT", Do::kNot, kSimple, kVc, kVd),
+    sfp<VcVdMod1<>>(0x81, "SFPLZ", Do::kLz, kSimple, kVc, kVd | kLaneFlags),
+    sfp<Imm12VcVdMod1<>>(0x82, "SFPSETEXP", Do::kSetExp, kSimple, kVbVc, kVd),
+    sfp<Imm12VcVdMod1<>>(0x83, "SFPSETMAN", Do::kSetMan, kSimple, kVbVc, kVd),
+    sfp<VaVbVcVdMod1>(0x84, "SFPMAD", Do::kMad, kMad, kFactors, kProduct, kTwoCycles),
+    sfp<VaVbVcVdMod1>(0x85, "SFPADD", Do::kMadOftenExact, kMad, kFactors, kProduct, kTwoCycles),
+    sfp<VaVbVcVdMod1>(0x86, "SFPMUL", Do::kMadOftenExact, kMad, kFactors, kProduct, kTwoCycles),
+    sfp<VdMod1<0>>(0x87, "SFPPUSHC", Do::kPushC, kSimple, kNone, kLaneFlags),
+    sfp<VdMod1<>>(0x88, "SFPPOPC", Do::kPopC, kSimple, kNone, kLaneFlags),
+    sfp<Imm12VcVdMod1<>>(0x89, "SFPSETSGN", Do::kSetSgn, kSimple, kVbVc, kVd),
+    sfp<Imm12VcVdMod1<>>(0x8A, "SFPENCC", Do::kEnCC, kSimple, kNone, kLaneFlags),
+    sfp<VdOnly>(0x8B, "SFPCOMPC", Do::kCompC, kSimple, kNone, kLaneFlags),
+    sfp<VdOnly>(0x8C, "SFPTRANSP", Do::kTransp, kSimple, kLRegs, kLRegs),
+    sfp<VcVdMod1<>>(0x8D, "SFPXOR", Do::kXor, kSimple, kVbVc, kVd),
+    sfp<SfpStochRndFields>(0x8E, "SFPSTOCHRND", Do::kStochRnd, kRound, kVbVc, kVd | kLaneConfig),
+    sfp<VdOnly>(0x8F, "SFPNOP", Do::kNop, kLoad, kNone, kNone),
+    sfp<VcVdMod1<1>>(0x90, "SFPCAST", Do::kCast, kSimple, kVc, kVd | kLaneConfig),
+    sfp<Imm16VdMod1<>>(0x91, "SFPCONFIG", Do::kConfig, kSimple, kLRegs, kVd | kLaneConfig),
+    sfp<VcVdMod1<>>(0x92, "SFPSWAP", Do::kSwap, kSimple, kVbVc | kLRegs, kVc | kVd | kLRegs, {2, 2}),
+    // With what it may schedule.
+    sfp<SfpLoadMacro, sfploadmacro>(SfpLoadMacro::kOpcode, "SFPLOADMACRO", Do::kLoad, kLoad, kDst | kLRegs,
+                                    kDst | kLRegs | kLaneFlags | kLaneConfig | kRwcs),
+    sfp<SfpShft2Fields>(0x94, "SFPSHFT2", Do::kShft2, kRound, kVbVc | kLRegs, kVd | kLRegs),
+    sfp<VdMod1<>>(0x95, "SFPLUTFP32", Do::kLutFp32, kMad, kLRegs, kProduct, kTwoCycles),
+    sfp<VcVdMod1<>>(0x96, "SFPLE", Do::kLe, kSimple, kVbVc, kVd | kLaneFlags).only_on_blackhole(),
+    sfp<VcVdMod1<>>(0x97, "SFPGT", Do::kGt, kSimple, kVbVc, kVd | kLaneFlags).only_on_blackhole(),
+    sfp<VaVbVcVdMod1>(0x98, "SFPMUL24", Do::kMul24, kMad, kFactors, kProduct, kTwoCycles).only_on_blackhole(),
+    sfp<VbVcVdMod1>(0x99, "SFPARECIP", Do::kARecip, kSimple, kVbVc, kVd).only_on_blackhole(),
+};
+// clang-format on
 
 }  // namespace
 
-DstFormat resolve_format(Coprocessor& tensix, const Thread& thread, u32 code, bool stores) {
-    auto format = DstFormat(code);
-    if (format == DstFormat::kFromSrcB) {
-        const AluConfig alu{tensix.config_of(thread)};
-        if (!alu.fp32_vector()) return sixteen_bit_format(thread, alu, stores);
-        format = DstFormat::kFp32;
-    }
-    if (tensix.spec.second_generation) return format;
-    if (format == DstFormat::kFp32 && stores) return DstFormat::kInt32;  // keeps denormals
-    if (format == DstFormat::kInt32Plain) return DstFormat::kInt32Complement;
-    return format == DstFormat::kInt11 ? DstFormat::kInt11Complement : format;
-}
-
-void execute_vector(Coprocessor& tensix, VectorOpcode opcode, VectorOp op) {
-    const u32 row = op.immediate & ~3U;
-    if (opcode == VectorOpcode::kLoad) {
-        const u8* const rows =
-            tensix.dst.for_reading({row, 4, loads_words(DstFormat(op.mode))}, tensix.derived.scratch);
-        tensix.kernels.vector_load(tensix.vector, op, op.immediate, rows);
-    } else if (opcode == VectorOpcode::kStore) {
-        tensix.kernels.vector_store(tensix.vector, op, op.immediate,
-                                    tensix.dst.for_overwriting({row, 4, stores_words(DstFormat(op.mode))}));
-    } else {
-        tensix.kernels.vector[size_t(opcode)](tensix.vector, op);
-    }
-}
+Rows vector_rows() { return kVectorRows; }
 
 std::optional<VectorCall> plain_vector_call(const TensixSpec& spec, const Kernels& kernels, u32 word) {
-    using enum VectorOpcode;
-    if (word >> 24 == kNopOpcode) return VectorCall{};
-    if (instruction_table(spec)[word >> 24].unit != Unit::kVector) return std::nullopt;
-    const auto opcode = VectorOpcode((word >> 24) - kFirstVectorOpcode);
-    const VectorOp op = decode_vector(opcode, word, spec.second_generation);
-    const bool may_fault = opcode == kPushC || opcode == kPopC || (opcode == kShft2 && op.mode > 6) ||
-                           (opcode == kLoadI && !is_immediate_format(op.mode));
-    if (may_fault || op.vd >= kFirstTemplateLReg || kernels.vector[size_t(opcode)] == nullptr) return std::nullopt;
-    return VectorCall{opcode == kNop ? nullptr : kernels.vector[size_t(opcode)], op};
-}
-
-Handler vector_handler(VectorOpcode opcode, bool second_generation) {
-    constexpr auto kOpcodes = std::make_index_sequence<size_t(VectorOpcode::kCount)>{};
-    return (second_generation ? handlers<true>(kOpcodes) : handlers<false>(kOpcodes))[size_t(opcode)];
-}
-
-bool sfpload(Coprocessor& tensix, Thread& thread, u32 word) {
-    return load_or_store<VectorOpcode::kLoad>(tensix, thread, word);
-}
-bool sfpstore(Coprocessor& tensix, Thread& thread, u32 word) {
-    return load_or_store<VectorOpcode::kStore>(tensix, thread, word);
-}
-
-bool sfploadmacro(Coprocessor& tensix, Thread& thread, u32 word) {
-    const VectorOp load = transfer(tensix, thread, word, VectorOpcode::kLoad, field(word, 20, 2), true);
-    schedule_macro(tensix, thread, field(word, 22, 2), load, field(word, 16, 4));
-    return true;
+    if (is<Nop>(word)) return VectorCall{};
+    const Instruction& instruction = instruction_table(spec.instruction_set).row_of(word);
+    if (instruction.unit != Unit::kVector || instruction.may_read(kDst) || instruction.may_write(kDst))
+        return std::nullopt;
+    const VectorOp op = instruction.vector_op(word, spec.instruction_set);
+    if (may_fault(instruction.operation, op) || op.vd >= kFirstTemplateLReg) return std::nullopt;
+    if (instruction.operation == VectorOperation::kNop) return VectorCall{};
+    return VectorCall{kernels.vector[size_t(instruction.operation)], op};
 }
 
 }  // namespace ttcpu::tensix

@@ -1,10 +1,11 @@
-// What the vector unit's plain issue and its macro schedule share.
+// What the vector unit's plain issue, its blocks and its macro schedule share.
 #pragma once
 
 #include "tensix/units.h"
-#include "tensix/vector_decode.h"
 
 namespace ttcpu::tensix {
+
+constexpr u32 kFirstTemplateLReg = 12;
 
 struct VectorCall {
     VectorKernel kernel;  // null if there is nothing to do
@@ -15,16 +16,47 @@ struct VectorCall {
 /// cannot fault.
 std::optional<VectorCall> plain_vector_call(const TensixSpec& spec, const Kernels& kernels, u32 word);
 
-/// Replaces the format that depends on configuration, and those that the chips read differently.
-DstFormat resolve_format(Coprocessor& tensix, const Thread& thread, u32 code, bool stores);
+/// SrcB's format, or for a load the thread's own.
+[[gnu::always_inline]] inline DstFormat sixteen_bit_format(const Thread& thread, const AluConfig& alu, bool stores) {
+    bool is_bf16 = has_wide_exponent(alu.src_format(1));
+    if (thread.settings.has_vector_format) [[unlikely]] {
+        refuse_if(stores && has_wide_exponent(thread.settings.vector_format) != is_bf16, Missing::kStoreFormatOverride);
+        is_bf16 = has_wide_exponent(thread.settings.vector_format);
+    }
+    return is_bf16 ? DstFormat::kBf16 : DstFormat::kFp16;
+}
 
-/// For loads and stores, `op.immediate` is the address in Dst and `op.mode` a resolved format.
-void execute_vector(Coprocessor& tensix, VectorOpcode opcode, VectorOp op);
+/// Replaces the format that depends on configuration, and those that the chips read differently.
+[[gnu::always_inline]] inline DstFormat resolve_format(Coprocessor& tensix, const Thread& thread, u32 mod0,
+                                                       bool stores) {
+    auto format = DstFormat(mod0);
+    if (format == DstFormat::kFromSrcB) {
+        const AluConfig alu{tensix.config_of(thread)};
+        if (!alu.fp32_vector()) return sixteen_bit_format(thread, alu, stores);
+        format = DstFormat::kFp32;
+    }
+    if (format == DstFormat::kFp32 && stores && !tensix.spec.fp32_stores_flush) return DstFormat::kInt32;
+    if (!tensix.spec.transfers_convert_integers) return format;
+    if (format == DstFormat::kInt32Plain) return DstFormat::kInt32Complement;
+    return format == DstFormat::kInt11 ? DstFormat::kInt11Complement : format;
+}
+
+[[gnu::always_inline]] inline void load_lreg(Coprocessor& tensix, VectorOp op) {
+    const SfpTransfer load{op};
+    const DstRows rows{load.first_row, 4, loads_words(load.format)};
+    tensix.kernels.vector_load(tensix.vector, op, tensix.dst.for_reading(rows, tensix.derived.scratch));
+}
+
+[[gnu::always_inline]] inline void store_lreg(Coprocessor& tensix, VectorOp op) {
+    const SfpTransfer store{op};
+    const DstRows rows{store.first_row, 4, stores_words(store.format)};
+    tensix.kernels.vector_store(tensix.vector, op, tensix.dst.for_overwriting(rows));
+}
 
 /// One cycle, in which this instruction runs beside whatever SFPLOADMACRO has scheduled.
-void issue_beside_macros(Coprocessor& tensix, VectorOpcode opcode, VectorOp op);
+void issue_beside_macros(Coprocessor& tensix, SubUnit sub_unit, VectorOperation operation, VectorOp op);
 
 /// Schedules the instructions of macro `index`, whose load was `load`.
-void schedule_macro(Coprocessor& tensix, const Thread& thread, u32 index, VectorOp load, u32 load_format_code);
+void schedule_macro(Coprocessor& tensix, const Thread& thread, u32 index, VectorOp load, u32 load_mod0);
 
 }  // namespace ttcpu::tensix

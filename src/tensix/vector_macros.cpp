@@ -7,106 +7,94 @@
 namespace ttcpu::tensix {
 namespace {
 
-enum SubUnit : u8 { kSimple, kMultiplier, kRounder, kStorer, kLoader };
-
 using Entry = MacroSchedule::Entry;
+using LateWrite = MacroSchedule::LateWrite;
 
-constexpr SubUnit sub_unit_of(VectorOpcode opcode) {
-    using enum VectorOpcode;
-    switch (opcode) {
-        case kLoad:
-        case kLoadI:
-        case kLoadMacro:
-        case kNop: return kLoader;
-        case kStore: return kStorer;
-        case kShft2:
-        case kStochRnd: return kRounder;
-        case kMad:
-        case kAdd:
-        case kMul:
-        case kAddI:
-        case kMulI:
-        case kLut:
-        case kLutFp32:
-        case kMul24: return kMultiplier;
-        default: return kSimple;
+/// One sub-unit's byte of a macro's sequence.
+struct SequenceBits {
+    enum Choice : u8 { kNothing, kUndefined, kNop, kStore, kFirstTemplate };
+    u32 bits;
+    u32 choice = field(bits, 0, 3), delay = field(bits, 3, 3);
+    bool uses_lreg16 = flag(bits, 6);
+    bool replaces_vb = flag(bits, 7);  // and not VC; for a store, this keeps the template's VD
+};
+
+struct MacroMisc {
+    u32 bits;
+
+    [[nodiscard]] u32 store_mod0(u32 macro, u32 load_mod0) const {
+        return flag(bits, 4 + macro) ? load_mod0 : field(bits, 0, 4);
     }
-}
+    [[nodiscard]] bool counts_instructions(u32 sub_unit) const { return flag(bits, 8 + sub_unit); }
+};
 
-constexpr auto kSubUnitOf = [] {
-    std::array<SubUnit, size_t(VectorOpcode::kCount)> table{};
-    for (size_t n = 0; n < table.size(); ++n) table[n] = sub_unit_of(VectorOpcode(n));
-    return table;
-}();
+MacroMisc misc_of(const Coprocessor& tensix) { return {tensix.vector.macro_config[VectorRegisters::kMacroMisc][0]}; }
 
-constexpr u64 slot_bit(u32 sub_unit, u32 delay) { return u64{1} << (8 * sub_unit + delay); }
-
+constexpr u64 slot_bit(SubUnit sub_unit, u32 delay) { return u64{1} << (8 * u32(sub_unit) + delay); }
 constexpr u64 kDueNow = 0x0101'0101;
-
-u32 misc_of(const Coprocessor& tensix) { return tensix.vector.macro_config[VectorRegisters::kMacroMisc][0]; }
 
 bool counts_instructions(const Coprocessor& tensix) {
     for (u32 sub_unit = 0; sub_unit < MacroSchedule::kSubUnits; ++sub_unit)
-        if (flag(misc_of(tensix), 8 + sub_unit) && u8(tensix.macros.occupied >> 8 * sub_unit) != 0) return true;
+        if (misc_of(tensix).counts_instructions(sub_unit) && u8(tensix.macros.occupied >> 8 * sub_unit) != 0)
+            return true;
     return false;
 }
 
-[[gnu::always_inline]] inline void run(Coprocessor& tensix, const Entry& entry) {
-    if (entry.opcode == VectorOpcode::kLoad || entry.opcode == VectorOpcode::kStore)
-        return execute_vector(tensix, entry.opcode, entry.op);
-    tensix.kernels.vector[size_t(entry.opcode)](tensix.vector, entry.op);
+[[gnu::always_inline]] inline void run_now(Coprocessor& tensix, SubUnit sub_unit, const Entry& entry) {
+    if (sub_unit == SubUnit::kStore) return store_lreg(tensix, entry.op);
+    if (sub_unit == SubUnit::kLoad && entry.operation == VectorOperation::kLoad) return load_lreg(tensix, entry.op);
+    tensix.kernels.vector[size_t(entry.operation)](tensix.vector, entry.op);
 }
 
-/// Runs an instruction, but holds back what it writes to VD.
-[[gnu::always_inline]] inline void run_late(Coprocessor& tensix, const Entry& entry, MacroSchedule::LateWrite& write) {
-    write.lanes = tensix.vector.lreg[entry.op.vd];
-    run(tensix, entry);
-    tensix.kernels.hold_back(tensix.vector, entry.op.vd, write.value, write.lanes);
+/// Runs an instruction. What it writes to VD is held back in `write`, if there is one.
+[[gnu::always_inline]] inline void run(Coprocessor& tensix, SubUnit sub_unit, const Entry& entry, LateWrite* write) {
+    if (write != nullptr) write->lanes = tensix.vector.lreg[entry.op.vd];
+    run_now(tensix, sub_unit, entry);
+    if (write != nullptr) tensix.kernels.hold_back(tensix.vector, entry.op.vd, write->value, write->lanes);
 }
 
-void land(Coprocessor& tensix, u32 lreg, const MacroSchedule::LateWrite& write) {
+void land(Coprocessor& tensix, u32 lreg, const LateWrite& write) {
     tensix.kernels.merge_lanes(write.value, write.lanes, tensix.vector.lreg[lreg]);
 }
 
 /// An issued instruction waits for the product of the one issued before it. No other pair does.
-[[gnu::noinline]] void run_after_product(Coprocessor& tensix, const Entry& entry, MacroSchedule::LateWrite* write) {
+[[gnu::noinline]] void run_after_product(Coprocessor& tensix, SubUnit sub_unit, const Entry& entry, LateWrite* write) {
     MacroSchedule& schedule = tensix.macros;
     const Lanes old = tensix.vector.lreg[schedule.product_lreg];
     land(tensix, schedule.product_lreg, schedule.product);
-    if (write == nullptr) {  // the last one of its cycle
+    run(tensix, sub_unit, entry, write);
+    if (sub_unit == SubUnit::kSimple) {  // the last of its cycle
         schedule.has_product = false;
-        return run(tensix, entry);
+    } else {
+        tensix.vector.lreg[schedule.product_lreg] = old;
     }
-    run_late(tensix, entry, *write);
-    tensix.vector.lreg[schedule.product_lreg] = old;
 }
 
-void run_cycle(Coprocessor& tensix, const Entry* issued, bool counts_down) {
+void run_cycle(Coprocessor& tensix, const Entry* issued, SubUnit issued_to, bool counts_down) {
     MacroSchedule& schedule = tensix.macros;
-    const SubUnit issued_to = issued != nullptr ? kSubUnitOf[size_t(issued->opcode)] : kLoader;
-    const auto due = [&, occupied = schedule.occupied](SubUnit sub_unit) -> const Entry* {
-        const Entry* entry = sub_unit == issued_to ? issued : nullptr;
-        if ((occupied & slot_bit(sub_unit, 0)) != 0) entry = &schedule.entries[sub_unit % kLoader][schedule.now];
-        return entry != nullptr && entry->opcode != VectorOpcode::kNop ? entry : nullptr;
-    };
-    const Entry *const simple = due(kSimple), *const multiply = due(kMultiplier), *const round = due(kRounder);
-    const Entry *const store = due(kStorer), *const load = due(kLoader);
+    const Entry* const waiting = schedule.has_product && schedule.product_was_issued ? issued : nullptr;
+    const u64 occupied = schedule.occupied;
     schedule.occupied &= ~kDueNow;
 
-    // The simple sub-unit goes last, as it alone changes the lane flags.
-    MacroSchedule::LateWrite loaded, product, rounded, stored;
-    const Entry* const waiting = schedule.has_product && schedule.product_was_issued ? issued : nullptr;
-    const auto start = [&](const Entry* entry, MacroSchedule::LateWrite& write) __attribute__((always_inline)) {
-        if (entry == nullptr) return;
-        if (entry == waiting) return run_after_product(tensix, *entry, entry == simple ? nullptr : &write);
-        if (&write == &stored) return run(tensix, *entry);
-        run_late(tensix, *entry, write);
+    // Runs what the sub-unit has for this cycle, and returns that. A scheduled instruction displaces an issued one.
+    const auto start = [&](SubUnit sub_unit, LateWrite* write) __attribute__((always_inline)) -> const Entry* {
+        const Entry* entry = sub_unit == issued_to ? issued : nullptr;
+        if (sub_unit != SubUnit::kLoad && (occupied & slot_bit(sub_unit, 0)) != 0)
+            entry = &schedule.entries[size_t(sub_unit)][schedule.now];
+        if (entry == nullptr || entry->operation == VectorOperation::kNop) return nullptr;
+        if (entry == waiting) {
+            run_after_product(tensix, sub_unit, *entry, write);
+        } else {
+            run(tensix, sub_unit, *entry, write);
+        }
+        return entry;
     };
-    start(store, stored);
-    start(load, loaded);
-    start(multiply, product);
-    start(round, rounded);
-    start(simple, stored);
+    LateWrite loaded, product, rounded;
+    start(SubUnit::kStore, nullptr);
+    const Entry* const load = start(SubUnit::kLoad, &loaded);
+    const Entry* const multiply = start(SubUnit::kMad, &product);
+    const Entry* const round = start(SubUnit::kRound, &rounded);
+    start(SubUnit::kSimple, nullptr);  // last, as it alone changes the lane flags
 
     if (schedule.has_product) land(tensix, schedule.product_lreg, schedule.product);
     // An issued product is held back only if something scheduled for the next cycle could see that.
@@ -130,22 +118,28 @@ void run_cycle(Coprocessor& tensix, const Entry* issued, bool counts_down) {
     if (!schedule.active && tensix.threads[schedule.thread].wait.for_macros) tensix.conditions_changed();
 }
 
-VectorOpcode opcode_of_template(const Coprocessor& tensix, u32 choice) {
-    require_defined(choice != 1, "SFPLOADMACRO's sequence names no instruction.");
-    if (choice < 4) return choice == 2 ? VectorOpcode::kNop : VectorOpcode::kStore;
-    const u32 number = (tensix.vector.macro_config[choice - 4][0] >> 24) - kFirstVectorOpcode;
-    const bool exists = number < u32(tensix.spec.second_generation ? VectorOpcode::kCount : VectorOpcode::kLe);
-    return exists ? VectorOpcode(number) : VectorOpcode::kNop;
+/// The instruction that a sequence chooses. One that the sub-unit cannot run becomes SFPNOP.
+[[gnu::always_inline]] inline Entry chosen_entry(const Coprocessor& tensix, SubUnit sub_unit, u32 choice) {
+    require_defined(choice != SequenceBits::kUndefined, "SFPLOADMACRO's sequence names no instruction.");
+    if (choice == SequenceBits::kStore && sub_unit == SubUnit::kStore) return {{}, VectorOperation::kStore};
+    if (choice >= SequenceBits::kFirstTemplate) {
+        const u32 word = tensix.vector.macro_config[choice - SequenceBits::kFirstTemplate][0];
+        const Instruction& instruction = tensix.isa.row_of(word);
+        if (instruction.sub_unit == sub_unit)
+            return {instruction.vector_op(word, tensix.isa.set), instruction.operation};
+    }
+    require_defined(sub_unit != SubUnit::kStore, "SFPLOADMACRO gives the store sub-unit another instruction.");
+    return {{}, VectorOperation::kNop};
 }
 
 }  // namespace
 
-void issue_beside_macros(Coprocessor& tensix, VectorOpcode opcode, VectorOp op) {
-    const Entry issued{op, opcode};
-    run_cycle(tensix, &issued, true);
+void issue_beside_macros(Coprocessor& tensix, SubUnit sub_unit, VectorOperation operation, VectorOp op) {
+    const Entry issued{op, operation};
+    run_cycle(tensix, &issued, sub_unit, true);
 }
 
-void pass_macro_cycle(Coprocessor& tensix) { run_cycle(tensix, nullptr, !counts_instructions(tensix)); }
+void pass_macro_cycle(Coprocessor& tensix) { run_cycle(tensix, nullptr, SubUnit::kLoad, !counts_instructions(tensix)); }
 
 void finish_macros(Coprocessor& tensix, u32 thread) {
     const MacroSchedule& schedule = tensix.macros;
@@ -154,39 +148,32 @@ void finish_macros(Coprocessor& tensix, u32 thread) {
         pass_macro_cycle(tensix);
 }
 
-void schedule_macro(Coprocessor& tensix, const Thread& thread, u32 index, VectorOp load, u32 load_format_code) {
+void schedule_macro(Coprocessor& tensix, const Thread& thread, u32 index, VectorOp load, u32 load_mod0) {
     MacroSchedule& schedule = tensix.macros;
     schedule.thread = u8(thread.index);
-    const u32 sequence = tensix.vector.macro_config[VectorRegisters::kFirstSequence + index][0], misc = misc_of(tensix);
+    const u32 sequence = tensix.vector.macro_config[VectorRegisters::kFirstSequence + index][0];
 #pragma GCC unroll 4
-    for (u32 sub_unit = 0; sub_unit < MacroSchedule::kSubUnits; ++sub_unit) {
-        const u32 bits = field(sequence, 8 * sub_unit, 8), choice = field(bits, 0, 3), delay = field(bits, 3, 3);
+    for (u32 n = 0; n < MacroSchedule::kSubUnits; ++n) {
+        const auto sub_unit = SubUnit(n);
+        const SequenceBits step{field(sequence, 8 * n, 8)};
         // Even an empty choice drops what was due then, unless its delay is zero.
-        if (delay != 0) schedule.occupied &= ~slot_bit(sub_unit, delay);
-        if (choice == 0) continue;
-        VectorOpcode opcode = opcode_of_template(tensix, choice);
-        VectorOp op{};
-        if (choice >= 4)
-            op = decode_vector(opcode, tensix.vector.macro_config[choice - 4][0], tensix.spec.second_generation);
-        if (kSubUnitOf[size_t(opcode)] != sub_unit) {
-            require_defined(sub_unit != kStorer, "SFPLOADMACRO gives the store sub-unit another instruction.");
-            opcode = VectorOpcode::kNop;
-        }
-        if (sub_unit == kStorer) {
+        if (step.delay != 0) schedule.occupied &= ~slot_bit(sub_unit, step.delay);
+        if (step.choice == SequenceBits::kNothing) continue;
+
+        Entry entry = chosen_entry(tensix, sub_unit, step.choice);
+        VectorOp& op = entry.op;
+        if (sub_unit == SubUnit::kStore) {
             op.immediate = load.immediate;
-            op.mode =
-                u8(resolve_format(tensix, thread, flag(misc, 4 + index) ? load_format_code : field(misc, 0, 4), true));
-            if (!flag(bits, 7)) op.vd = load.vd;
+            op.mode = u8(resolve_format(tensix, thread, misc_of(tensix).store_mod0(index, load_mod0), true));
+            if (!step.replaces_vb) op.vd = load.vd;
+        } else if (step.replaces_vb) {
+            op.vd = op.vb = load.vd;
         } else {
-            op.vd = load.vd;
-            op.vb = flag(bits, 7) ? load.vd : op.vb;
-            op.vc = flag(bits, 7) ? op.vc : load.vd;
+            op.vd = op.vc = load.vd;
         }
-        if (flag(bits, 6)) op.vd = kMacroLReg;
-        Entry& entry = schedule.entries[sub_unit][(schedule.now + delay) % MacroSchedule::kSlots];
-        entry.op = op;
-        entry.opcode = opcode;
-        schedule.occupied |= slot_bit(sub_unit, delay);
+        if (step.uses_lreg16) op.vd = kMacroLReg;
+        schedule.entries[n][(schedule.now + step.delay) % MacroSchedule::kSlots] = entry;
+        schedule.occupied |= slot_bit(sub_unit, step.delay);
     }
     schedule.active = schedule.occupied != 0 || schedule.has_product;
 }

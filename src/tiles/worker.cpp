@@ -57,7 +57,7 @@ jit::Shortcuts Worker::shortcuts(const TensixSpec& spec, const Kernels& kernels)
 /// For a TRISC whose thread is unhindered, as it mostly stays.
 inline bool Worker::push_freely(riscv::Core& core, u32 index, u32 word) {
     tensix::Thread& thread = tensix_.threads[index];
-    const tensix::InstructionRow& row = tensix_.isa[word >> 24];
+    const tensix::Instruction& row = tensix_.isa.row_of(word);
     if (row.is_expanded || !row.execute(tensix_, thread, word)) return push(core, index, word);
     ++thread.executed;
     if (tensix_.may_resume) tensix_.resume();

@@ -1,4 +1,4 @@
-// The hot kernels on each SIMD path, and a RISC-V loop. Each iteration is one instruction or one face.
+// The hot kernels on each SIMD path, and a RISC-V loop. Each iteration is one instruction, one run of them or one face.
 #include <benchmark/benchmark.h>
 
 #include "support/hart_rig.h"
@@ -29,6 +29,25 @@ void instruction(benchmark::State& state, SimdPath path, u32 word, bool fp32_dst
         rig.tensix.vector.lreg[n / kLanes][n % kLanes] = face[n / 16][n % 16] & lreg_mask;
     if (fp32_dst) rig.use_fp32_dst();
     for ([[maybe_unused]] auto iteration : state) rig.push(word);
+}
+
+/// A cubic polynomial of four rows of Dst, as the kernel compiler writes it: replayed as a block, or word by word.
+void polynomial(benchmark::State& state, SimdPath path, bool replays) {
+    std::vector<u32> words{sfp_transfer(SFPLOAD, 0, 0, 0), sfp(SFPABS, 0, 0, 1, 1), sfp(SFPMOV, 0, 10, 2, 0)};
+    for (u32 degree = 0; degree < 3; ++degree)
+        words.insert(words.end(), {sfp_transfer(SFPLOADI, 3, 8, 0x3E2A), sfp_transfer(SFPLOADI, 3, 10, 0xAAAB + degree),
+                                   sfp3(SFPMAD, 2, 1, 3, 2), op(SFPNOP)});
+    words.insert(words.end(), {sfp(SFPSETSGN, 0, 2, 0, 0), sfp_transfer(SFPSTORE, 0, 0, 2), op(INCRWC, 0)});
+    TensixRig rig(kBlackhole, path);
+    rig.configure(1, u32(Format::kBf16) << 21);
+    const Face face = random_face();
+    for (u32 n = 0; n < 64; ++n) rig.set_dst(n / 16, n % 16, u16(face[n / 16][n % 16] >> 16));
+    const u32 replay = op(REPLAY, u32(words.size()) << 4);
+    rig.push(replay | 1);
+    for (const u32 word : words) rig.push(word);
+    if (replays) words = {replay};
+    for ([[maybe_unused]] auto iteration : state)
+        for (const u32 word : words) rig.push(word);
 }
 
 void decode(benchmark::State& state, SimdPath path, Decoding decoding) {
@@ -82,6 +101,8 @@ void register_benchmarks() {
         add("ELWMUL", instruction, op(ELWMUL), false, 0U);
         add("SFPMAD/bf16", instruction, sfp3(SFPMAD, 0, 1, 2, 3), false, kBf16Mask);
         add("SFPMAD/fp32", instruction, sfp3(SFPMAD, 0, 1, 2, 3), false, ~0U);
+        add("polynomial/block", polynomial, true);
+        add("polynomial/plain", polynomial, false);
         add("decode/bf16", decode, Decoding::kBf16);
         add("decode/bfp8", decode, Decoding::kBfp8);
         add("encode/bf16", encode, Encoding::kBf16, u8{16});

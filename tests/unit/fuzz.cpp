@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "support/card_rig.h"
-#include "support/random.h"
+#include "support/random_instruction.h"
 #include "support/tensix_rig.h"
 
 namespace ttcpu::test {
@@ -26,13 +26,14 @@ u32 draw_value(Random& random) {
     return random.among({random.below(16), random.below(0x1000), random.sparse(3), random.word(), ~random.sparse(4)});
 }
 
-u32 draw_tensix_word(Random& random) {
-    const auto instructions = tensix::all_instructions();
-    const u32 opcode = random.one_in(5) ? random.among({UNPACR, PACR, MVMUL, SFPLOADMACRO, SFPCONFIG})
-                                        : instructions[random.below(u32(instructions.size()))].opcode;
+/// Half are drawn by their fields, and half set any bits.
+u32 draw_tensix_word(Random& random, const tensix::InstructionTable& isa) {
+    u32 opcode = random.one_in(5) ? random.among({UNPACR, PACR, MVMUL, SFPLOADMACRO, SFPCONFIG}) : random.below(256);
+    while (isa.rows[opcode].mnemonic == nullptr && !random.one_in(100)) opcode = random.below(256);
     // A MOP can stand for a hundred million instructions, which would be slow but is no hang.
-    const u32 operands = opcode == MOP ? 0x80'0C03 : 0xFF'FFFF;
-    return opcode << 24 | (random.sparse(random.between(1, 4)) & operands);
+    if (opcode == MOP) return op(MOP, random.sparse(2) & 0x80'0C03);
+    if (random.one_in(2)) return draw_instruction(random, isa, opcode);
+    return op(Opcode(opcode), random.sparse(random.between(1, 4)) & low_mask(tensix::kOpcodeShift));
 }
 
 /// Drives a coprocessor from a working configuration, which it keeps disturbing.
@@ -48,9 +49,9 @@ public:
             try {
                 if (step % 200 == 0) configure_sanely();
                 if (random_.one_in(6)) disturb(tensix.threads[thread]);
-                const u32 word = draw_tensix_word(random_);
+                const u32 word = draw_tensix_word(random_, tensix.isa);
                 push(word, thread);
-                reach.completed[word >> 24] += u64(!flag(tensix.backlog, thread));
+                reach.completed[tensix::opcode_of(word)] += u64(!flag(tensix.backlog, thread));
                 if (tensix.backlog != 0 && random_.one_in(3)) unblock();
             } catch (const Fault&) {
                 ++reach.tensix_faults;
@@ -86,7 +87,8 @@ private:
             case 1: thread.gprs[random_.below(64)] = draw_value(random_); return;
             case 2:
                 if (!tensix.is_expanding_mop(thread.index))
-                    thread.frontend.mop_config[place] = place < 2 ? random_.below(4) : draw_tensix_word(random_);
+                    thread.frontend.mop_config[place] =
+                        place < 2 ? random_.below(4) : draw_tensix_word(random_, tensix.isa);
                 return;
             case 3: {  // just inside the end of L1
                 const u32 line = l1.size() / 16 - random_.below(40);
@@ -157,7 +159,10 @@ private:
             for (u32 n = random_.between(1, flavour == 0 ? 100 : 8); n != 0; --n) {
                 switch (flavour == 4 || random_.one_in(50) ? random_.below(4) : flavour) {
                     case 0: code.emit(draw_riscv_word()); break;
-                    case 1: code.tensix(draw_tensix_word(random_)); break;
+                    case 1:
+                        code.tensix(draw_tensix_word(random_,
+                                                     tensix::instruction_table(machine.spec().tensix.instruction_set)));
+                        break;
                     case 2: access_register(code); break;
                     default: issue(code, draw_request());
                 }
@@ -267,9 +272,9 @@ u64 setting(const char* name, u64 otherwise) {
 /// A fuzzer that is refused at the door proves nothing.
 bool went_deep(const Reach& reach) {
     bool is_deep = reach.card_results > reach.card_faults / 10;
-    for (const tensix::InstructionInfo& info : tensix::all_instructions()) {
-        if (info.execute == nullptr || reach.completed[info.opcode] != 0) continue;
-        std::fputs(formatted("{} never ran.\n", info.mnemonic).c_str(), stderr);
+    for (const tensix::Instruction& row : tensix::instruction_table(InstructionSet::kBlackhole).rows) {
+        if (row.mnemonic == nullptr || row.refusal != nullptr || reach.completed[row.opcode] != 0) continue;
+        std::fputs(formatted("{} never ran.\n", row.mnemonic).c_str(), stderr);
         is_deep = false;
     }
     return is_deep;

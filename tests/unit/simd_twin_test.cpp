@@ -204,7 +204,7 @@ TEST_P(SimdTwin, MultiplyAdd) {
                     z = random.float_with_exponent(exponent - std::min(exponent, 28U), std::min(255U, exponent + 28));
             }
         }
-        simd.vector[size_t(VectorOpcode::kMad)](r, {.va = 0, .vb = 1, .vc = 2, .vd = 3});
+        simd.vector[size_t(VectorOperation::kMad)](r, {.va = 0, .vb = 1, .vc = 2, .vd = 3});
         for (u32 n = 0; n < kLanes; ++n) {
             const u32 x = r.lreg[0][n], y = r.lreg[1][n], z = r.lreg[2][n];
             ASSERT_EQ(r.lreg[3][n], multiply_add(x, y, z, r.errata))
@@ -224,9 +224,9 @@ TEST_P(SimdTwin, EveryVectorInstructionInEveryMode) {
     };
     for (u32 trial = 0; trial < 16 * 40; ++trial) {
         const VectorRegisters start = draw_registers();
-        for (size_t opcode = 0; opcode < scalar.vector.size(); ++opcode) {
-            ASSERT_EQ(simd.vector[opcode] == nullptr, scalar.vector[opcode] == nullptr) << opcode;
-            if (scalar.vector[opcode] == nullptr) continue;
+        for (size_t operation = 0; operation < scalar.vector.size(); ++operation) {
+            ASSERT_EQ(simd.vector[operation] == nullptr, scalar.vector[operation] == nullptr) << operation;
+            if (scalar.vector[operation] == nullptr) continue;
             const auto lreg = [&] { return u8(random.below(random.one_in(4) ? 16 : 4)); };
             const VectorOp op{.immediate = u16(random.word()),
                               .va = lreg(),
@@ -237,25 +237,24 @@ TEST_P(SimdTwin, EveryVectorInstructionInEveryMode) {
                               .rounding = u8(random.below(3))};
             VectorRegisters got = enabled_registers(), wanted = enabled_registers();
             got = wanted = start;
-            ASSERT_EQ(is_refused(simd.vector[opcode], got, op), is_refused(scalar.vector[opcode], wanted, op));
-            ASSERT_TRUE(same(got, wanted)) << formatted("opcode {:#x}, trial {}", 0x70 + opcode, trial);
+            ASSERT_EQ(is_refused(simd.vector[operation], got, op), is_refused(scalar.vector[operation], wanted, op));
+            ASSERT_TRUE(same(got, wanted)) << formatted("operation {}, trial {}", operation, trial);
         }
     }
 }
 
 TEST_P(SimdTwin, VectorLoadsAndStores) {
     for (u32 trial = 0; trial < 17 * 30; ++trial) {
-        const VectorOp op{.vd = u8(random.below(12)), .mode = u8(1 + trial % 17)};
-        const u32 address = random.below(1024);
+        const VectorOp op{.immediate = random.below(1024), .vd = u8(random.below(12)), .mode = u8(1 + trial % 17)};
         VectorRegisters got = draw_registers(), wanted = got;
         Buffer got_rows = draw_buffer(), wanted_rows = got_rows;
-        simd.vector_store(got, op, address, got_rows.data());
-        scalar.vector_store(wanted, op, address, wanted_rows.data());
+        simd.vector_store(got, op, got_rows.data());
+        scalar.vector_store(wanted, op, wanted_rows.data());
         ASSERT_TRUE(same(got_rows, wanted_rows)) << "store, trial " << trial;
 
         const Buffer rows = draw_buffer();
-        simd.vector_load(got, op, address, rows.data());
-        scalar.vector_load(wanted, op, address, rows.data());
+        simd.vector_load(got, op, rows.data());
+        scalar.vector_load(wanted, op, rows.data());
         ASSERT_TRUE(same(got.lreg, wanted.lreg)) << "load, trial " << trial;
     }
 }

@@ -56,8 +56,18 @@ inline Lanes draw_random(VectorRegisters& registers) {
     return drawn;
 }
 
-inline void define(Kernels& kernels, VectorOpcode opcode, VectorKernel kernel) {
-    kernels.vector[size_t(opcode)] = kernel;
+template <class Op>
+Op operands_taken_by(void (*kernel)(VectorRegisters& registers, Op op));
+
+template <auto kKernel>
+[[gnu::flatten]] void with_named_modes(VectorRegisters& registers, VectorOp op) {
+    kKernel(registers, decltype(operands_taken_by(kKernel)){op});
+}
+
+/// The type of the kernel's last parameter names the bits of its mode.
+template <auto kKernel>
+void define(Kernels& kernels, VectorOperation operation) {
+    kernels.vector[size_t(operation)] = with_named_modes<kKernel>;
 }
 
 }  // namespace ttcpu::TTCPU_BUILD

@@ -8,7 +8,6 @@ namespace ttcpu::TTCPU_BUILD {
 namespace {
 
 constexpr u32 kZeroLReg = 9, kOneLReg = 10, kIndexLReg = 7, kLookupLReg = 3;
-constexpr u32 kIndirectSourceBit = 2, kIndirectResultBit = 3;
 
 constexpr u32 sign_if(bool negated) { return negated ? kSignBit : 0; }
 
@@ -24,8 +23,8 @@ constexpr u32 sign_if(bool negated) { return negated ? kSignBit : 0; }
     return gathered;
 }
 
-[[gnu::always_inline]] inline void deliver(VectorRegisters& r, VectorOp op, const Lanes& result) {
-    if (flag(op.mode, kIndirectResultBit) && op.vd != kMacroLReg) return scatter(r, result);
+[[gnu::always_inline]] inline void deliver(VectorRegisters& r, SfpMultiply op, const Lanes& result) {
+    if (op.indirect_vd && op.vd != kMacroLReg) return scatter(r, result);
     set_lreg(r, op.vd, [&](u32 n) { return result[n]; });
 }
 
@@ -36,26 +35,26 @@ constexpr u32 sign_if(bool negated) { return negated ? kSignBit : 0; }
 }
 
 template <bool kIsOftenExact>
-[[gnu::always_inline]] inline void multiply_add_to(VectorRegisters& r, VectorOp op, const Operands in) {
-    if (flag(op.mode, kIndirectResultBit) || !is_writable(op.vd)) [[unlikely]]
+[[gnu::always_inline]] inline void multiply_add_to(VectorRegisters& r, SfpMultiply op, const Operands in) {
+    if (op.indirect_vd || !is_writable(op.vd)) [[unlikely]]
         return deliver(r, op, multiplied(r, {in.x, in.y, in.z, in.x_sign, in.z_sign}));
     multiply_add_lanes<kIsOftenExact>(in, r.errata, r.enabled, r.lreg[op.vd]);
 }
 
 /// SFPADD and SFPMUL are the same instruction as SFPMAD, but are meant to be given a one or a zero.
 template <bool kIsOftenExact>
-void sfpmad(VectorRegisters& r, VectorOp op) {
-    const u32 product_sign = sign_if(flag(op.mode, 0)), addend_sign = sign_if(flag(op.mode, 1));
-    if (flag(op.mode, kIndirectSourceBit)) [[unlikely]]
+void sfpmad(VectorRegisters& r, SfpMad op) {
+    const u32 product_sign = sign_if(op.negate_va), addend_sign = sign_if(op.negate_vc);
+    if (op.indirect_va) [[unlikely]]
         return deliver(r, op, multiplied(r, {gather(r), r.lreg[op.vb], r.lreg[op.vc], product_sign, addend_sign}));
     multiply_add_to<kIsOftenExact>(r, op, {r.lreg[op.va], r.lreg[op.vb], r.lreg[op.vc], product_sign, addend_sign});
 }
 
 /// SFPMULI and SFPADDI.
 template <bool kAdds>
-void with_immediate(VectorRegisters& r, VectorOp op) {
+void with_immediate(VectorRegisters& r, SfpMad op) {
     const Lanes immediate = lanes_of([&](u32) { return u32(op.immediate) << 16; });
-    const u32 sign = sign_if(flag(op.mode, 1));
+    const u32 sign = sign_if(op.negate_vc);
     multiply_add_to<true>(r, op,
                           {immediate, r.lreg[kAdds ? kOneLReg : op.vc], r.lreg[kAdds ? op.vc : kZeroLReg],
                            kAdds ? 0 : sign, kAdds ? sign : 0});
@@ -70,14 +69,14 @@ Lanes table_entries(const VectorRegisters& r, u32 first) {
     });
 }
 
-void evaluate_line(VectorRegisters& r, VectorOp op, const Lanes& slope, const Lanes& intercept) {
+[[gnu::noinline]] void evaluate_line(VectorRegisters& r, SfpLut op, const Lanes& slope, const Lanes& intercept) {
     const Lanes& input = r.lreg[kLookupLReg];
     const Lanes result = multiplied(r, {slope, lanes_of([&](u32 n) { return input[n] & ~kSignBit; }), intercept, 0, 0});
-    const u32 kept_sign = sign_if(flag(op.mode, 2));
+    const u32 kept_sign = sign_if(op.sgn_retain);
     deliver(r, op, lanes_of([&](u32 n) { return merge_bits(kept_sign, input[n], result[n]); }));
 }
 
-void sfplut(VectorRegisters& r, VectorOp op) {
+void sfplut(VectorRegisters& r, SfpLut op) {
     const Lanes entries = table_entries(r, 0);
     const auto coefficients = [&](u32 shift) {
         return lanes_of([&](u32 n) {
@@ -93,13 +92,13 @@ constexpr u32 table_half(u32 code) {
     return exponent_of(word) == 31 ? word & ~kExponentMask : word + (kFp16Rebias << 23);
 }
 
-void sfplutfp32(VectorRegisters& r, VectorOp op) {
+void sfplutfp32(VectorRegisters& r, SfpLutFp32 op) {
     const Lanes first = table_entries(r, 0), second = table_entries(r, 4);
-    if (!flag(op.mode, 1)) return evaluate_line(r, op, first, second);
-    if (flag(op.mode, 3))
+    if (!op.is_fp16_table) return evaluate_line(r, op, first, second);
+    if (op.has_three_entries)
         return evaluate_line(r, op, lanes_of([&](u32 n) { return table_half(first[n] >> 16); }),
                              lanes_of([&](u32 n) { return table_half(first[n]); }));
-    const u32 last_cut = flag(op.mode, 0) ? 0x4080'0000 : 0x4040'0000;
+    const u32 last_cut = op.is_table2 ? 0x4080'0000 : 0x4040'0000;
     const auto halves = [&](const Lanes& entries) {
         return lanes_of([&](u32 n) {
             const u32 size = r.lreg[kLookupLReg][n] & ~kSignBit,
@@ -121,9 +120,9 @@ u32 add_to_product(u32 product, u32 addend) {
     return merge_bits(mask_if(exponent == 0), product, kept != 0 ? sum : aligned);
 }
 
-void sfpmul24(VectorRegisters& r, VectorOp op) {
-    const Lanes a = flag(op.mode, kIndirectSourceBit) ? gather(r) : r.lreg[op.va];
-    const u32 shift = flag(op.mode, 0) ? 23 : 0;
+void sfpmul24(VectorRegisters& r, SfpMul24 op) {
+    const Lanes a = op.indirect_va ? gather(r) : r.lreg[op.va];
+    const u32 shift = op.upper ? 23 : 0;
     deliver(r, op, lanes_of([&](u32 n) {
                 const u64 product = u64(a[n] & kMantissaMask) * (r.lreg[op.vb][n] & kMantissaMask);
                 return add_to_product(u32(product >> shift) & kMantissaMask, r.lreg[op.vc][n]);
@@ -146,11 +145,11 @@ u32 approximate_exponential(u32 size) {
                       size);
 }
 
-void sfparecip(VectorRegisters& r, VectorOp op) {
+void sfparecip(VectorRegisters& r, SfpARecip op) {
     const Lanes &b = r.lreg[op.vb], &c = r.lreg[op.vc];
-    if (op.mode == 0)
+    if (op.recip)
         return set_lreg(r, op.vd, [&](u32 n) { return (c[n] & kSignBit) | approximate_reciprocal(c[n] & ~kSignBit); });
-    if (op.mode == 1)
+    if (op.cond_recip)
         return set_lreg(r, op.vd, [&](u32 n) {
             return merge_bits(mask_if(i32(b[n]) < 0), approximate_reciprocal(c[n] & ~kSignBit), c[n]);
         });
@@ -161,24 +160,25 @@ constexpr u32 saturated(u32 sign, u32 magnitude, u32 most) {
     return magnitude == 0 ? 0 : sign | (magnitude < most ? magnitude : most);
 }
 
-void sfpstochrnd(VectorRegisters& r, VectorOp op) {
+void sfpstochrnd(VectorRegisters& r, SfpStochRnd op) {
     // A 23-bit fraction rounds up when it reaches its lane's threshold.
     const Lanes random = draw_random(r);
-    const u32 random_bits = op.rounding % 2 == 1 ? kMantissaMask : 0,
-              fixed = op.rounding == 2 ? kMantissaMask : 1 << 22;
+    const u32 random_bits = op.is_stochastic ? kMantissaMask : 0, fixed = op.rounds_to_zero ? kMantissaMask : 1 << 22;
     const auto threshold = [&](u32 n) { return merge_bits(random_bits, random[n], fixed); };
     const Lanes &b = r.lreg[op.vb], &c = r.lreg[op.vc];
-    const u32 kind = op.mode & 7, sign = sign_if(flag(kind, 0)), most = low_mask((kind >= 6 ? 16 : 8) - (kind & 1));
-    if (kind < 2) {
-        const u32 dropped = kind == 0 ? 13 : 16, low = low_mask(dropped);
+    using enum SfpStochRnd::Conversion;
+    const u32 result_bits = op.conversion == kFp32ToUint16 || op.conversion == kFp32ToInt16 ? 16 : 8;
+    const u32 sign = sign_if(op.is_signed), most = low_mask(result_bits - u32(op.is_signed));
+    if (op.conversion == kFp32ToFp16A || op.conversion == kFp32ToFp16B) {
+        const u32 dropped = op.conversion == kFp32ToFp16A ? 13 : 16, low = low_mask(dropped);
         set_lreg(r, op.vd, [&](u32 n) {
             const u32 rounded = (c[n] & ~low) + (mask_if((c[n] & low) >= threshold(n) >> (23 - dropped)) & (low + 1));
             return merge_bits(mask_if(exponent_of(c[n]) == 255), c[n] & ~kMantissaMask, rounded) &
                    mask_if(exponent_of(c[n]) != 0);
         });
-    } else if (kind == 4 || kind == 5) {
+    } else if (op.conversion == kInt32ToUint8 || op.conversion == kInt32ToInt8) {
         set_lreg(r, op.vd, [&](u32 n) {
-            const u64 scaled = u64(c[n] & ~kSignBit) << 23 >> ((flag(op.mode, 3) ? op.immediate : b[n]) & 31);
+            const u64 scaled = u64(c[n] & ~kSignBit) << 23 >> ((op.use_imm5 ? op.immediate : b[n]) & 31);
             return saturated(c[n] & sign, u32(scaled >> 23) + u32((scaled & kMantissaMask) >= threshold(n)), most);
         });
     } else {
@@ -192,13 +192,13 @@ void sfpstochrnd(VectorRegisters& r, VectorOp op) {
     }
 }
 
-void sfpcast(VectorRegisters& r, VectorOp op) {
+void sfpcast(VectorRegisters& r, SfpCast op) {
     const Lanes& c = r.lreg[op.vc];
-    switch (op.mode & 3) {
-        case 0:
+    switch (op.conversion) {
+        case SfpCast::kSm32ToFp32Rne:
             return set_lreg(
                 r, op.vd, [&](u32 n) { return (c[n] & kSignBit) | std::bit_cast<u32>(float(i32(c[n] & ~kSignBit))); });
-        case 1: {
+        case SfpCast::kSm32ToFp32Rns: {
             const Lanes random = draw_random(r);
             return set_lreg(r, op.vd, [&](u32 n) {
                 const u32 magnitude = c[n] & ~kSignBit, zeros = u32(std::countl_zero(magnitude | 1)),
@@ -208,25 +208,24 @@ void sfpcast(VectorRegisters& r, VectorOp op) {
                 return (c[n] & kSignBit) | (magnitude != 0 ? rounded : 0);
             });
         }
-        case 2: return set_lreg(r, op.vd, [&](u32 n) { return i32(c[n]) < 0 ? 0 - c[n] : c[n]; });
-        default: return set_lreg(r, op.vd, [&](u32 n) { return to_sign_magnitude(c[n]); });
+        case SfpCast::kInt32Abs: return set_lreg(r, op.vd, [&](u32 n) { return i32(c[n]) < 0 ? 0 - c[n] : c[n]; });
+        case SfpCast::kInt32Sm32: return set_lreg(r, op.vd, [&](u32 n) { return to_sign_magnitude(c[n]); });
     }
 }
 
 }  // namespace
 
 void add_vector_arithmetic_kernels(Kernels& kernels) {
-    define(kernels, VectorOpcode::kMad, sfpmad<false>);
-    define(kernels, VectorOpcode::kAdd, sfpmad<true>);
-    define(kernels, VectorOpcode::kMul, sfpmad<true>);
-    define(kernels, VectorOpcode::kMulI, with_immediate<false>);
-    define(kernels, VectorOpcode::kAddI, with_immediate<true>);
-    define(kernels, VectorOpcode::kLut, sfplut);
-    define(kernels, VectorOpcode::kLutFp32, sfplutfp32);
-    define(kernels, VectorOpcode::kMul24, sfpmul24);
-    define(kernels, VectorOpcode::kARecip, sfparecip);
-    define(kernels, VectorOpcode::kStochRnd, sfpstochrnd);
-    define(kernels, VectorOpcode::kCast, sfpcast);
+    define<sfpmad<false>>(kernels, VectorOperation::kMad);
+    define<sfpmad<true>>(kernels, VectorOperation::kMadOftenExact);
+    define<with_immediate<false>>(kernels, VectorOperation::kMulI);
+    define<with_immediate<true>>(kernels, VectorOperation::kAddI);
+    define<sfplut>(kernels, VectorOperation::kLut);
+    define<sfplutfp32>(kernels, VectorOperation::kLutFp32);
+    define<sfpmul24>(kernels, VectorOperation::kMul24);
+    define<sfparecip>(kernels, VectorOperation::kARecip);
+    define<sfpstochrnd>(kernels, VectorOperation::kStochRnd);
+    define<sfpcast>(kernels, VectorOperation::kCast);
 }
 
 }  // namespace ttcpu::TTCPU_BUILD

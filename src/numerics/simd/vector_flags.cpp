@@ -6,7 +6,7 @@ namespace ttcpu::TTCPU_BUILD {
 namespace {
 
 /// One of the twelve ways in which SFPPUSHC and SFPPOPC join two flags.
-void join(u32 mode, Lanes& a, const Lanes& b) {
+[[gnu::noinline]] void join(u32 mode, Lanes& a, const Lanes& b) {
     // Truth tables, whose bit 2a + b is the result.
     constexpr u8 kTables[] = {0,      0b1010, 0b0101, 0b1000, 0b1110, 0b0100, 0b1101,
                               0b0010, 0b1011, 0b0001, 0b0111, 0b0110, 0b1001};
@@ -25,22 +25,21 @@ void fill(LaneFlags& flags, bool value, bool in_use) {
     flags.in_use.fill(mask_if(in_use));
 }
 
-void sfpsetcc(VectorRegisters& r, VectorOp op) {
+void sfpsetcc(VectorRegisters& r, SfpSetCc op) {
     const Lanes &c = r.lreg[op.vc], &in_use = r.flags.in_use;
-    if (flag(op.mode, 3) || flag(op.mode, 0))
-        return set_flags(
-            r, [&, value = mask_if(!flag(op.mode, 3) && flag(op.immediate, 0))](u32 n) { return in_use[n] & value; });
-    const u32 tested = flag(op.mode, 1) ? ~0U : kSignBit, inversion = mask_if(flag(op.mode, 2));
+    if (op.clear || op.imm_bit0)
+        return set_flags(r, [&, value = mask_if(!op.clear && op.imm1)](u32 n) { return in_use[n] & value; });
+    const u32 tested = op.tests_all_bits ? ~0U : kSignBit, inversion = mask_if(op.inverts);
     set_flags(r, [&](u32 n) { return in_use[n] & (mask_if((c[n] & tested) != 0) ^ inversion); });
 }
 
-void sfpencc(VectorRegisters& r, VectorOp op) {
-    if (flag(op.mode, 1)) {
-        r.flags.in_use.fill(mask_if(flag(op.immediate, 0)));
-    } else if (flag(op.mode, 0)) {
+void sfpencc(VectorRegisters& r, SfpEnCc op) {
+    if (op.enable_immediate) {
+        r.flags.in_use.fill(mask_if(op.imm_enable));
+    } else if (op.enable_complement) {
         invert(r.flags.in_use);
     }
-    r.flags.value.fill(mask_if(!flag(op.mode, 3) || flag(op.immediate, 1)));
+    r.flags.value.fill(mask_if(!op.result_immediate || op.imm_result));
     refresh_enabled(r);
 }
 
@@ -53,73 +52,75 @@ void sfpcompc(VectorRegisters& r, VectorOp /*op*/) {
     refresh_enabled(r);
 }
 
-void sfppushc(VectorRegisters& r, VectorOp op) {
-    if (op.mode == 0) {
+void sfppushc(VectorRegisters& r, SfpStack op) {
+    if (op.mod1 == SfpStack::kPlain) {
         require_defined(r.depth < VectorRegisters::kStackDepth, "SFPPUSHC overflows the stack of lane flags.");
         r.stack[r.depth++] = r.flags;
         return;
     }
     require_defined(r.depth != 0, "SFPPUSHC changes the top of an empty stack of lane flags.");
     LaneFlags& top = r.stack[r.depth - 1];
-    if (op.mode > 13) return fill(top, op.mode == 14, true);
+    if (op.mod1 == SfpStack::kSet || op.mod1 == SfpStack::kClear) return fill(top, op.mod1 == SfpStack::kSet, true);
     top.in_use = r.flags.in_use;
-    if (op.mode < 13) return join(op.mode, top.value, r.flags.value);
+    if (op.mod1 != SfpStack::kInvert) return join(op.mod1, top.value, r.flags.value);
     invert(r.flags.value);
     top.value = r.flags.value;
     refresh_enabled(r);
 }
 
-void sfppopc(VectorRegisters& r, VectorOp op) {
+void sfppopc(VectorRegisters& r, SfpStack op) {
     static constexpr LaneFlags kEmpty{};
     const LaneFlags& top = r.depth != 0 ? r.stack[r.depth - 1] : kEmpty;
-    if (r.errata && op.mode != 0 && r.depth == VectorRegisters::kStackDepth) r.stack[0] = top;
-    if (op.mode == 0) {
+    if (r.errata && op.mod1 != SfpStack::kPlain && r.depth == VectorRegisters::kStackDepth) r.stack[0] = top;
+    if (op.mod1 == SfpStack::kPlain) {
         require_defined(r.depth != 0, "SFPPOPC pops an empty stack of lane flags.");
         r.flags = r.stack[--r.depth];
-    } else if (op.mode < 13) {
-        r.flags.in_use = top.in_use;
-        join(op.mode, r.flags.value, top.value);
+    } else if (op.mod1 == SfpStack::kInvert) {
+        invert(r.flags.value);
+    } else if (op.mod1 == SfpStack::kSet || op.mod1 == SfpStack::kClear) {
+        fill(r.flags, op.mod1 == SfpStack::kSet, true);
     } else {
-        op.mode == 13 ? invert(r.flags.value) : fill(r.flags, op.mode == 14, true);
+        r.flags.in_use = top.in_use;
+        join(op.mod1, r.flags.value, top.value);
     }
     refresh_enabled(r);
 }
 
 /// SFPGT and SFPLE.
 template <bool kGreater>
-void compare(VectorRegisters& r, VectorOp op) {
+void compare(VectorRegisters& r, SfpCompare op) {
     const Lanes &b = r.lreg[op.vb], &c = r.lreg[op.vc];
     const Lanes holds = lanes_of([&](u32 n) { return mask_if((total_order(b[n]) > total_order(c[n])) == kGreater); });
-    if (flag(op.mode, 3)) set_lreg(r, op.vd, [&](u32 n) { return holds[n]; });
-    if (flag(op.mode, 0)) set_flags(r, [&](u32 n) { return holds[n]; });
-    if (flag(op.mode, 1) && r.depth != 0) join(flag(op.mode, 2) ? 4 : 3, r.stack[r.depth - 1].value, holds);
+    if (op.set_vd) set_lreg(r, op.vd, [&](u32 n) { return holds[n]; });
+    if (op.set_cc) set_flags(r, [&](u32 n) { return holds[n]; });
+    if (op.mutate_stack && r.depth != 0)
+        join(op.mutate_or ? SfpStack::kOr : SfpStack::kAnd, r.stack[r.depth - 1].value, holds);
 }
 
-u32 configured_value(VectorOp op, u32 old, u32 from_lreg) {
+u32 configured_value(SfpConfig op, u32 old, u32 from_lreg) {
     constexpr u32 kDefaultConstants[] = {0xBF80'0000, 0x3780'0000, 0xBF2C'C4C7, 0xBEB0'8FF9};
-    const bool immediate = flag(op.mode, 0);
+    const bool immediate = op.imm16_is_value;
     if (op.vd < VectorRegisters::kFirstSequence) return from_lreg;
-    if (op.vd >= 11 && op.vd <= 14) return immediate ? kDefaultConstants[op.vd - 11] : from_lreg;
+    if (op.vd >= SfpConfig::kFirstConstant && op.vd < SfpConfig::kLaneConfig)
+        return immediate ? kDefaultConstants[op.vd - SfpConfig::kFirstConstant] : from_lreg;
     const u32 value = immediate ? op.immediate : from_lreg;
     if (op.vd < VectorRegisters::kMacroMisc) return value;
     const u32 results[] = {value, old | value, old & value, old ^ value};
-    if (op.vd == VectorRegisters::kMacroMisc) return field(results[field(op.mode, 1, 2)], 0, 12);
-    return field(results[field(op.mode, 1, 2)], 0, 18) | (immediate ? old & ~0xFFFFU : 0);
+    if (op.vd == VectorRegisters::kMacroMisc) return field(results[op.bitwise], 0, 12);
+    return field(results[op.bitwise], 0, 18) | (immediate ? old & ~0xFFFFU : 0);
 }
 
-void sfpconfig(VectorRegisters& r, VectorOp op) {
-    if (op.vd == 9 || op.vd == 10 || op.vd == kMacroLReg) return;
-    Lanes& lreg_or_config = op.vd == 15 ? r.config : r.lreg[op.vd];
+void sfpconfig(VectorRegisters& r, SfpConfig op) {
+    if ((op.vd >= r.macro_config.size() && op.vd < SfpConfig::kFirstConstant) || op.vd == kMacroLReg) return;
+    Lanes& lreg_or_config = op.vd == SfpConfig::kLaneConfig ? r.config : r.lreg[op.vd];
     Lanes& target = op.vd < r.macro_config.size() ? r.macro_config[op.vd] : lreg_or_config;
     // The first row of lanes decides for all four.
     for (u32 column = 0; column < 8; ++column) {
-        if ((flag(op.mode, 3) && !flag(op.immediate, 2 * column)) ||
-            (r.flags.in_use[column] & ~r.flags.value[column]) != 0)
-            continue;
+        if (op.skips_column(column) || (r.flags.in_use[column] & ~r.flags.value[column]) != 0) continue;
         const u32 value = configured_value(op, target[column], r.lreg[0][column]);
         for (u32 n = column; n < kLanes; n += 8) target[n] = value;
     }
-    if (op.vd != 15) return;
+    if (op.vd != SfpConfig::kLaneConfig) return;
     r.any_config = 0;
     for (u32 n = 0; n < kLanes; ++n) {
         r.any_config |= r.config[n];
@@ -131,14 +132,14 @@ void sfpconfig(VectorRegisters& r, VectorOp op) {
 }  // namespace
 
 void add_vector_flag_kernels(Kernels& kernels) {
-    define(kernels, VectorOpcode::kSetCC, sfpsetcc);
-    define(kernels, VectorOpcode::kEnCC, sfpencc);
-    define(kernels, VectorOpcode::kCompC, sfpcompc);
-    define(kernels, VectorOpcode::kPushC, sfppushc);
-    define(kernels, VectorOpcode::kPopC, sfppopc);
-    define(kernels, VectorOpcode::kGt, compare<true>);
-    define(kernels, VectorOpcode::kLe, compare<false>);
-    define(kernels, VectorOpcode::kConfig, sfpconfig);
+    define<sfpsetcc>(kernels, VectorOperation::kSetCC);
+    define<sfpencc>(kernels, VectorOperation::kEnCC);
+    define<sfpcompc>(kernels, VectorOperation::kCompC);
+    define<sfppushc>(kernels, VectorOperation::kPushC);
+    define<sfppopc>(kernels, VectorOperation::kPopC);
+    define<compare<true>>(kernels, VectorOperation::kGt);
+    define<compare<false>>(kernels, VectorOperation::kLe);
+    define<sfpconfig>(kernels, VectorOperation::kConfig);
 }
 
 }  // namespace ttcpu::TTCPU_BUILD

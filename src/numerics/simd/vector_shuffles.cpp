@@ -8,16 +8,14 @@ namespace {
 constexpr u32 kRowLanes = 8;
 
 /// Registers from `limit` up are read but not written.
-void exchange(VectorRegisters& r, u32 first, u32 second, u32 limit, const Lanes& where) {
+[[gnu::noinline]] void exchange(VectorRegisters& r, u32 first, u32 second, u32 limit, const Lanes& where) {
     const Lanes a = r.lreg[first], b = r.lreg[second];
     if (first < limit) set_where(r.lreg[first], where, [&](u32 n) { return b[n]; });
     if (second < limit) set_where(r.lreg[second], where, [&](u32 n) { return a[n]; });
 }
 
-void sfpswap(VectorRegisters& r, VectorOp op) {
-    // For each mode, the rows of lanes in which VD gets the minimum.
-    constexpr u8 kMinimumRows[16] = {0, 0b1111, 0b0011, 0b0101, 0b1001, 0b0001, 0b0010, 0b0100, 0b1000};
-    const u32 rows = kMinimumRows[op.mode], always = mask_if(op.mode == 0);
+void sfpswap(VectorRegisters& r, SfpSwap op) {
+    const u32 rows = op.minimum_rows, always = mask_if(op.always_swaps);
     const Lanes &c = r.lreg[op.vc], &d = r.lreg[op.vb];
     const Lanes swaps = lanes_of([&](u32 n) {
         const u32 wants_minimum =
@@ -52,31 +50,34 @@ Lanes rotated_in_rows(const Lanes& lanes) {
     return moved;
 }
 
-void shift_registers(VectorRegisters& r, const Lanes& last) {
+[[gnu::noinline]] void shift_registers(VectorRegisters& r, const Lanes& last) {
     for (u32 lreg = 0; lreg < 3; ++lreg) set_lreg(r, lreg, [&](u32 n) { return r.lreg[lreg + 1][n]; });
     set_lreg(r, 3, [&](u32 n) { return last[n]; });
 }
 
-void sfpshft2(VectorRegisters& r, VectorOp op) {
+void sfpshft2(VectorRegisters& r, SfpShft2 op) {
     const Lanes &b = r.lreg[op.vb], &c = r.lreg[op.vc];
     const auto shifted = [](u32 value, u32 by) { return i32(by) < 0 ? value >> ((0 - by) & 31) : value << (by & 31); };
     Lanes moved{};
-    switch (op.mode) {
-        case 1: std::memcpy(moved.data(), &r.lreg[0][kRowLanes], 4 * (kLanes - kRowLanes)); [[fallthrough]];
-        case 0: return shift_registers(r, moved);
-        case 2:
-        case 3:
+    switch (op.mod1) {
+        case SfpShft2::kCopy4: return shift_registers(r, moved);
+        case SfpShft2::kChainedCopy4:
+            std::memcpy(moved.data(), &r.lreg[0][kRowLanes], 4 * (kLanes - kRowLanes));
+            return shift_registers(r, moved);
+        case SfpShft2::kRotateAndCopy4:
+        case SfpShft2::kRotateLanes:
             moved = rotated_in_rows(c);
             if (r.errata) r.last_rotated = moved;
-            if (op.mode == 2) return shift_registers(r, moved);
+            if (op.mod1 == SfpShft2::kRotateAndCopy4) return shift_registers(r, moved);
             return set_lreg(r, op.vd, [&](u32 n) { return moved[n]; });
-        case 4:
+        case SfpShft2::kShiftLanes:
             moved = rotated_in_rows(c);
             // Zeros are shifted in, but on Wormhole what the last rotation brought round: a hardware bug.
             for (u32 n = 0; n < kLanes; n += kRowLanes) moved[n] = r.last_rotated[n];
             return set_lreg(r, op.vd, [&](u32 n) { return moved[n]; });
-        case 5: return set_lreg(r, op.vd, [&](u32 n) { return shifted(b[n], c[n]); });
-        case 6: return set_lreg(r, op.vd, [&](u32 n) { return shifted(b[n], u32(sign_extend(op.immediate, 12))); });
+        case SfpShft2::kShiftByLReg: return set_lreg(r, op.vd, [&](u32 n) { return shifted(b[n], c[n]); });
+        case SfpShft2::kShiftByImmediate:
+            return set_lreg(r, op.vd, [&](u32 n) { return shifted(b[n], op.signed_imm12); });
         default: require_defined(false, "SFPSHFT2 has no such mode.");
     }
 }
@@ -84,9 +85,9 @@ void sfpshft2(VectorRegisters& r, VectorOp op) {
 }  // namespace
 
 void add_vector_shuffle_kernels(Kernels& kernels) {
-    define(kernels, VectorOpcode::kSwap, sfpswap);
-    define(kernels, VectorOpcode::kTransp, sfptransp);
-    define(kernels, VectorOpcode::kShft2, sfpshft2);
+    define<sfpswap>(kernels, VectorOperation::kSwap);
+    define<sfptransp>(kernels, VectorOperation::kTransp);
+    define<sfpshft2>(kernels, VectorOperation::kShft2);
 }
 
 }  // namespace ttcpu::TTCPU_BUILD

@@ -11,11 +11,11 @@ struct Transfer {
     Lanes& lreg;
     u32 every_lane, odd_address;  // masks
 
-    Transfer(VectorRegisters& registers, VectorOp op, u32 address)
+    Transfer(VectorRegisters& registers, SfpTransfer op)
         : r(registers),
           lreg(r.lreg[op.vd]),
-          every_lane(mask_if(DstFormat(op.mode) == DstFormat::kInt32All)),
-          odd_address(mask_if(flag(address, 1))) {}
+          every_lane(mask_if(op.format == DstFormat::kInt32All)),
+          odd_address(mask_if(op.odd_columns)) {}
 
     [[nodiscard]] u32 active(u32 n, u32 blocked) const {
         return (r.enabled[n] | every_lane) & mask_if((r.config[n] & blocked) == 0);
@@ -71,18 +71,19 @@ constexpr u32 from_integer(u32 cell, u32 first, u32 bits) {
     return cell >> 15 << 31 | field(raw_from_cell(cell), first, bits);
 }
 
-void capture_indices(const Transfer& transfer, Lanes& indices, u32 address) {
+void capture_indices(const Transfer& transfer, Lanes& indices, u32 first_row) {
     for (u32 n = 0; n < kLanes; ++n)
         if (transfer.active(n, kBlockLoad) != 0 && (~transfer.r.config[n] & (kDstIndex | kCaptureIndex)) == 0)
-            indices[n] = (address & ~3U) * kRowDatums + 2 * n + (transfer.odd(n, kLoadOdd) & 1);
+            indices[n] = first_row * kRowDatums + 2 * n + (transfer.odd(n, kLoadOdd) & 1);
 }
 
-void sfpload(VectorRegisters& r, VectorOp op, u32 address, const void* rows) {
+void sfpload(VectorRegisters& r, VectorOp operands, const void* rows) {
+    const SfpTransfer op{operands};
     if (op.vd >= kWritableLRegs) return;
-    const Transfer transfer(r, op, address);
+    const Transfer transfer(r, op);
     const Lanes& old = transfer.lreg;
     const auto cells = [&](auto convert) { transfer.load_cells(rows, convert); };
-    switch (DstFormat(op.mode)) {
+    switch (op.format) {
         using enum DstFormat;
         case kBf16: cells([](u32 cell, u32) { return cell << 16; }); break;
         case kFp16: cells([&](u32 cell, u32 n) { return from_fp16(cell, (r.config[n] & kFp16Infinity) != 0); }); break;
@@ -101,17 +102,18 @@ void sfpload(VectorRegisters& r, VectorOp op, u32 address, const void* rows) {
         case kInt32Complement: transfer.load_words(rows, [](u32 word) { return to_twos_complement(word); }); break;
         default: transfer.load_words(rows, [](u32 word) { return word; });
     }
-    if ((r.any_config & kCaptureIndex) != 0 && op.vd < 4) capture_indices(transfer, r.lreg[op.vd + 4], address);
+    if ((r.any_config & kCaptureIndex) != 0 && op.vd < 4) capture_indices(transfer, r.lreg[op.vd + 4], op.first_row);
 }
 
 constexpr u32 to_fp16(u32 word) { return fp16_from_fp32(exponent_of(word) <= kFp16Rebias ? word & kSignBit : word); }
 constexpr u32 to_int11(u32 word) { return cell_from_fp16(word >> 31 << 15 | 16 << 10 | (word & 0x3FF)); }
 
-void sfpstore(VectorRegisters& r, VectorOp op, u32 address, void* rows) {
-    const Transfer transfer(r, op, address);
+void sfpstore(VectorRegisters& r, VectorOp operands, void* rows) {
+    const SfpTransfer op{operands};
+    const Transfer transfer(r, op);
     const auto cells = [&](auto convert) { transfer.store_cells(rows, convert); };
     const auto words = [&](auto convert) { transfer.store_words(rows, convert); };
-    switch (DstFormat(op.mode)) {
+    switch (op.format) {
         using enum DstFormat;
         case kBf16: return cells([](u32 word) { return flush_keeping_sign(word) >> 16; });
         case kFp16: return cells([](u32 word) { return cell_from_fp16(to_fp16(word)); });

@@ -5,10 +5,9 @@
 namespace ttcpu::check {
 namespace {
 
-using tensix::DstRows;
+using tensix::DstRows, tensix::is, tensix::SemGet, tensix::SemInit, tensix::SemPost, tensix::SemWait;
 
 constexpr u32 kMathThread = 1, kPackThread = 2, kTileRows = 64, kHalfRows = tensix::Dst::kRows / 2;
-constexpr u32 kSemInit = 0xA3, kSemPost = 0xA4, kSemGet = 0xA5, kSemWait = 0xA6;
 
 bool is_wide(tensix::Coprocessor& tensix, const tensix::Thread& thread) {
     const tensix::AluConfig alu{tensix.config_of(thread)};
@@ -32,26 +31,15 @@ std::array<bool, 2> scan_data(const u8* data, u32 count) {
 
 }  // namespace
 
-bool writes_dst(u32 word) {
-    switch (word >>
-            24) {  // MOVA2D, MOVB2D, MVMUL, ELWMUL, ELWADD, DOTPV, ELWSUB, GMPOOL, GAPOOL, SFPSTORE, SFPLOADMACRO
-        case 0x12:
-        case 0x13:
-        case 0x26:
-        case 0x27:
-        case 0x28:
-        case 0x29:
-        case 0x30:
-        case 0x33:
-        case 0x34:
-        case 0x72:
-        case 0x93: return true;
-        default: return false;
-    }
+bool DstProtocol::is_math_write(u32 word) const {
+    const tensix::Instruction& row = tensix_.isa.row_of(word);
+    return row.may_write(tensix::kDst) && row.unit != tensix::Unit::kUnpacker;
 }
 
-bool DstProtocol::is_of_interest(u32 word) {
-    return (word >> 24) - kSemInit <= kSemWait - kSemInit ? flag(word, 2 + metal::kDstSemaphore) : writes_dst(word);
+bool DstProtocol::is_of_interest(u32 word) const {
+    const tensix::Instruction& row = tensix_.isa.row_of(word);
+    if (!row.may_read(tensix::kSemaphore) && !row.may_write(tensix::kSemaphore)) return is_math_write(word);
+    return flag(tensix_.decode<tensix::SemaphoreOperands>(word).semaphore_mask, metal::kDstSemaphore);
 }
 
 void DstProtocol::complain(std::string_view rule, const PlacePtr& place, std::string_view text, const PlacePtr& write) {
@@ -65,23 +53,22 @@ void DstProtocol::complain(std::string_view rule, const PlacePtr& place, std::st
 }
 
 void DstProtocol::on_instruction(const PlacePtr& place, u32 thread, u32 word) {
-    const u32 opcode = word >> 24;
     // The packer may begin its first wait before math has set the semaphore up.
     const bool was_awaited = state_.is_awaited;
-    if (opcode == kSemInit) state_ = {.is_set_up = true};
-    state_.is_awaited =
-        thread == kPackThread && (opcode == kSemWait || opcode == kSemGet) ? opcode == kSemWait : was_awaited;
+    if (is<SemInit>(word)) state_ = {.is_set_up = true, .is_awaited = was_awaited};
+    if (thread == kPackThread && is<SemWait>(word)) state_.is_awaited = true;
+    if (thread == kPackThread && is<SemGet>(word)) state_.is_awaited = false;
     if (!state_.is_set_up) return;
-    if (thread == kMathThread && writes_dst(word)) on_math_write(place);
-    if (thread == kMathThread && opcode == kSemWait) on_acquire(place);
-    if (thread == kMathThread && opcode == kSemPost) {
+    if (thread == kMathThread && is_math_write(word)) on_math_write(place);
+    if (thread == kMathThread && is<SemWait>(word)) on_acquire(place);
+    if (thread == kMathThread && is<SemPost>(word)) {
         if (!state_.is_acquired) complain("commit-unacquired", place, "Dst is committed, but was not acquired.");
         state_.is_acquired = false;
         state_.last_write = nullptr;
         state_.last_commit = place;
         ++state_.commits;
     }
-    if (thread == kPackThread && opcode == kSemGet && !was_awaited)
+    if (thread == kPackThread && is<SemGet>(word) && !was_awaited)
         complain("release-unawaited", place, "Dst is released, but the packer has not waited for it.");
 }
 

@@ -5,14 +5,13 @@
 
 namespace ttcpu::check {
 
-bool writes_dst(u32 word);
-
 /// tile_regs_acquire, _commit, _wait and _release are instructions on one semaphore. Manual: SyncUnit.md.
 class DstProtocol {
 public:
     DstProtocol(tensix::Coprocessor& tensix, Complaints& complaints) : tensix_(tensix), complaints_(complaints) {}
 
-    [[nodiscard]] static bool is_of_interest(u32 word);
+    [[nodiscard]] bool is_of_interest(u32 word) const;
+    [[nodiscard]] bool is_math_write(u32 word) const;  // to Dst, by the matrix or the vector unit
 
     void begin_launch() { state_ = {}; }
     void on_instruction(const PlacePtr& place, u32 thread, u32 word);

@@ -175,10 +175,10 @@ void TileChecker::on_tensix_access(Origin origin, Access access, u32 address, u3
 
 void TileChecker::on_tensix_instruction(Origin origin, u32 thread, u32 word) {
     transfer_.reset();
-    if (!DstProtocol::is_of_interest(word) || !is_from_kernel(origin)) return;
+    if (!dst_.is_of_interest(word) || !is_from_kernel(origin)) return;
     const PlacePtr& place = place_of(origin);
     dst_.on_instruction(place, thread, word);
-    if (options_.checks_numerics && writes_dst(word)) origins_.on_write(place, thread);
+    if (options_.checks_numerics && dst_.is_math_write(word)) origins_.on_write(place, thread);
 }
 
 }  // namespace ttcpu::check

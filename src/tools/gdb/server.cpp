@@ -155,6 +155,11 @@ std::string Server::answer_query(Fields& fields) {
         const char* const root = std::getenv("TT_METAL_RUNTIME_ROOT");  // NOLINT(concurrency-mt-unsafe): never set now
         return as_hex(text_of(root != nullptr ? root : ""));
     }
+    if (fields.skip("ttcpu.tensix:")) {
+        if (target_ == nullptr) return kRefused;
+        const InstructionSet set = target_->scene.machine.spec().tensix.instruction_set;
+        return as_hex(text_of(tensix::instruction_table(set).disassemble(fields.number())));
+    }
     if (fields.skip("ttcpu.window:")) {
         const Image* const image = images.holding(fields.number());
         return image != nullptr ? as_hex(std::to_string(image->window)) : kRefused;

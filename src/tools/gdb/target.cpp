@@ -308,15 +308,16 @@ void Target::on_tensix_instruction(Origin origin, u32 thread, u32 word) {
     state.queues[thread].on_executed(now.threads[thread].frontend, history.position());
     if (!is_in_instruction_) history.begin_other_moment();
 
-    using enum tensix::Unit;
-    const tensix::Unit unit = now.isa[word >> 24].unit;
-    const bool runs_vector_unit = unit == kVector || now.macros.active || before.macros.active;
-    const bool may_store = word >> 24 == 0x70 + u32(VectorOpcode::kStore) || now.macros.active || before.macros.active;
+    const tensix::Instruction& row = now.isa.row_of(word);
+    const bool runs_macros = now.macros.active || before.macros.active;
     before.macros.active = now.macros.active;
     note_differences(history, now.semaphores, before.semaphores);
-    if (runs_vector_unit) note_differences(history, now.vector, before.vector);
-    if (unit == kMatrix || unit == kUnpacker || unit == kCounters) note_differences(history, now.src, before.src);
-    if (unit == kMatrix || unit == kUnpacker || may_store) note_differences(history, now.dst, before.dst);
+    if (runs_macros || row.unit == tensix::Unit::kVector) note_differences(history, now.vector, before.vector);
+    if (row.may_write(tensix::kSrcA | tensix::kSrcB | tensix::kSrcBanks))
+        note_differences(history, now.src, before.src);
+    // Reading Dst can change the view in which it is kept.
+    if (runs_macros || row.may_read(tensix::kDst) || row.may_write(tensix::kDst | tensix::kDstValid))
+        note_differences(history, now.dst, before.dst);
 }
 
 void Target::on_tensix_access(Origin origin, Access access, u32 address, u32 bytes) {

@@ -191,7 +191,12 @@ private:
                               is_math ? "filled" : "used", state_of(giver)),
                     giver};
         }
-        if (flag(tensix.backlog, thread.index)) wait.queued_pc = thread.frontend.current().pc;
+        if (flag(tensix.backlog, thread.index)) {
+            wait.queued_pc = thread.frontend.current().pc;
+            if (semaphores == 0)
+                wait.text +=
+                    formatted(" It is held at `{}`.", tensix.isa.disassemble(tensix.derived.held_word[thread.index]));
+        }
         return wait;
     }
 

@@ -28,8 +28,6 @@ struct TensixCosts {
     Rate packer;
     u32 pack_setup, pack_latency, accumulate_slowdown;
     bool vector_interlocks;
-    std::array<u32, 6>
-        unit_conditions;  // STALLWAIT's bits for: unpacker 0, unpacker 1, packers, matrix, vector, scalar
 };
 
 struct NocCosts {

@@ -9,45 +9,15 @@ namespace {
 
 using tensix::Unit;
 
-constexpr u32 kUnpackOpcode = 0x42, kSemaphoreWaitOpcode = 0xA6, kSwapOpcode = 0x92, kVectorStoreOpcode = 0x72;
-constexpr u32 kUnpackAddressCycles = 2, kMatrixUnitBlock = 1 << 6;
+constexpr u32 kUnpackAddressCycles = 2;
 
-struct InstructionCost {
-    u8 cycles = 1, latency = 1;
-    u8 sources = 0;  // a bit for SrcA and one for SrcB
-    u16 flops = 0;
-    bool accumulates = false;
-};
-
-// Manual: the tables in MatrixUnit.md, ScalarUnit.md, ConfigurationUnit.md and VectorUnit.md.
-constexpr auto kInstructionCosts = [] {
-    std::array<InstructionCost, 256> table{};
-    const auto set = [&](std::initializer_list<u8> opcodes, InstructionCost cost) {
-        for (const u8 opcode : opcodes) table[opcode] = cost;
-    };
-    set({0x26, 0x29}, {1, 5, 3, 4096, true});                             // MVMUL, DOTPV
-    set({0x34}, {1, 5, 3, 2048, true});                                   // GAPOOL
-    set({0x27, 0x33}, {1, 5, 3, 256, true});                              // ELWMUL, GMPOOL
-    set({0x28, 0x30}, {1, 5, 3, 128});                                    // ELWADD, ELWSUB
-    set({0x12}, {1, 4, 1});                                               // MOVA2D
-    set({0x0B, 0x13}, {1, 4, 2});                                         // MOVB2A, MOVB2D
-    set({0x08, 0x0A}, {1, 2});                                            // MOVD2A, MOVD2B
-    set({0x16}, {1, 1, 2});                                               // TRNSPSRCB
-    set({0x18}, {2, 2, 2});                                               // SHIFTXB
-    set({0x46, 0x48, 0xB1}, {2, 2});                                      // FLUSHDMA, REG2FLOP, RDCFG
-    set({0x58, 0x59, 0x5A, 0x5B, 0x5C, 0x5D, 0x63, 0x66, 0x67}, {3, 3});  // arithmetic and stores of the scalar unit
-    set({0x49, 0x61, 0x68}, {3, 11});                                     // its loads
-    set({0x62, 0x64}, {15, 15});                                          // ATINCGETPTR, ATCAS
-    set({0x73, 0x74, 0x75, 0x84, 0x85, 0x86, 0x95, 0x98}, {1, 2});        // the vector unit's multiplier
-    set({kSwapOpcode}, {2, 2});
-    return table;
-}();
-
-bool reads_lreg(u32 word, u32 lreg) {
-    if (word >> 24 == kVectorStoreOpcode) return field(word, 20, 4) == lreg;
-    if (word >> 24 < kVectorStoreOpcode) return false;
-    if (kInstructionCosts[word >> 24].latency == 1) return field(word, 8, 4) == lreg;
-    return field(word, 8, 4) == lreg || field(word, 12, 4) == lreg || field(word, 16, 4) == lreg;
+/// The model compares the places of the register fields, whether or not an instruction uses them.
+bool reads_lreg(const tensix::Coprocessor& tensix, const tensix::Instruction& row, u32 word, u32 lreg) {
+    if (row.may_read(tensix::kVd)) return row.vector_op(word, tensix.isa.set).vd == lreg;
+    if (row.may_write(tensix::kVd) && !row.may_read(tensix::kAnyLReg)) return false;
+    const VectorOp op = tensix.decode<tensix::VaVbVcVdMod1>(word).op;
+    if (row.timing.latency == 1) return op.vc == lreg;
+    return op.va == lreg || op.vb == lreg || op.vc == lreg;
 }
 
 }  // namespace
@@ -78,34 +48,42 @@ u64 TensixClock::finished_at(u32 thread) const {
 u64 TensixClock::gate_time(u32 index, u32 word) const {
     const Thread& thread = threads_[index];
     u64 time = std::max(thread.time, thread.pushed_at[current_word(index) % kPlaces]);
-    if ((tensix_.isa[word >> 24].blocked_by & thread.gated_units) == 0) return time;
+    if ((tensix_.isa.row_of(word).blocked_by & thread.gated_units) == 0) return time;
     time = std::max(time, thread.gate_opens);
     if (thread.awaits_semaphore) time = std::max(time, semaphores_changed_at_ + 1);
-    for (u32 file = 0; file < 2 && thread.src_conditions != 0; ++file) {
+    for (u32 file = 0; file < 2 && (thread.free_src | thread.full_src) != 0; ++file) {
         const Src& src = src_[file];
-        if (flag(thread.src_conditions, file)) time = std::max(time, src.changed_hands[src.unpack_bank]);
-        if (flag(thread.src_conditions, 2 + file)) time = std::max(time, src.changed_hands[src.matrix_bank]);
+        if (flag(thread.free_src, file)) time = std::max(time, src.changed_hands[src.unpack_bank]);
+        if (flag(thread.full_src, file)) time = std::max(time, src.changed_hands[src.matrix_bank]);
     }
     return time;
 }
 
 void TensixClock::latch(Thread& thread, u32 word) {
-    thread.gated_units = field(word, 15, 9) != 0 ? field(word, 15, 9) : kMatrixUnitBlock;
+    thread.gated_units = tensix_.decode<tensix::WaitOperands>(word).blocked_units;
     thread.gate_opens = thread.time + 2;
-    thread.awaits_semaphore = word >> 24 == kSemaphoreWaitOpcode;
-    thread.src_conditions = thread.awaits_semaphore ? 0 : field(word, tensix_.spec.src_conditions_shift, 4);
+    thread.awaits_semaphore = tensix::is<tensix::SemWait>(word);
+    thread.free_src = thread.full_src = 0;
     if (thread.awaits_semaphore) return;
-    const std::array done{unpackers_[0].done_at, unpackers_[1].done_at, packers_.done_at,
-                          matrix_done_,          vector_done_,          scalar_done_};
-    for (u32 unit = 0; unit < done.size(); ++unit)
-        if ((word & costs_.unit_conditions[unit]) != 0) thread.gate_opens = std::max(thread.gate_opens, done[unit]);
+    const auto op = tensix_.decode<tensix::StallWait>(word);
+    thread.free_src = op.until_src_is_free;
+    thread.full_src = op.until_src_is_full;
+    const auto await = [&](bool awaits, u64 done) {
+        if (awaits) thread.gate_opens = std::max(thread.gate_opens, done);
+    };
+    await(op.for_unpacker[0], unpackers_[0].done_at);
+    await(op.for_unpacker[1], unpackers_[1].done_at);
+    await(op.for_packers != 0, packers_.done_at);
+    await(op.for_matrix, matrix_done_);
+    await(op.for_vector, vector_done_);
+    await(op.for_scalar, scalar_done_);
 }
 
-u64 TensixClock::unpack(Thread& thread, u32 word) {
-    const u32 file = field(word, 23, 1), bytes = std::exchange(bytes_, 0);
+u64 TensixClock::unpack(Thread& thread, const tensix::Instruction& row, u32 word) {
+    const u32 file = tensix_.decode<tensix::UnpackerOperands>(word).which_unpacker, bytes = std::exchange(bytes_, 0);
     Mover& unpacker = unpackers_[file];
     thread.time = std::max(thread.time, unpacker.accepts_at);
-    if (word >> 24 == kUnpackOpcode) thread.time += kUnpackAddressCycles - 1;
+    if (row.may_read(tensix::kL1)) thread.time += kUnpackAddressCycles - 1;
     u64 start = std::max(thread.time, unpacker.free_at), cycles = 1;
     if (bytes != 0 || tensix_.src[file].unpack_bank != src_[file].unpack_bank)
         start = std::max(start, src_[file].changed_hands[src_[file].unpack_bank]);
@@ -124,7 +102,7 @@ u64 TensixClock::unpack(Thread& thread, u32 word) {
 
 void TensixClock::pack(Thread& thread, u32 index, u32 word) {
     const u32 bank = tensix_.threads[index].settings.bank;
-    const auto packers = tensix_.spec.packers == 1 ? 1 : u32(std::popcount(std::max(field(word, 8, 4), 1U)));
+    const auto packers = tensix_.spec.packers == 1 ? 1 : u32(std::popcount(tensix_.decode<tensix::Pacr>(word).packers));
     u64 cycles = std::max<u64>(1, costs_.packer.cycles(std::exchange(bytes_, 0) / packers));
     if (flag(tensix_.derived.planned_packers, 4 * bank) &&
         tensix_.derived.pack_plans[4 * bank].accumulation != Accumulation::kNone)
@@ -136,16 +114,21 @@ void TensixClock::pack(Thread& thread, u32 index, u32 word) {
     work.pack += cycles;
 }
 
-u64 TensixClock::matrix(Thread& thread, u32 word) {
-    const InstructionCost cost = kInstructionCosts[word >> 24];
+u64 TensixClock::matrix(Thread& thread, const tensix::Instruction& row, u32 word) {
+    const tensix::Timing cost = row.timing;
+    const bool waits = row.may_read(tensix::kSrcBanks);
     for (u32 file = 0; file < 2; ++file)
-        if (flag(cost.sources, file) || tensix_.src[file].matrix_bank != src_[file].matrix_bank)
+        if ((waits && row.may_read(file == 0 ? tensix::kSrcA : tensix::kSrcB)) ||
+            tensix_.src[file].matrix_bank != src_[file].matrix_bank)
             thread.time = std::max(thread.time, src_[file].changed_hands[src_[file].matrix_bank]);
-    if (cost.sources != 0) work.matrix += cost.cycles;
+    if (waits) work.matrix += cost.cycles;
     if (cost.flops != 0) {  // Manual: "Instruction scheduling" in Dst.md.
-        u64& readable_at = dst_readable_at_[(word + thread.dst_row) % tensix::Dst::kRows / kDstBlockRows];
-        if (cost.accumulates && readable_at > thread.time)
-            work.matrix += readable_at - std::exchange(thread.time, readable_at);
+        const u32 dst_row = tensix_.decode<tensix::ArithmeticOperands>(word).dst_row + thread.dst_row;
+        u64& readable_at = dst_readable_at_[dst_row % tensix::Dst::kRows / kDstBlockRows];
+        if (cost.accumulates && readable_at > thread.time) {
+            work.matrix += readable_at - thread.time;
+            thread.time = readable_at;
+        }
         readable_at = thread.time + cost.latency;
     }
     if (thread.fidelity == 0) work.flops += cost.flops;
@@ -153,11 +136,12 @@ u64 TensixClock::matrix(Thread& thread, u32 word) {
     return thread.time + 1;
 }
 
-void TensixClock::vector(Thread& thread, u32 word) {
-    const InstructionCost cost = kInstructionCosts[word >> 24];
-    const u32 stall = u32(costs_.vector_interlocks && vector_done_ > thread.time && reads_lreg(word, thread.slow_lreg));
+void TensixClock::vector(Thread& thread, const tensix::Instruction& row, u32 word) {
+    const tensix::Timing cost = row.timing;
+    const u32 stall =
+        u32(costs_.vector_interlocks && vector_done_ > thread.time && reads_lreg(tensix_, row, word, thread.slow_lreg));
     thread.time += stall;
-    thread.slow_lreg = field(word, 4, 4);
+    thread.slow_lreg = tensix_.decode<tensix::VdOnly>(word).vd;
     vector_done_ = thread.time + cost.latency;
     work.vector += cost.cycles + stall;
 }
@@ -167,7 +151,8 @@ void TensixClock::follow_src(u64 time) {
         const tensix::SrcFile& real = tensix_.src[file];
         Src& src = src_[file];
         for (u32 bank = 0; bank < 2; ++bank)
-            if (std::exchange(src.filled[bank], real.filled[bank]) != real.filled[bank]) src.changed_hands[bank] = time;
+            if (src.filled[bank] != real.filled[bank]) src.changed_hands[bank] = time;
+        src.filled = real.filled;
         src.unpack_bank = real.unpack_bank;
         src.matrix_bank = real.matrix_bank;
     }
@@ -175,19 +160,19 @@ void TensixClock::follow_src(u64 time) {
 
 [[gnu::flatten]] void TensixClock::on_instruction(u32 index, u32 word) {
     Thread& thread = threads_[index];
-    const tensix::InstructionRow& row = tensix_.isa[word >> 24];
+    const tensix::Instruction& row = tensix_.isa.row_of(word);
     thread.time = gate_time(index, word);
     if ((row.blocked_by & thread.gated_units) != 0) thread.gated_units = 0;
     switch (row.unit) {
-        case Unit::kVector: vector(thread, word); break;
-        case Unit::kMatrix: follow_src(matrix(thread, word)); break;
-        case Unit::kUnpacker: follow_src(unpack(thread, word)); break;
+        case Unit::kVector: vector(thread, row, word); break;
+        case Unit::kMatrix: follow_src(matrix(thread, row, word)); break;
+        case Unit::kUnpacker: follow_src(unpack(thread, row, word)); break;
         case Unit::kPacker: pack(thread, index, word); break;
         case Unit::kWaitGate: latch(thread, word); break;
         case Unit::kSync: on_semaphore_change(thread.time); break;
         case Unit::kCounters: follow_src(thread.time + 1); break;
         case Unit::kScalar:
-            scalar_done_ = thread.time + kInstructionCosts[word >> 24].latency;
+            scalar_done_ = thread.time + row.timing.latency;
             bytes_ = 0;
             break;
         default: bytes_ = 0;
@@ -195,10 +180,11 @@ void TensixClock::follow_src(u64 time) {
     const tensix::Thread& real = tensix_.threads[index];
     thread.fidelity = real.fidelity;
     thread.dst_row = real.dst_row.value + real.settings.dst_offset;
-    if (const u32 current = current_word(index); std::exchange(thread.taken, current) != current)
-        thread.taken_at[current % kPlaces] = thread.time;
+    const u32 current = current_word(index);
+    if (thread.taken != current) thread.taken_at[current % kPlaces] = thread.time;
+    thread.taken = current;
     if (real.frontend.mop_passes_left != 0) thread.expanded_at = thread.time;
-    thread.time += kInstructionCosts[word >> 24].cycles;
+    thread.time += row.timing.cycles;
 }
 
 }  // namespace ttcpu::timing

@@ -45,7 +45,7 @@ private:
     struct Thread {
         u64 time = 0, expanded_at = 0;
         u64 gate_opens = 0;
-        u32 gated_units = 0, src_conditions = 0;
+        u32 gated_units = 0, free_src = 0, full_src = 0;
         bool awaits_semaphore = false;
         u32 pushes = 0, taken = ~0U;
         u32 fidelity = 0, dst_row = 0;  // as the last instruction left them
@@ -67,10 +67,10 @@ private:
     [[nodiscard]] bool is_expanding(u32 thread) const;
     [[nodiscard]] u32 current_word(u32 thread) const;
     void latch(Thread& thread, u32 word);
-    u64 unpack(Thread& thread, u32 word);
+    u64 unpack(Thread& thread, const tensix::Instruction& row, u32 word);
     void pack(Thread& thread, u32 index, u32 word);
-    u64 matrix(Thread& thread, u32 word);
-    void vector(Thread& thread, u32 word);
+    u64 matrix(Thread& thread, const tensix::Instruction& row, u32 word);
+    void vector(Thread& thread, const tensix::Instruction& row, u32 word);
     void follow_src(u64 time);
 
     const tensix::Coprocessor& tensix_;

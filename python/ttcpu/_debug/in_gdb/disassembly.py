@@ -1,4 +1,4 @@
-"""Tensix instructions, and the RISC-V extensions that GDB does not know. The kernel compiler's objdump does."""
+"""What GDB cannot disassemble. The card names Tensix instructions, and the kernel compiler's objdump the rest."""
 
 import functools
 import re
@@ -25,6 +25,8 @@ def _words_in(elf: str) -> dict[int, str]:
 class Tensix(gdb.disassembler.Disassembler):
     def __call__(self, info: gdb.disassembler.DisassembleInfo) -> gdb.disassembler.DisassemblerResult | None:
         word = int.from_bytes(bytes(info.read_memory(4)), "little")
+        if word != 0 and word & 3 != 3:  # a Tensix instruction, rotated left by two bits
+            return gdb.disassembler.DisassemblerResult(4, card.ask(f"tensix:{word >> 2 | (word & 3) << 30:x}"))
         if word & 3 == 3 and not UNTYPED.builtin_disassemble(info).string.startswith("."):
             return None
         elf = info.progspace.solib_name(info.address)
