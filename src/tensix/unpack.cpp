@@ -27,6 +27,7 @@ struct Registers {
     [[nodiscard]] bool is_uncompressed() const { return has_contexts ? per_context(0) : flag(words[0], 4); }
     [[nodiscard]] bool lacks_exponent_section() const { return flag(words[0], 5); }
     [[nodiscard]] u32 blobs() const { return field(words[0], 8, 3); }
+    [[nodiscard]] u32 blob_starts() const { return words[2] >> 16 | words[3] << 16; }
     [[nodiscard]] u32 x_size() const { return has_contexts && unpacker == 0 ? half(22) : words[0] >> 16; }
     [[nodiscard]] u32 y_size() const { return field(words[1], 0, 8); }
     [[nodiscard]] u32 z_size() const { return std::max(field(words[1], 16, 8), 1U); }
@@ -140,15 +141,37 @@ public:
     }
 
 private:
-    void locate_input(const Thread& counter_owner, bool searches_rows) {
+    /// The datums of a plane that are read: those of row `y` from `x` up to `x_end`.
+    struct Span {
+        u32 y, x, x_end;
+    };
+
+    /// A plane has up to eight blobs, each of which starts at a multiple of 16 datums.
+    [[nodiscard]] Span blob_span(u32 first_blob, u32 last_blob) const {
+        u32 starts = registers_.blob_starts();
+        if (registers_.has_contexts && registers_.unpacker == 0)
+            starts = tensix_.config_of(thread_)[tensix_.spec.config.blob_starts + registers_.context / 2 % 2];
+        const u32 x = kRowDatums * field(starts, 4 * first_blob, 4), next = last_blob + 1;
+        if (next == registers_.blobs()) return {0, x, registers_.x_size() & 0x1F0};
+        require_defined(next < 8, "An unpacker reads past its last blob.");
+        return {0, x, kRowDatums * field(starts, 4 * next, 4)};
+    }
+
+    [[nodiscard]] Span span_of(const Thread& counter_owner, bool searches_rows) const {
         const auto& [start, end] = counter_owner.address_counters[registers_.unpacker];
-        const AddressCounters& outer = thread_.address_counters[registers_.unpacker][0];
-        refuse_if(searches_rows && registers_.blobs() != 0, Missing::kBlobs);
-        const u32 x = searches_rows ? 0 : start[kX].value, x_end = end[kX].value + u32(!searches_rows);
+        if (!searches_rows) [[likely]]
+            return {start[kY].value, start[kX].value, end[kX].value + 1};
+        if (registers_.blobs() != 0) return blob_span(start[kY].value % 8, start[kX].value % 8);
+        return {start[kY].value, 0, end[kX].value};
+    }
+
+    void locate_input(const Thread& counter_owner, bool searches_rows) {
+        const auto [y, x, x_end] = span_of(counter_owner, searches_rows);
         require_defined(x <= x_end, "An unpacker's X counters are in the wrong order.");
         count_ = x_end - x;
+        const AddressCounters& outer = thread_.address_counters[registers_.unpacker][0];
         const u32 plane = outer[kW].value * registers_.z_size() + outer[kZ].value;
-        first_ = (plane * registers_.y_size() + start[kY].value) * registers_.x_size() + x;
+        first_ = (plane * registers_.y_size() + y) * registers_.x_size() + x;
         data_ = exponents_ = registers_.tile_address();
         if (is_block_ && !registers_.forces_exponent() && (bits_ == 8 || !registers_.lacks_exponent_section()))
             data_ +=

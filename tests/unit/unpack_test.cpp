@@ -135,5 +135,23 @@ TEST_P(Unpack, FaultsOnMismatchedFormatsAndPastL1) {
     EXPECT_EQ(fault_from(op(UNPACR)), FaultKind::kL1OutOfBounds);
 }
 
+TEST_P(Unpack, RowSearchReadsFromOneBlobToTheEndOfAnother) {
+    constexpr u32 kRowSearch = 1 << 2;
+    number_input();
+    configure_unpacker(0, Format::kBf16, Format::kBf16);
+    configure_bits(layout.thcon, 3 << 8);           // three blobs,
+    configure_bits(layout.thcon + 2, 0x520 << 16);  // which start at rows 0, 2 and 5
+    const auto unpack_blobs = [&](u32 first, u32 last) {
+        run({op(ZEROSRC, 1), op(SETADCXY, 1 << 21 | first << 9 | last << 6 | 3), op(UNPACR, kRowSearch)});
+    };
+    unpack_blobs(1, 1);
+    EXPECT_EQ(number_at(0, 0), 32U);
+    EXPECT_EQ(number_at(2, 15), 79U);
+    EXPECT_EQ(src(0, 3, 0), 0U);
+    unpack_blobs(1, 2);
+    EXPECT_EQ(number_at(13, 15), 255U);
+    EXPECT_EQ(src(0, 14, 0), 0U);
+}
+
 }  // namespace
 }  // namespace ttcpu::test
