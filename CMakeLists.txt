@@ -49,6 +49,11 @@ if(TTCPU_UNITY)
   endforeach()
   set_target_properties(ttcpu_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   set_target_properties(${kernel_targets} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+else()
+  # The coprocessor is one unit in any build: its files are small, and call each other for every instruction.
+  file(GLOB tensix_sources CONFIGURE_DEPENDS src/tensix/*.cpp)
+  set_source_files_properties(${tensix_sources} PROPERTIES UNITY_GROUP tensix)
+  set_target_properties(ttcpu_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endif()
 
 # Optimising instrumented code takes minutes, and pays only in the folders where the tests spend their time.

@@ -144,7 +144,6 @@ struct Coprocessor : State {
 
     /// Call after changing a semaphore, a mutex or who holds a Src bank.
     void conditions_changed();
-    [[nodiscard]] bool must_wait(const Wait& wait) const;
 
     [[gnu::always_inline]] bool issue(Thread& thread, u32 word) {
         const Instruction& row = isa.row_of(word);

@@ -27,26 +27,35 @@ u32 src_row_of(const Thread& thread, u32 file, u32 offset, u32 rows) {
     return (offset + thread.src_row[file].value) & (kSrcRows - rows);
 }
 
-void move_to_dst(Coprocessor& tensix, Thread& thread, u32 dst_row, bool to_low_half, const WordRow* from, u32 count,
-                 Format format) {
+[[gnu::noinline]] void move_by_datum(Coprocessor& tensix, const Thread& thread, const WordRow* from, DstRows rows,
+                                     Format format, bool to_low_half) {
     const bool flushes = AluConfig{tensix.config_of(thread)}.flushes_src();
-    const DstRows rows{aligned_row(dst_row_of(tensix, thread, dst_row), count), count,
-                       to_low_half || format == Format::kTf32};
     const auto datum = [&, words = from->data()](u32 n) { return flushes ? flush_to_plus_zero(words[n]) : words[n]; };
     const auto cell = [&](u32 n) {
         return has_wide_exponent(format) ? datum(n) >> 16 : cell_from_fp16(fp16_from_src(datum(n)));
     };
     if (format == Format::kTf32) {
-        write_datums<u32>(tensix, tensix.dst.for_overwriting(rows), count,
+        write_datums<u32>(tensix, tensix.dst.for_overwriting(rows), rows.count,
                           [&](u32 n, u32) { return datum(n) | (to_low_half ? raw_from_cell(cell(n)) : 0); });
     } else if (to_low_half) {
-        write_datums<u32>(tensix, accumulator(tensix, thread, rows), count,
+        write_datums<u32>(tensix, accumulator(tensix, thread, rows), rows.count,
                           [&](u32 n, u32 old) { return (old & kBf16Mask) | raw_from_cell(cell(n)); });
-    } else if (has_wide_exponent(format) && blocked_columns(tensix.vector) == 0) {
+    } else {
+        write_datums<u16>(tensix, tensix.dst.for_overwriting(rows), rows.count, [&](u32 n, u32) { return cell(n); });
+    }
+}
+
+[[gnu::always_inline]] inline void move_to_dst(Coprocessor& tensix, Thread& thread, const MoveOperands& op,
+                                               const WordRow* from, u32 count, Format format) {
+    const DstRows rows{aligned_row(dst_row_of(tensix, thread, op.dst_row), count), count,
+                       op.use_dst32b_lo || format == Format::kTf32};
+    if (!rows.wide && has_wide_exponent(format) && blocked_columns(tensix.vector) == 0) {
+        const bool flushes = AluConfig{tensix.config_of(thread)}.flushes_src();
         tensix.kernels.narrow_rows(from, count, flushes, reinterpret_cast<CellRow*>(tensix.dst.for_overwriting(rows)));
     } else {
-        write_datums<u16>(tensix, tensix.dst.for_overwriting(rows), count, [&](u32 n, u32) { return cell(n); });
+        move_by_datum(tensix, thread, from, rows, format, op.use_dst32b_lo);
     }
+    apply_address_mode(thread, op.addr_mod);
 }
 
 /// SrcA's format governs SrcB's moves too; where formats are implied, that means SrcB's own.
@@ -87,10 +96,9 @@ void clear_sixteen_rows(Coprocessor& tensix, std::optional<u32> block, bool wide
     }
 }
 
-bool movdbga2d(Coprocessor& tensix, Thread& thread, const MovA2D& op) {
+[[gnu::always_inline]] inline bool movdbga2d(Coprocessor& tensix, Thread& thread, const MovA2D& op) {
     const WordRow* const from = tensix.src[0].rows(src_row_of(thread, 0, op.src_row, op.rows));
-    move_to_dst(tensix, thread, op.dst_row, op.use_dst32b_lo, from, op.rows, move_format(tensix, thread, 0));
-    apply_address_mode(thread, op.addr_mod);
+    move_to_dst(tensix, thread, op, from, op.rows, move_format(tensix, thread, 0));
     return true;
 }
 
@@ -109,8 +117,7 @@ bool movb2d(Coprocessor& tensix, Thread& thread, const MovB2D& op) {
         if (op.broadcast_col0) spread[i].fill(u32{spread[i][0]});
         for (u32& datum : spread[i]) datum &= mask;
     }
-    move_to_dst(tensix, thread, op.dst_row, op.use_dst32b_lo, spread.data(), count, move_format(tensix, thread, 1));
-    apply_address_mode(thread, op.addr_mod);
+    move_to_dst(tensix, thread, op, spread.data(), count, move_format(tensix, thread, 1));
     return true;
 }
 

@@ -432,7 +432,7 @@ struct GateSrcRst : Operands {
     std::array<bool, 2> invalidates{bit("InvalidateSrcACache", 0), bit("InvalidateSrcBCache", 1)};
 };
 
-// The vector unit. `op` is what a kernel takes; numerics/vector_operands.h names the bits of its mode.
+// The vector unit. `op()` is what a kernel takes; numerics/vector_operands.h names the bits of its mode.
 
 struct DstTransfer : Operands {
     u32 mod0 = number("Mod0", 16, 4);
@@ -441,77 +441,88 @@ struct DstTransfer : Operands {
 };
 
 struct SfpLoadOrStore : DstTransfer {
-    VectorOp op{.vd = number("VD", 20, 4)};
+    u32 vd = number("VD", 20, 4);
+    constexpr VectorOp op() const { return {.vd = vd}; }
 };
 
 struct SfpLoadMacro : DstTransfer {
     static constexpr u8 kOpcode = 0x93;
     u32 macro_index = number("MacroIndex", 22, 2);
-    VectorOp op{.vd = number("VDLo", 20, 2)};
+    u32 vd_lo = number("VDLo", 20, 2);
+    constexpr VectorOp op() const { return {.vd = vd_lo}; }
 };
 
 struct VdMod0Imm16 : Operands {
-    VectorOp op{.immediate = number("Imm16", 0, 16), .vd = number("VD", 20, 4), .mode = number("Mod0", 16, 4)};
+    u32 vd = number("VD", 20, 4);
+    u32 mod0 = number("Mod0", 16, 4);
+    u32 imm16 = number("Imm16", 0, 16);
+    constexpr VectorOp op() const { return {.immediate = imm16, .vd = vd, .mode = mod0}; }
 };
 
 struct VdOnly : Operands {
     u32 vd = number("VD", 4, 4);
-    VectorOp op{.vb = vd, .vd = vd};
+    constexpr VectorOp op() const { return {.vb = vd, .vd = vd}; }
 };
 
 /// `kOnWormhole` has the bits of Mod1 that Wormhole looks at.
 template <u32 kOnWormhole = 15>
-struct VdMod1 : Operands {
-    u32 vd = number("VD", 4, 4);
+struct VdMod1 : VdOnly {
     u32 mod1 = number("Mod1", 0, 4) & by_chip(kOnWormhole, 15U);
-    VectorOp op{.vb = vd, .vd = vd, .mode = mod1};
+    constexpr VectorOp op() const { return {.vb = vd, .vd = vd, .mode = mod1}; }
 };
 
 template <u32 kOnWormhole = 15>
 struct VcVdMod1 : VdMod1<kOnWormhole> {
     u32 vc = this->number("VC", 8, 4);
-    VectorOp op{.vb = this->vd, .vc = vc, .vd = this->vd, .mode = this->mod1};
+    constexpr VectorOp op() const { return {.vb = this->vd, .vc = vc, .vd = this->vd, .mode = this->mod1}; }
 };
 
 template <u32 kOnWormhole = 15>
 struct Imm12VcVdMod1 : VcVdMod1<kOnWormhole> {
     u32 imm12 = this->number("Imm12", 12, 12);
-    VectorOp op{.immediate = imm12, .vb = this->vd, .vc = this->vc, .vd = this->vd, .mode = this->mod1};
+    constexpr VectorOp op() const {
+        return {.immediate = imm12, .vb = this->vd, .vc = this->vc, .vd = this->vd, .mode = this->mod1};
+    }
 };
 
 template <u32 kOnWormhole = 15>
 struct Imm16VdMod1 : VdMod1<kOnWormhole> {
     u32 imm16 = this->number("Imm16", 8, 16);
-    VectorOp op{.immediate = imm16, .vb = this->vd, .vc = this->vd, .vd = this->vd, .mode = this->mod1};
+    constexpr VectorOp op() const {
+        return {.immediate = imm16, .vb = this->vd, .vc = this->vd, .vd = this->vd, .mode = this->mod1};
+    }
 };
 
 constexpr u32 kOnlyIndirectModes = 12;
 
 struct VaVbVcVdMod1 : VcVdMod1<kOnlyIndirectModes> {
-    VectorOp op{.va = number("VA", 16, 4), .vb = number("VB", 12, 4), .vc = vc, .vd = vd, .mode = mod1};
+    u32 va = number("VA", 16, 4);
+    u32 vb = number("VB", 12, 4);
+    constexpr VectorOp op() const { return {.va = va, .vb = vb, .vc = vc, .vd = vd, .mode = mod1}; }
 };
 
 struct VbVcVdMod1 : VcVdMod1<> {
-    VectorOp op{.vb = number("VB", 12, 4), .vc = vc, .vd = vd, .mode = mod1};
+    u32 vb = number("VB", 12, 4);
+    constexpr VectorOp op() const { return {.vb = vb, .vc = vc, .vd = vd, .mode = mod1}; }
 };
 
 struct SfpAndOrFields : VcVdMod1<0> {
     bool use_vb = flag(mod1, 0);
-    VectorOp op{.vb = use_vb ? number("VB", 12, 4) : vd, .vc = vc, .vd = vd, .mode = mod1};
+    u32 vb = use_vb ? number("VB", 12, 4) : vd;
+    constexpr VectorOp op() const { return {.vb = vb, .vc = vc, .vd = vd, .mode = mod1}; }
 };
 
 /// VB is the low end of the immediate.
 struct SfpShft2Fields : Imm12VcVdMod1<> {
-    VectorOp op{.immediate = imm12, .vb = imm12 % 16, .vc = vc, .vd = vd, .mode = mod1};
+    constexpr VectorOp op() const { return {.immediate = imm12, .vb = imm12 % 16, .vc = vc, .vd = vd, .mode = mod1}; }
 };
 
-struct SfpStochRndFields : VcVdMod1<> {
-    VectorOp op{.immediate = number("Imm5", 16, 5),
-                .vb = number("VB", 12, 4),
-                .vc = vc,
-                .vd = vd,
-                .mode = mod1,
-                .rounding = number("RoundingMode", {21, 1}, {21, 2})};
+struct SfpStochRndFields : VbVcVdMod1 {
+    u32 imm5 = number("Imm5", 16, 5);
+    u32 rounding_mode = number("RoundingMode", {21, 1}, {21, 2});
+    constexpr VectorOp op() const {
+        return {.immediate = imm5, .vb = vb, .vc = vc, .vd = vd, .mode = mod1, .rounding = rounding_mode};
+    }
 };
 
 }  // namespace ttcpu::tensix

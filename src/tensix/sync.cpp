@@ -8,25 +8,38 @@
 namespace ttcpu::tensix {
 namespace {
 
-void latch(Coprocessor& tensix, Thread& thread, Wait wait) {
-    if (tensix.macros.active) finish_macros(tensix, thread.index);
-    if (tensix.must_wait(wait)) thread.wait = wait;
+[[gnu::always_inline]] inline bool must_wait(const Coprocessor& tensix, const Wait& wait) {
+    for (u32 left = wait.empty_semaphores | wait.full_semaphores; left != 0; left &= left - 1) {
+        const auto n = u32(std::countr_zero(left));
+        const Semaphore semaphore = tensix.semaphores[n];
+        if (flag(wait.empty_semaphores, n) && semaphore.value == 0) return true;
+        if (flag(wait.full_semaphores, n) && semaphore.value >= semaphore.most) return true;
+    }
+    if (wait.for_macros && tensix.macros.active) return true;
+    if ((wait.free_src | wait.full_src) == 0) return false;
+    for (u32 file = 0; file < 2; ++file) {
+        if (flag(wait.free_src, file) && !tensix.src[file].can_fill()) return true;
+        if (flag(wait.full_src, file) && !tensix.src[file].can_read()) return true;
+    }
+    return false;
 }
 
 bool stallwait(Coprocessor& tensix, Thread& thread, const StallWait& op) {
-    latch(tensix, thread,
-          {.blocked_units = u16(op.blocked_units),
-           .free_src = u8(op.until_src_is_free),
-           .full_src = u8(op.until_src_is_full),
-           .for_macros = op.for_vector && tensix.macros.thread == thread.index});
+    if (tensix.macros.active) finish_macros(tensix, thread.index);
+    const Wait wait{.blocked_units = u16(op.blocked_units),
+                    .free_src = u8(op.until_src_is_free),
+                    .full_src = u8(op.until_src_is_full),
+                    .for_macros = tensix.macros.active && op.for_vector && tensix.macros.thread == thread.index};
+    if (must_wait(tensix, wait)) thread.wait = wait;
     return true;
 }
 
 bool semwait(Coprocessor& tensix, Thread& thread, const SemWait& op) {
-    latch(tensix, thread,
-          {.blocked_units = u16(op.blocked_units),
-           .empty_semaphores = u8(op.while_zero ? op.semaphore_mask : 0),
-           .full_semaphores = u8(op.while_max ? op.semaphore_mask : 0)});
+    if (tensix.macros.active) finish_macros(tensix, thread.index);
+    const Wait wait{.blocked_units = u16(op.blocked_units),
+                    .empty_semaphores = u8(op.while_zero ? op.semaphore_mask : 0),
+                    .full_semaphores = u8(op.while_max ? op.semaphore_mask : 0)};
+    if (must_wait(tensix, wait)) thread.wait = wait;
     return true;
 }
 
@@ -80,24 +93,9 @@ constexpr Instruction kSyncRows[] = {
 
 Rows sync_rows() { return kSyncRows; }
 
-bool Coprocessor::must_wait(const Wait& wait) const {
-    for (u32 left = wait.empty_semaphores | wait.full_semaphores; left != 0; left &= left - 1) {
-        const auto n = u32(std::countr_zero(left));
-        if (flag(wait.empty_semaphores, n) && semaphores[n].value == 0) return true;
-        if (flag(wait.full_semaphores, n) && semaphores[n].value >= semaphores[n].most) return true;
-    }
-    if (wait.for_macros && macros.active) return true;
-    if ((wait.free_src | wait.full_src) == 0) return false;
-    for (u32 file = 0; file < 2; ++file) {
-        if (flag(wait.free_src, file) && !src[file].can_fill()) return true;
-        if (flag(wait.full_src, file) && !src[file].can_read()) return true;
-    }
-    return false;
-}
-
 void Coprocessor::conditions_changed() {
     for (Thread& thread : threads) {
-        if (thread.wait.blocked_units == 0 || must_wait(thread.wait)) continue;
+        if (thread.wait.blocked_units == 0 || must_wait(*this, thread.wait)) continue;
         thread.wait = {};
         derived.gated &= ~(1U << thread.index);
         changes |= 1U << (kProgressShift + thread.index);

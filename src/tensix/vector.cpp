@@ -5,9 +5,11 @@ namespace ttcpu::tensix {
 namespace {
 
 /// An instruction that names LReg 12 to 15 is kept as a template for SFPLOADMACRO, and does not run.
-bool becomes_template(Coprocessor& tensix, u32 vd, u32 word) {
-    if (vd < kFirstTemplateLReg || (tensix.vector.any_config & lane_config::kNoBackdoor) != 0) [[likely]]
-        return false;
+[[gnu::always_inline]] inline bool is_template(const Coprocessor& tensix, u32 vd) {
+    return vd >= kFirstTemplateLReg && (tensix.vector.any_config & lane_config::kNoBackdoor) == 0;
+}
+
+[[gnu::noinline]] bool keep_as_template(Coprocessor& tensix, u32 vd, u32 word) {
     tensix.vector.macro_config[vd - kFirstTemplateLReg].fill(word);
     if (tensix.macros.active) issue_beside_macros(tensix, SubUnit::kLoad, VectorOperation::kNop, {});
     return true;
@@ -17,13 +19,12 @@ bool becomes_template(Coprocessor& tensix, u32 vd, u32 word) {
 template <class Op>
 bool compute(Coprocessor& tensix, Thread& /*thread*/, const Op& operands) {
     const Instruction& instruction = tensix.isa.row_of(operands.word);
-    const VectorOp op = operands.op;
-    if (instruction.operation != VectorOperation::kConfig && becomes_template(tensix, op.vd, operands.word))
-        return true;
+    if (is_template(tensix, operands.vd) && instruction.operation != VectorOperation::kConfig) [[unlikely]]
+        return keep_as_template(tensix, operands.vd, operands.word);
     if (tensix.macros.active) [[unlikely]] {
-        issue_beside_macros(tensix, instruction.sub_unit, instruction.operation, op);
+        issue_beside_macros(tensix, instruction.sub_unit, instruction.operation, operands.op());
     } else {
-        tensix.kernels.vector[size_t(instruction.operation)](tensix.vector, op);
+        tensix.kernels.vector[size_t(instruction.operation)](tensix.vector, operands.op());
     }
     return true;
 }
@@ -63,15 +64,15 @@ u32 stack_address(Coprocessor& tensix, Thread& thread, u32 imm10, bool stores) {
 }
 
 bool sfpload(Coprocessor& tensix, Thread& thread, const SfpLoadOrStore& load) {
-    if (becomes_template(tensix, load.op.vd, load.word)) return true;
-    issue_load(tensix, locate(tensix, thread, load, load.op.vd, false));
+    if (is_template(tensix, load.vd)) return keep_as_template(tensix, load.vd, load.word);
+    issue_load(tensix, locate(tensix, thread, load, load.vd, false));
     apply_partial_address_mode(thread, load.addr_mod);
     return true;
 }
 
 bool sfpstore(Coprocessor& tensix, Thread& thread, const SfpLoadOrStore& store) {
-    if (becomes_template(tensix, store.op.vd, store.word)) return true;
-    const VectorOp op = locate(tensix, thread, store, store.op.vd, true);
+    if (is_template(tensix, store.vd)) return keep_as_template(tensix, store.vd, store.word);
+    const VectorOp op = locate(tensix, thread, store, store.vd, true);
     if (tensix.macros.active) {
         issue_beside_macros(tensix, SubUnit::kStore, VectorOperation::kStore, op);
     } else {
@@ -82,7 +83,7 @@ bool sfpstore(Coprocessor& tensix, Thread& thread, const SfpLoadOrStore& store) 
 }
 
 bool sfploadmacro(Coprocessor& tensix, Thread& thread, const SfpLoadMacro& macro) {
-    VectorOp load = locate(tensix, thread, macro, macro.op.vd, false);
+    VectorOp load = locate(tensix, thread, macro, macro.vd_lo, false);
     load.vd += load.immediate % 2 * 4;  // VDHi is the low bit of the address, once all has been added to that
     issue_load(tensix, load);
     apply_partial_address_mode(thread, macro.addr_mod);
@@ -92,7 +93,7 @@ bool sfploadmacro(Coprocessor& tensix, Thread& thread, const SfpLoadMacro& macro
 
 template <class Op>
 VectorOp vector_op_of(u32 word, InstructionSet set) {
-    return decode<Op>(word, set).op;
+    return decode<Op>(word, set).op();
 }
 
 template <class Op, auto kHandler = compute<Op>>

@@ -134,14 +134,15 @@ void run_cycle(Coprocessor& tensix, const Entry* issued, SubUnit issued_to, bool
 
 }  // namespace
 
-void issue_beside_macros(Coprocessor& tensix, SubUnit sub_unit, VectorOperation operation, VectorOp op) {
+[[gnu::noinline]] void issue_beside_macros(Coprocessor& tensix, SubUnit sub_unit, VectorOperation operation,
+                                           VectorOp op) {
     const Entry issued{op, operation};
     run_cycle(tensix, &issued, sub_unit, true);
 }
 
 void pass_macro_cycle(Coprocessor& tensix) { run_cycle(tensix, nullptr, SubUnit::kLoad, !counts_instructions(tensix)); }
 
-void finish_macros(Coprocessor& tensix, u32 thread) {
+[[gnu::noinline]] void finish_macros(Coprocessor& tensix, u32 thread) {
     const MacroSchedule& schedule = tensix.macros;
     while (schedule.active && schedule.thread == thread &&
            (schedule.has_product || (schedule.occupied & kDueNow) != 0 || !counts_instructions(tensix)))

@@ -15,7 +15,7 @@ constexpr u32 kUnpackAddressCycles = 2;
 bool reads_lreg(const tensix::Coprocessor& tensix, const tensix::Instruction& row, u32 word, u32 lreg) {
     if (row.may_read(tensix::kVd)) return row.vector_op(word, tensix.isa.set).vd == lreg;
     if (row.may_write(tensix::kVd) && !row.may_read(tensix::kAnyLReg)) return false;
-    const VectorOp op = tensix.decode<tensix::VaVbVcVdMod1>(word).op;
+    const auto op = tensix.decode<tensix::VaVbVcVdMod1>(word);
     if (row.timing.latency == 1) return op.vc == lreg;
     return op.va == lreg || op.vb == lreg || op.vc == lreg;
 }
