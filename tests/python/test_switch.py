@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from ttcpu._install import sfpi
+from ttcpu._base.plain_path import is_plain
+from ttcpu._install import host, sfpi
 
 PRELUDE = "import os, pathlib, sys, ttcpu, ttcpu._install.host as h; h.DRIVER_DEVICES = pathlib.Path('devices')\n"
 COMMAND = "from ttcpu._cli.main import main; sys.exit(main(sys.argv[1:]))"
@@ -82,7 +84,11 @@ def test_a_real_card_gets_the_compiler_only_if_its_machine_has_none(python, real
     )
     assert cached_sfpi.samefile(python(program).stdout.strip() + "/runtime/sfpi")
     make_sfpi(sfpi.SYSTEM_FOLDER, "7.89.0")
-    assert python(program).stdout == "None\n"
+    root = python(program).stdout.strip()
+    if is_plain(host.find_ttnn()):
+        assert root == "None"
+    else:  # TT-Metal cannot compile in a path with a space, so it gets another name for the wheel
+        assert sfpi.SYSTEM_FOLDER.samefile(f"{root}/runtime/sfpi") and is_plain(Path(root))
 
 
 def test_capture_needs_a_real_card(python, tmp_path):
