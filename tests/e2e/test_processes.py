@@ -117,7 +117,11 @@ def test_a_limit_on_addresses_is_named(ttcpu, programs, option, name):
 @sweep
 @pytest.mark.parametrize(
     ("option", "scene", "file"),
-    [("--profile", "task 1", "report.html"), ("--record", "threads yes", "out"), ("--report", "threads no", "out")],
+    [
+        ("--profile", "task 1", "out/.ttcpu-profile.json"),
+        ("--record", "threads yes", "out"),
+        ("--report", "threads no", "out"),
+    ],
 )
 def test_a_file_that_cannot_be_written_fails_the_run(ttcpu, programs, tmp_path, option, scene, file):
     """The limit comes once the kernels are compiled, and the error is caught."""

@@ -48,10 +48,12 @@ def fail(*kinds: str) -> None:
 
 
 def at_exit() -> None:
-    if util := sys.modules.get("multiprocessing.util"):
-        util._exit_function()  # it waits for the workers, and may have been registered to run after this
     was_interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)  # perhaps at an endless kernel
-    _finish(waits=_needs_idle_card and not was_interrupted)
+    try:
+        if util := sys.modules.get("multiprocessing.util"):
+            util._exit_function()  # it waits for the workers, and may have been registered to run after this
+    finally:
+        _finish(waits=_needs_idle_card and not was_interrupted)
 
 
 def at_fatal_signal() -> None:
