@@ -80,6 +80,7 @@ def test_diff_names_a_workers_operation(ttcpu, programs, tmp_path):
         ttcpu("run", "--record", tmp_path / f"{value}.jsonl", programs / "processes.py", "work_in_workers", value)
     result = ttcpu("diff", tmp_path / "1.jsonl", tmp_path / "5.jsonl")
     assert result.returncode == 1 and result.stdout.startswith("operation 1 of a worker, ttnn.to_device at ")
+    assert "The next to differ is ttnn.add at " in result.stdout
 
 
 @sweep

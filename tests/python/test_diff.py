@@ -68,10 +68,11 @@ def test_equal_runs_agree_whatever_their_lines_and_line_ends(record, diff):
         (operation(outputs=[], raised="RuntimeError"), "fails in one run, or fails differently"),
     ],
 )
-def test_only_the_first_difference_is_named(record, diff, second, said):
+def test_the_first_difference_is_shown_and_the_next_is_named(record, diff, second, said):
     a = record("a", operation(), operation(), operation())
     status, text = diff(a, record("b", operation(), second, operation(digest="cc")))
     assert (status, text.splitlines()[0]) == (1, f"operation 2, ttnn.add at main.py:3, {said}")
+    assert text.splitlines()[-1] == "The next to differ is ttnn.add at main.py:3."
 
 
 def test_a_run_that_ends_early_or_dies_differs(record, diff):

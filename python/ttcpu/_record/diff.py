@@ -132,8 +132,15 @@ def _report(a: Place, b: Place) -> None:
             _say(f"    {line}")
     if blamed.number > 1:
         _say(f"The {blamed.number - 1} before it agree." if blamed.number > 2 else "The one before it agrees.")
+    if later := _next_parting(a, b):  # the first may only carry the host's values to the card
+        _say(f"The next to differ is {later['name']} at {later['where']}.")
     if all(chips) and chips[0] != chips[1]:
         _say("The chips or their grids differ, which can change last bits. `ttcpu cards --capture` copies a real card.")
+
+
+def _next_parting(a: Place, b: Place) -> Line | None:
+    pairs = zip(a.record.operations[a.number :], b.record.operations[b.number :], strict=False)
+    return next((ours for ours, theirs in pairs if _difference(ours, theirs)), None)
 
 
 def _details(place: Place) -> list[str]:
