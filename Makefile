@@ -104,6 +104,7 @@ lint-python: .venv/.dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 
 lint-cpp: .venv/.product
 	@$(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES)

@@ -8,7 +8,8 @@ import torch
 import ttnn
 from timings import CannotRun, Prediction, Row
 
-from ttcpu._profile.card import Launch, records_of
+from ttcpu._profile.card import records_of
+from ttcpu._profile.records import Launch
 from ttcpu._profile.tables import tables_of
 
 TRACED_CALLS = 2  # the second is dispatched while the first runs, as each later one would be

@@ -169,7 +169,7 @@ void writing(Write write) {
     reporting([&] {
         write();
         has_written = true;
-        if (library.supervisor.keeps_time()) library.writer.note_write();
+        if (library.supervisor.tools.keeps_time()) library.writer.note_write();
         if (library.free_clock) library.free_clock->nudge();
     });
 }
@@ -245,7 +245,7 @@ void libttsim_clock(u32 /*cycles*/) {
     const auto start = std::chrono::steady_clock::now();
     reporting([] {
         machine();
-        if (!library.supervisor.keeps_time() || !library.writer.may_write_more()) library.supervisor.clock(true);
+        if (!library.supervisor.tools.keeps_time() || !library.writer.may_write_more()) library.supervisor.clock(true);
     });
     library.time_inside += std::chrono::steady_clock::now() - start;
 }
@@ -270,7 +270,8 @@ const char* ttcpu_simd_path(const char* name) {
 /// For python/ttcpu alone. The answer lasts until the thread asks again.
 const char* ttcpu_request(const char* text) {
     thread_local std::string answer;
-    answer = ending_on_fault([&] { return answer_request(text, library.supervisor, urgently<std::function<void()>>); });
+    const auto holding_card = [](const std::function<void()>& action) { urgently([&] { action(); }); };
+    answer = ending_on_fault([&] { return answer_request(text, library.supervisor, holding_card); });
     return answer.c_str();
 }
 

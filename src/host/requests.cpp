@@ -8,24 +8,24 @@ namespace {
 
 std::string answer(const Json& request, Supervisor& supervisor) {
     const std::string name = request.at("request");
-    if (name == "take_findings") return supervisor.take_findings();
-    if (name == "take_non_finite") return supervisor.take_non_finite();
-    if (name == "take_launches") return supervisor.take_launches();
-    if (name == "start_profile") return text_of(supervisor.start_profile());
-    if (name == "holds_card") return text_of(supervisor.holds_card());
+    if (name == "take_findings") return supervisor.verdict.take_findings();
+    if (name == "take_non_finite") return supervisor.verdict.json_of(supervisor.tools.take_non_finite());
+    if (name == "take_launches") return supervisor.tools.take_launches();
+    if (name == "start_profile") return text_of(supervisor.tools.start_profile());
+    if (name == "holds_card") return text_of(supervisor.tools.machine() != nullptr);
     if (name == "has_parents_card") return text_of(forks::has_parents_card());
     if (name == "conclude") return text_of(supervisor.conclude(request.at("status")));
 
     if (name == "stop_profile")
-        supervisor.stop_profile();
+        supervisor.tools.stop_profile();
     else if (name == "survive")
         supervisor.survive(optional_of<int>(request.at("signal")));
     else if (name == "report_to")
-        supervisor.report_to(request.at("descriptor"));
+        supervisor.verdict.report_to(request.at("descriptor"));
     else if (name == "limit_time")
-        supervisor.limit_time(optional_of<double>(request.at("seconds")));
+        supervisor.hang_watch.limit_time(optional_of<double>(request.at("seconds")));
     else if (name == "fail_at_exit")
-        supervisor.fail_at_exit();
+        supervisor.verdict.fail();
     else
         fail(FaultKind::kBadSetting, "there is no request '{}'.", name);
     return "null";
@@ -36,7 +36,7 @@ std::string answer(const Json& request, Supervisor& supervisor) {
 std::string answer_request(const char* text, Supervisor& supervisor, const HoldingCard& holding_card) {
     const Json request = Json::parse(text);
     if (request.at("request") == "name_operations") {  // it comes with every operation, and must not wait for the card
-        supervisor.name_operations(request.at("first"), request.at("name"));
+        supervisor.host.name_operations(request.at("first"), request.at("name"));
         return "null";
     }
     std::string result;

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ttcpu._profile.card import Chip
+from ttcpu._profile.records import Chip
 from ttcpu._profile.totals import Totals
 
 SATURATED = 0.6

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ttcpu._profile.bounds import bound_of, dram_share, flops_share, loads
-from ttcpu._profile.card import Chip, Launch, Records
 from ttcpu._profile.describe import Description, fidelity_of
+from ttcpu._profile.records import Chip, Launch, Records
 from ttcpu._profile.tables import PROCESSORS, tables_of
 from ttcpu._profile.timeline import Timeline
 from ttcpu._profile.totals import Totals, totals_of

@@ -11,6 +11,7 @@ from ttcpu._bridge.operations import Call, watch
 from ttcpu._profile import card
 from ttcpu._profile.collection import Collection
 from ttcpu._profile.describe import Description, descriptions
+from ttcpu._profile.records import Records
 
 _collections: list[Collection] = []
 _described: dict[int, Description] = {}  # kept for good, as a trace replays its operations under their old numbers
@@ -31,7 +32,7 @@ def remove(collection: Collection) -> None:
         card.listeners.remove(_hear)
 
 
-def _hear(records: card.Records) -> None:
+def _hear(records: Records) -> None:
     for collection in _collections:
         collection.add(records, _described)
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 
 from ttcpu._profile.bounds import nanoseconds
-from ttcpu._profile.card import Chip
 from ttcpu._profile.collection import Row
 from ttcpu._profile.describe import Tensor
+from ttcpu._profile.records import Chip
 from ttcpu._profile.tables import PROCESSORS
 from ttcpu._profile.words import printable
 

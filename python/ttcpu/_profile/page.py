@@ -12,9 +12,9 @@ from typing import Any
 
 from ttcpu._base.paths import short_name
 from ttcpu._profile.bounds import bound_of, dram_share, flops_share, loads, nanoseconds, per_nanosecond, share
-from ttcpu._profile.card import Chip
 from ttcpu._profile.collection import Collection, Operation, slowest_of
 from ttcpu._profile.lines import Kernel, Line, kernels_of, places_in
+from ttcpu._profile.records import Chip
 from ttcpu._profile.totals import Totals
 from ttcpu._profile.words import WAITS
 from ttcpu._reports.sources import line_of, source_at

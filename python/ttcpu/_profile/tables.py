@@ -2,13 +2,12 @@
 
 import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from ttcpu._profile.card import Launch
+from ttcpu._profile.records import Launch
 
 # "input": for pages in a circular buffer; "output": for room in one; "tensix": for the processor's own instructions.
 CAUSES = ("input", "output", "noc read", "noc write", "semaphore", "tensix", "other")
@@ -71,6 +70,6 @@ class Tables:
         return found
 
 
-def tables_of(launch: "Launch") -> Tables:
+def tables_of(launch: Launch) -> Tables:
     kinds = (launch["cores"], CORE), (launch["processors"], PROCESSOR), (launch["spans"], SPAN), (launch["zones"], SPAN)
     return Tables(*(np.array(numbers, np.int64).view(kind) for numbers, kind in kinds))

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import NamedTuple
 
-from ttcpu._profile.card import Launch
+from ttcpu._profile.records import Launch
 from ttcpu._profile.tables import Tables
 
 SLICES_IN_FULL = 150_000

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ttcpu._profile.card import Launch
+from ttcpu._profile.records import Launch
 from ttcpu._profile.tables import CAUSES, UNITS, Tables
 
 PHASES = {"LoFi": 1, "HiFi2": 2, "HiFi3": 3, "HiFi4": 4}

@@ -10,8 +10,8 @@ from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TrackDescriptor, T
 from perfetto.trace_builder.proto_builder import TraceProtoBuilder
 
 from ttcpu._profile.bounds import nanoseconds
-from ttcpu._profile.card import Chip
 from ttcpu._profile.collection import Collection, Row
+from ttcpu._profile.records import Chip
 from ttcpu._profile.tables import CAUSES, Processor
 from ttcpu._profile.words import WAITS
 from ttcpu._profile.zones import zone_names

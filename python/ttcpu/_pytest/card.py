@@ -45,16 +45,19 @@ class Card:
         from ttcpu._launch import in_process
 
         if variables.CONFIG.text():
+            from ttcpu._bridge import library
             from ttcpu._pytest.verdicts import Verdicts
 
             with self.uncaptured():  # the watchdog inherits standard error
                 in_process.prepare_for_virtual_card()
-            Verdicts.install(self)
+                library.report_to(os.dup(2))  # what pytest has captured is lost if the process has to end
+            if library.takes_requests():
+                self.config.pluginmanager.register(Verdicts(self.timeout), "ttcpu-verdicts")
         if not self.problem:
             from ttcpu._pytest.replay import Replay
 
             in_process.start_watchers()
-            self.config.pluginmanager.register(Replay(self), "ttcpu-replay")
+            self.config.pluginmanager.register(Replay(self.timeout), "ttcpu-replay")
 
     def _enter(self) -> None:
         if self._entered or (not self.options and any(each.text() for each in CHOSEN_ELSEWHERE)):

@@ -4,16 +4,12 @@ import os
 import shlex
 import sys
 from collections.abc import Generator
-from typing import TYPE_CHECKING
 
 import pytest
 
 from ttcpu._base import variables
 from ttcpu._base.paths import short_name
 from ttcpu._pytest.options import is_ours
-
-if TYPE_CHECKING:
-    from ttcpu._pytest.card import Card
 
 SWITCHES = {"TTCPU_CHECK": "--check", "TTCPU_CHECK_NUMERICS": "--check-numerics"}
 VALUES = {"TTCPU_CARD": "--card", "TTCPU_SHUFFLE": "--shuffle"}
@@ -26,8 +22,8 @@ WITHOUT_OPTION = (
 
 
 class Replay:
-    def __init__(self, card: "Card") -> None:
-        self.card = card
+    def __init__(self, timeout: float | None) -> None:
+        self.timeout = timeout
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
@@ -48,8 +44,8 @@ class Replay:
                 flags.append(flag if name in SWITCHES else f"{flag}={value}")
             elif value:
                 settings.append(f"{name}={shlex.quote(value)}")
-        if self.card.timeout:
-            flags.append(f"--card-timeout={self.card.timeout:g}")
+        if self.timeout:
+            flags.append(f"--card-timeout={self.timeout:g}")
         test = "::".join([os.path.relpath(item.path, config.invocation_params.dir), *item.nodeid.split("::", 1)[1:]])
         python = short_name(sys.executable)  # by its path, as its environment need not be activated
         python = python if os.sep in python else sys.executable

@@ -1,18 +1,13 @@
 """Makes what the virtual card finds during a test that test's failure, and lets the session go on."""
 
-import os
 from collections.abc import Generator
 from types import FrameType
-from typing import TYPE_CHECKING
 
 import pytest
 
 from ttcpu._bridge import library
 from ttcpu._reports import numerics
 from ttcpu._reports.survival import Survivor
-
-if TYPE_CHECKING:
-    from ttcpu._pytest.card import Card
 
 Hook = Generator[None, None, None]
 
@@ -22,17 +17,10 @@ class KernelWarning(UserWarning):
 
 
 class Verdicts:
-    @classmethod
-    def install(cls, card: "Card") -> None:
-        if library.takes_requests():
-            card.config.pluginmanager.register(cls(card), "ttcpu-verdicts")
-
-    def __init__(self, card: "Card") -> None:
-        self.card = card
+    def __init__(self, timeout: float | None) -> None:
+        self.timeout = timeout
         self.in_test = False
         self.survivor = Survivor(self._may_raise)
-        with card.uncaptured():  # what pytest has captured is lost if the process has to end
-            library.report_to(os.dup(2))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
@@ -62,7 +50,7 @@ class Verdicts:
     def _phase(self, item: pytest.Item, name: str) -> Hook:
         __tracebackhide__ = True
         self.survivor.test = item.nodeid
-        library.limit_time(self.card.timeout)
+        library.limit_time(self.timeout)
         ended_by = None
         try:
             self.in_test = True

@@ -4,8 +4,9 @@ import functools
 import struct
 import subprocess
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from ttcpu._reports.stack_memory import Stack
 from ttcpu._reports.symbols import Frame, frames_at, text_address
 
 if TYPE_CHECKING:
@@ -15,20 +16,6 @@ RawSite = dict[str, Any]  # as the library sends it
 
 ENTRY_POINTS = ("kernel_main", "x280_main")
 LOCAL_RAM = 0xFFB00000
-
-
-class Stack(NamedTuple):
-    """The memory that holds a processor's stack."""
-
-    data: bytes
-    start: int
-    word_bytes: int
-    shortest_call: int  # in bytes
-
-    def word_at(self, address: int) -> int | None:
-        offset = address - self.start
-        is_inside = 0 <= offset <= len(self.data) - self.word_bytes
-        return int.from_bytes(self.data[offset : offset + self.word_bytes], "little") if is_inside else None
 
 
 class Stacks:

@@ -7,7 +7,7 @@ from elftools.common.exceptions import DWARFError, ELFError
 from elftools.dwarf.callframe import FDE, RegisterRule
 from elftools.elf.elffile import ELFFile
 
-from ttcpu._reports.stacks import Stack
+from ttcpu._reports.stack_memory import Stack
 
 RETURN_ADDRESS, STACK_POINTER = 1, 2
 MAX_DEPTH = 4096  # more than the RAM has words

@@ -8,12 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ttcpu import spaces
 from ttcpu._base import variables
 from ttcpu._base.errors import UsageError
 from ttcpu._config.settings import Settings
 from ttcpu._launch import switch
 from ttcpu._tune import tune
+from ttcpu._tune.core_space import CoreSpace
+from ttcpu._tune.matmul_space import MatmulSpace
 
 DTYPES = ("bfloat16", "bfloat8_b", "bfloat4_b", "float32")
 MAX_MATMUL_VALUES = 2**28  # in one matrix
@@ -60,7 +61,7 @@ def find_target(words: list[str]) -> Target:
 
 def _space(words: list[str]) -> Any:
     if [word.lower() for word in words] == ["sub_core_grids"]:
-        return spaces.sub_core_grids()
+        return CoreSpace()
     space: dict[str, list[Any]] = {}
     for word in words:
         name, _, values = map(str.strip, word.partition("="))
@@ -104,7 +105,7 @@ def _matmul(words: list[str]) -> Target:
     if not found or len(dtypes) > 1 or not set(dtypes) <= set(DTYPES):
         raise UsageError(f"give `matmul MxKxN [{'|'.join(DTYPES)}] [dram]`, not {' '.join(['matmul', *words])!r}")
     m, k, n = map(int, found.groups())
-    space = spaces.matmul(m, k, n, sharded="dram" not in rest)
+    space = MatmulSpace(m, k, n, sharded="dram" not in rest)
     if max(m * k, k * n, m * n) > MAX_MATMUL_VALUES:
         raise UsageError(f"a matrix may have at most {MAX_MATMUL_VALUES} values, which {shape} exceeds")
 

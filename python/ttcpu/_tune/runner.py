@@ -11,10 +11,10 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
-import ttcpu
 from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError
 from ttcpu._bridge.operations import tensors_in, values_of
+from ttcpu._launch.use import use
 from ttcpu._tune.messages import Card, Run, Setup
 from ttcpu._tune.space import evaluated
 from ttcpu._tune.stopwatch import estimate, measure
@@ -28,7 +28,7 @@ def serve(connection: Connection) -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     setup: Setup = connection.recv()
     sys.path += [folder for folder in setup.path if folder not in sys.path]
-    ttcpu.use()
+    use()
     import ttnn
 
     is_real = not variables.CONFIG.text()

@@ -1,4 +1,4 @@
-// Gathers the cores' runs into launches, for python/ttcpu/_profile/card.py. It outlives the card.
+// Gathers the cores' runs into launches, for python/ttcpu/_profile/records.py. It outlives the card.
 #pragma once
 
 #include <algorithm>

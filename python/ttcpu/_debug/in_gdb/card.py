@@ -1,11 +1,11 @@
 """Questions to the card, which src/tools/gdb/views.cpp answers, and lines for its addresses."""
 
 import json
-import os
 from typing import Any
 
 import gdb
 
+from ttcpu._base import variables
 from ttcpu._base.paths import short_name
 from ttcpu._reports.sources import Owner, source_at
 from ttcpu._reports.symbols import frames_at, text_address
@@ -31,7 +31,7 @@ def view(name: str) -> Any:
 
 def learn_runtime_root() -> None:
     """GDB may have been started in another terminal, which lacks the program's environment."""
-    os.environ["TT_METAL_RUNTIME_ROOT"] = ask("root")
+    variables.RUNTIME_ROOT.set(ask("root"))
 
 
 def owner_of(line: gdb.Symtab_and_line) -> Owner:

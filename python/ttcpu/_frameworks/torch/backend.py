@@ -9,10 +9,10 @@ import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.aot_autograd import make_boxed_func
 
-import ttcpu
 from ttcpu._base import variables
 from ttcpu._base.errors import UsageError
 from ttcpu._frameworks.torch.autocast import mark_regions
+from ttcpu._launch.use import use
 
 L1_SMALL_BYTES = 32 * 1024
 
@@ -25,7 +25,7 @@ def compile_graph(
     if unknown := options.keys() - {"device"}:
         raise UsageError(f'the ttcpu backend has no option {min(unknown)!r}; its only one is "device"')
     if "ttnn" not in sys.modules and not variables.ANNOUNCED.exists():
-        ttcpu.use()
+        use()
     from ttcpu._frameworks.torch.graph import Graph  # only now: ttnn reads the environment
 
     device = options.get("device") or _own_device()

@@ -1,0 +1,91 @@
+#include "host/toolbox.h"
+
+#include "tools/gdb/debugger.h"
+#include "tools/gdb/x280_debugger.h"
+#include "tools/metal/host_hooks.h"
+
+namespace ttcpu {
+namespace {
+
+std::unique_ptr<debug::Session> start_session(u16 port, const ToolSettings& settings) {
+    const int socket = debug::await_gdb(port, settings.gdb_command);
+    if (settings.gdb_follows_x280) return std::make_unique<debug::X280Debugger>(socket);
+    return std::make_unique<debug::Debugger>(socket);
+}
+
+}  // namespace
+
+void Toolbox::attach(Machine& machine, const ToolSettings& settings, std::function<void()> at_rest) {
+    machine_ = &machine;
+    settings_ = settings;
+    if (!hears_host_) hears_host_ = settings.memory_map && metal::listen_to_host(host_, settings.checks);
+    if (!*hears_host_ || !settings.memory_map) return;
+    attached_ = std::make_unique<Attached>(machine, *settings.memory_map, host_);
+    Scene& scene = attached_->scene;
+    if (settings.checks || settings.checks_numerics)
+        attached_->checker.emplace(scene, findings_, check::Options{settings.checks, settings.checks_numerics});
+    machine.attach(bad_releases_);
+    if (settings.shuffle_seed) machine.set_policy(&attached_->shuffle.emplace(scene, *settings.shuffle_seed));
+    switch_timing();
+    if (!settings.gdb_port) return;
+    if (!debugger_) debugger_ = start_session(*settings.gdb_port, settings);
+    debugger_->attach(scene, std::move(at_rest));
+}
+
+void Toolbox::detach() {
+    if (debugger_) debugger_->detach();
+    attached_.reset();
+    machine_ = nullptr;
+}
+
+void Toolbox::check_none_is_missed() const {
+    const bool is_wanted = settings_.checks || settings_.checks_numerics || settings_.shuffle_seed ||
+                           settings_.gdb_port || settings_.profiles;
+    if (attached_ || !is_wanted || machine_->counters(std::nullopt).riscv_instructions == 0) return;
+    fail(FaultKind::kBadSetting,
+         "--check, --check-numerics, --shuffle, --gdb and --profile need a program that uses the installed ttnn's "
+         "TT-Metal, in a version that tt-cpu knows. JAX's plug-in has a TT-Metal of its own, so run JAX without them.");
+}
+
+bool Toolbox::abandon_kernels(std::optional<TileId> faulted) {
+    const auto abandoned = attached_->rescue.abandon_kernels(faulted);
+    if (!abandoned) return false;
+    for (const TileId tile : *abandoned) {
+        if (attached_->checker) attached_->checker->abandon(tile);
+        machine_->policy().abandon(tile);
+    }
+    return true;
+}
+
+std::string Toolbox::start_profile() {
+    if (machine_ != nullptr && !attached_)
+        return "it needs the installed ttnn's TT-Metal, in a version that tt-cpu knows";
+    const ToolSettings chosen = machine_ != nullptr ? settings_ : read_configuration().tools;
+    if (chosen.shuffle_seed) return "the timing model sets the schedule, so it cannot run with --shuffle";
+    ++open_profiles_;
+    switch_timing();
+    return "";
+}
+
+void Toolbox::stop_profile() {
+    if (open_profiles_ != 0) --open_profiles_;
+    switch_timing();
+}
+
+void Toolbox::switch_timing() {
+    const bool is_wanted = open_profiles_ != 0 || settings_.profiles;
+    if (!attached_ || is_wanted == keeps_time()) return;
+    if (is_wanted) {
+        machine_->set_policy(&attached_->timing.emplace(attached_->scene, launches_));
+    } else {
+        machine_->set_policy(nullptr);
+        attached_->timing.reset();
+    }
+}
+
+std::vector<Finding> Toolbox::take_non_finite() {
+    if (!attached_ || !attached_->checker) return {};
+    return attached_->checker->take_non_finite();
+}
+
+}  // namespace ttcpu

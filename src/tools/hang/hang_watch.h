@@ -1,0 +1,58 @@
+// Tells a card that hangs, or whose time is up, from one that only waits for the host.
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "tools/findings/scene.h"
+
+namespace ttcpu {
+
+class HangWatch {
+public:
+    using Clock = std::chrono::steady_clock;
+
+    /// A stretch for which the host has let the card run.
+    struct Turn {
+        Clock::time_point start, end;
+        bool is_quiet, host_waits;
+    };
+
+    /// `host_may_write` says whether another thread of the host could still end a kernel's wait.
+    explicit HangWatch(std::function<bool()> host_may_write) : host_may_write_(std::move(host_may_write)) {}
+
+    /// In seconds. Without one, a wait that the host could end gets longer than one that it could not.
+    void set_patience(std::optional<double> patience) { patience_ = patience; }
+
+    /// Seconds for the card to run. The host's compiling does not count.
+    void limit_time(std::optional<double> seconds) { time_left_ = std::optional<Seconds>(seconds); }
+
+    /// A fatal finding, for a deadlock or a time-out; or, once in a long wait, a warning.
+    std::optional<Finding> after_turn(const Scene& scene, const Turn& turn);
+
+    /// After showing that warning, which takes time in which the host was not away.
+    void resume() { stillness_.last_call = Clock::now(); }
+
+    /// When the kernels that waited have been given up.
+    void forget() { stillness_ = {}; }
+
+private:
+    using Seconds = std::chrono::duration<double>;
+
+    /// A stretch of time in which the card is quiet, and the host only keeps asking.
+    struct Stillness {
+        Clock::time_point start, last_call, next_look;
+        u64 host_accesses = 0;
+        bool has_warned = false;
+    };
+
+    std::optional<Finding> spend_time(const Scene& scene, const Turn& turn);
+    std::optional<Finding> look_for_deadlock(const Scene& scene, Clock::time_point now);
+
+    std::function<bool()> host_may_write_;
+    std::optional<double> patience_;
+    std::optional<Seconds> time_left_;
+    Stillness stillness_;
+};
+
+}  // namespace ttcpu
