@@ -72,7 +72,7 @@ u64 Tile::interrupts() {
 }
 
 void Tile::recheck_polls() {
-    for (Habits& habits : state_.habits) habits.must_recheck = true;
+    for (Scheduling& scheduling : state_.scheduling) scheduling.must_recheck = true;
 }
 
 bool Tile::wants_turn(u32 hart) const {
@@ -80,9 +80,10 @@ bool Tile::wants_turn(u32 hart) const {
     if (core.hart.activity == Activity::kInReset || core.hart.activity == Activity::kCeased) return false;
     if ((has_rnmi(hart) && core.takes_rnmi()) || (core.hart.mie != 0 && (pending(hart) & core.hart.mie) != 0))
         return true;
-    const Habits& habits = state_.habits[hart];
-    return core.hart.activity == Activity::kRunning && (!habits.polls || habits.must_recheck || habits.reads_afar ||
-                                                        (habits.reads_time && habits.polled_at != clusters_.now()));
+    const Scheduling& scheduling = state_.scheduling[hart];
+    return core.hart.activity == Activity::kRunning &&
+           (!scheduling.polls || scheduling.must_recheck || scheduling.reads_afar ||
+            (scheduling.reads_time && scheduling.polled_at != clusters_.now()));
 }
 
 bool Tile::wants_turn() { return wants_turn(0) || wants_turn(1) || wants_turn(2) || wants_turn(3); }
@@ -93,8 +94,8 @@ std::optional<u64> Tile::longest_nap(u32 hart) const {
     const u64 deadline = state_.clint.compare[hart];
     if (state.activity == Activity::kCeased) return std::nullopt;
     if ((state.mie & x280::kTimerInterrupt) != 0 && deadline > time && deadline != UINT64_MAX) return deadline - time;
-    return state.activity == Activity::kRunning && state_.habits[hart].reads_time ? std::optional(UINT64_MAX)
-                                                                                  : std::nullopt;
+    return state.activity == Activity::kRunning && state_.scheduling[hart].reads_time ? std::optional(UINT64_MAX)
+                                                                                      : std::nullopt;
 }
 
 Turns Tile::take_turns(std::optional<u64> until) {
@@ -102,10 +103,10 @@ Turns Tile::take_turns(std::optional<u64> until) {
     const u32 first = clusters_.shuffled(kHarts) % kHarts;
     for (u32 n = 0; n < kHarts; ++n) {
         const u32 hart = (first + n) % kHarts;
-        if (!wants_turn(hart) || (until && state_.habits[hart].busy_until >= *until)) continue;
+        if (!wants_turn(hart) || (until && state_.scheduling[hart].busy_until >= *until)) continue;
         actor_ = &cores_[hart];
         try {
-            turns.add(take_turn(cores_[hart], state_.habits[hart], until));
+            turns.add(take_turn(cores_[hart], state_.scheduling[hart], until));
         } catch (Fault& fault) {
             fault.chip = clusters_.floorplan.chip();
             fault.core = clusters_.floorplan.l2cpu(number_).place;
@@ -118,39 +119,39 @@ Turns Tile::take_turns(std::optional<u64> until) {
     return turns;
 }
 
-Turns Tile::take_turn(x280::Core& core, Habits& habits, std::optional<u64> until) {
+Turns Tile::take_turn(x280::Core& core, Scheduling& scheduling, std::optional<u64> until) {
     const u64 retired = core.hart.retired;
     first_cycle_ = core.cycles_used();
-    turn_start_ = std::max(clusters_.turns_start(), habits.busy_until);
+    turn_start_ = std::max(clusters_.turns_start(), scheduling.busy_until);
     core.hart.reservation = 0;  // others have run since
     has_acted_ = has_flushed_ = reads_afar_ = reads_time_ = false;
     const bool is_heard = clusters_.probes.is_heard(Probe::kX280Memory);
-    const bool probes = habits.turns_to_probe == 0;
+    const bool probes = scheduling.turns_to_probe == 0;
     const u32 longest_probe = until ? kLongestTimedProbe : kLongestProbe;
-    habits.polls = probes && proves_idle(core, longest_probe);
-    if (!habits.polls) {
+    scheduling.polls = probes && proves_idle(core, longest_probe);
+    if (!scheduling.polls) {
         const bool was_in_vain = probes && core.hart.retired - retired >= longest_probe;
         if (was_in_vain)
-            habits.turns_to_probe = habits.probe_gap = std::min(2 * habits.probe_gap + 1, kLongestProbeGap);
-        if (!probes) --habits.turns_to_probe;
-        habits.turn = std::clamp(2 * habits.turn, kShortestTurn, kLongestTurn);
+            scheduling.turns_to_probe = scheduling.probe_gap = std::min(2 * scheduling.probe_gap + 1, kLongestProbeGap);
+        if (!probes) --scheduling.turns_to_probe;
+        scheduling.turn = std::clamp(2 * scheduling.turn, kShortestTurn, kLongestTurn);
         core.shortcuts = is_heard ? &no_shortcuts() : &shortcuts_;
-        until ? run_until(core, *until) : run(core, clusters_.shuffled(habits.turn));
-        habits.busy_until = time_of(core);
+        until ? run_until(core, *until) : run(core, clusters_.shuffled(scheduling.turn));
+        scheduling.busy_until = time_of(core);
     }
     const Turns turns{.work = kWorkPerInstruction * (core.hart.retired - retired),
-                      .busy_until = habits.polls ? 0 : habits.busy_until,
-                      .has_news = !habits.polls || probe_.has_left_changes()};
+                      .busy_until = scheduling.polls ? 0 : scheduling.busy_until,
+                      .has_news = !scheduling.polls || probe_.has_left_changes()};
     if (turns.has_news) recheck_polls();
-    if (!habits.polls && core.hart.activity == Activity::kRunning) return turns;
+    if (!scheduling.polls && core.hart.activity == Activity::kRunning) return turns;
     // A listener must see the load that finds a line stale, though it reads nothing new.
-    habits = {.polls = habits.polls,
-              .reads_afar = reads_afar_ || is_heard,
-              .reads_time = reads_time_,
-              .polled_at = clusters_.now(),
-              .busy_until = habits.busy_until,
-              .polled = loads_};
-    clusters_.probes.tell(Probe::kX280Memory, &Listener::on_x280_wait, *this, habits.polls && has_flushed_);
+    scheduling = {.polls = scheduling.polls,
+                  .reads_afar = reads_afar_ || is_heard,
+                  .reads_time = reads_time_,
+                  .polled_at = clusters_.now(),
+                  .busy_until = scheduling.busy_until,
+                  .polled = loads_};
+    clusters_.probes.tell(Probe::kX280Memory, &Listener::on_x280_wait, *this, scheduling.polls && has_flushed_);
     return turns;
 }
 

@@ -34,7 +34,7 @@ public:
     using Loads = std::array<Load, 4>;
 
     /// How a hart is scheduled. One that polls has been proved to do nothing else.
-    struct Habits {
+    struct Scheduling {
         bool polls;
         bool reads_afar, reads_time;  // as it polls; what is not afar lies in this tile
         bool must_recheck;
@@ -69,7 +69,7 @@ public:
     [[nodiscard]] TileId id() const;
     [[nodiscard]] Clusters& clusters() const { return clusters_; }
     [[nodiscard]] x280::Core& core(u32 hart) { return cores_[hart]; }
-    [[nodiscard]] const Habits& habits(u32 hart) const { return state_.habits[hart]; }
+    [[nodiscard]] const Scheduling& scheduling(u32 hart) const { return state_.scheduling[hart]; }
     [[nodiscard]] const Cache& cache() const { return cache_; }
 
     /// The hart whose instruction is under way. Null for an access from the NoC.
@@ -97,7 +97,7 @@ private:
         Clint clint;
         Plic plic;
         MsiCatcher catcher;
-        std::array<Habits, kHarts> habits;
+        std::array<Scheduling, kHarts> scheduling;
     };
 
     // tile_memory.cpp
@@ -139,7 +139,7 @@ private:
     u64 now();
     [[nodiscard]] u64 pending(u32 hart) const;
     [[nodiscard]] bool wants_turn(u32 hart) const;
-    Turns take_turn(x280::Core& core, Habits& habits, std::optional<u64> until);
+    Turns take_turn(x280::Core& core, Scheduling& scheduling, std::optional<u64> until);
     bool proves_idle(x280::Core& core, u32 most_steps);
     void run(x280::Core& core, u64 count);
     void run_until(x280::Core& core, u64 time);

@@ -92,15 +92,14 @@ void Scheduler::serve(const noc::Packet& packet) {
     Chip& chip = cluster_.chip(packet.chip);
     try {
         if (packet.kind == noc::PacketKind::kRead) {
-            chip.tile(packet.reply_to.index).complete_read(packet, [&](u8* to) {
+            chip.tile(packet.reply_to.index).serve_read(packet, [&](u8* to) {
                 chip.read(packet.noc, packet.to, packet.address, to, packet.bytes);
             });
         } else {
             for_each_run(packet,
                          [&](u64 address, const u8* data, u32 bytes) { chip.write(packet.to, address, data, bytes); });
             if (!packet.is_acknowledged_elsewhere()) return;
-            chip.tile(packet.reply_to.index)
-                .count_acknowledged(packet, noc::packets_in(chip.floorplan.spec().noc, packet));
+            chip.tile(packet.reply_to.index).complete(packet, noc::packets_in(chip.floorplan.spec().noc, packet));
         }
         state_.ready.add(chip.floorplan.id(packet.reply_to));
     } catch (Fault& fault) {

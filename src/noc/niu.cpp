@@ -177,59 +177,47 @@ Request Niu::request(const Floorplan& floorplan, u32 offset) const {
     return request;
 }
 
-void Niu::count_sent(const NocSpec& spec, const Packet& packet, u32 receivers) {
-    const u32 packets = pieces(packet.bytes, spec.max_packet_bytes), posted = u32(!packet.wants_response);
-    u32& outstanding = counters_[kOutstanding + packet.transaction];
+u32 packets_in(const NocSpec& spec, const Packet& packet) { return pieces(packet.bytes, spec.max_packet_bytes); }
+
+void Niu::count_issued(const NocSpec& spec, const Packet& request) {
+    const u32 packets = packets_in(spec, request);
+    u32& outstanding = counters_[kOutstanding + request.transaction];
     counters_[kAccepted] += packets;
-    if (packet.kind == PacketKind::kRead) {
+    if (request.wants_response) outstanding = u8(outstanding + packets);
+    if (request.kind == PacketKind::kRead) {
         counters_[kReadsStarted] += packets;
+    } else if (request.kind == PacketKind::kAtomic) {
+        counters_[kAtomicsStarted] += u32(request.wants_response);
+    } else {
+        counters_[request.wants_response ? kWritesStarted : kPostedWritesStarted] += packets;
+        counters_[kOutgoing + request.transaction] += packets;
+    }
+}
+
+void Niu::count_left(const NocSpec& spec, const Packet& request) {
+    const u32 packets = packets_in(spec, request);
+    if (request.kind == PacketKind::kRead) {
         counters_[kReadsSent] += packets;
-        outstanding = u8(outstanding + packets);
-    } else if (packet.kind == PacketKind::kAtomic) {
-        ++counters_[kAtomicsSent + posted];
-        counters_[kAtomicsStarted] += 1 - posted;
-        outstanding = u8(outstanding + 1 - posted);
+    } else if (request.kind == PacketKind::kAtomic) {
+        ++counters_[request.wants_response ? kAtomicsSent : kPostedAtomicsSent];
     } else {
-        counters_[kWritesStarted + posted] += packets;
-        counters_[kWritesSent + posted] += packets;
-        counters_[kWriteFlits + posted] += pieces(packet.bytes, spec.flit_bytes);
-        if (posted != 0) return;
-        const u32 acknowledgements = packet.is_acknowledged_elsewhere() ? 0 : packets * receivers;
-        counters_[kWriteAcks] += acknowledgements;
-        outstanding = u8(outstanding + packets - acknowledgements);
+        counters_[request.wants_response ? kWritesSent : kPostedWritesSent] += packets;
+        counters_[request.wants_response ? kWriteFlits : kPostedWriteFlits] += pieces(request.bytes, spec.flit_bytes);
+        counters_[kOutgoing + request.transaction] -= packets;
     }
 }
 
-void Niu::count_answered(const NocSpec& spec, const Packet& response, i32 by) {
-    const u32 packets = u32(by) * pieces(response.bytes, spec.max_packet_bytes);
-    u32& outstanding = counters_[kOutstanding + response.transaction];
-    outstanding = u8(outstanding - packets);
-    if (response.kind == PacketKind::kAtomic || response.kind == PacketKind::kAtomicResponse) {
-        counters_[kAtomicResponses] += u32(by);
+void Niu::count_completed(const NocSpec& spec, const Packet& packet, u32 responses) {
+    u32& outstanding = counters_[kOutstanding + packet.transaction];
+    outstanding = u8(outstanding - responses);
+    if (packet.kind == PacketKind::kRead || packet.kind == PacketKind::kReadResponse) {
+        counters_[kReadResponses] += responses;
+        counters_[kReadFlits] += pieces(packet.bytes, spec.flit_bytes);
+    } else if (packet.kind == PacketKind::kAtomic || packet.kind == PacketKind::kAtomicResponse) {
+        counters_[kAtomicResponses] += responses;
     } else {
-        counters_[kReadResponses] += packets;
-        counters_[kReadFlits] += u32(by) * pieces(response.bytes, spec.flit_bytes);
+        counters_[kWriteAcks] += responses;
     }
-}
-
-void Niu::count_waiting(const NocSpec& spec, const Packet& packet, i32 by) {
-    const u32 packets = u32(by) * pieces(packet.bytes, spec.max_packet_bytes);
-    if (packet.wants_response)
-        counters_[kOutstanding + packet.transaction] = u8(counters_[kOutstanding + packet.transaction] + packets);
-    if (packet.kind == PacketKind::kWrite) counters_[kOutgoing + packet.transaction] += packets;
-}
-
-void Niu::count_acknowledged(const Packet& packet, i32 by) {
-    counters_[kWriteAcks] += u32(by);
-    counters_[kOutstanding + packet.transaction] = u8(counters_[kOutstanding + packet.transaction] - u32(by));
-}
-
-u32 packets_in(const NocSpec& spec, const Packet& write) { return pieces(write.bytes, spec.max_packet_bytes); }
-
-void Niu::count_left(const NocSpec& spec, const Packet& write, i32 by) {
-    const u32 packets = u32(by) * pieces(write.bytes, spec.max_packet_bytes);
-    counters_[kWritesSent + u32(!write.wants_response)] += packets;
-    counters_[kOutgoing + write.transaction] -= packets;
 }
 
 u32 Niu::control(const Request& request) const { return initiators_[request.initiator][kControl]; }

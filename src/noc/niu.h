@@ -62,14 +62,12 @@ public:
     /// The request of the initiator that holds `offset`. It is a fault if the hardware could not carry it out.
     [[nodiscard]] Request request(const Floorplan& floorplan, u32 offset) const;
 
-    /// Writes whose acknowledgements come here count as acknowledged, by each of their `receivers`, once sent.
-    void count_sent(const NocSpec& spec, const Packet& packet, u32 receivers);
-    void count_answered(const NocSpec& spec, const Packet& response, i32 by = 1);
+    // A request's three steps. Manual: NoC/Counters.md.
+    void count_issued(const NocSpec& spec, const Packet& request);
+    void count_left(const NocSpec& spec, const Packet& request);
+    /// `packet` is the request or its answer. Each packet of it has a response from each receiver.
+    void count_completed(const NocSpec& spec, const Packet& packet, u32 responses);
 
-    // For a policy: a request that waits to be sent, and acknowledgements that come later.
-    void count_waiting(const NocSpec& spec, const Packet& packet, i32 by);
-    void count_acknowledged(const Packet& packet, i32 by);
-    void count_left(const NocSpec& spec, const Packet& write, i32 by);
     [[nodiscard]] u32 control(const Request& request) const;
     [[nodiscard]] u32 acknowledged() const;
     [[nodiscard]] u32 counter(u32 index) const { return counters_[index]; }
@@ -87,7 +85,7 @@ private:
 };
 
 /// Into how many packets the hardware splits a write. Each is acknowledged.
-u32 packets_in(const NocSpec& spec, const Packet& write);
+u32 packets_in(const NocSpec& spec, const Packet& packet);
 
 /// What any tile's NOC_NODE_ID register reads.
 u32 node_id(const Floorplan& floorplan, u32 noc, Coordinate place);

@@ -63,6 +63,10 @@ static_assert(sizeof(Packet) == 64);
 
 using Packets = std::vector<const Packet*>;
 
+/// A packet and its payload, for a policy to hold for longer than a round.
+using Parcel = std::shared_ptr<const Packet[]>;  // NOLINT(modernize-avoid-c-arrays)
+Parcel parcel_of(const Packet& packet);
+
 /// Calls `write(address, data, bytes)` for each run of bytes that a write packet carries.
 template <class Write>
 void for_each_run(const Packet& packet, Write write) {

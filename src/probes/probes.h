@@ -9,7 +9,7 @@
 
 namespace ttcpu {
 
-/// Those of one probe, in order. One may be removed while they are being told.
+/// Those of one probe, in order. While they are told, one may be removed, or added at the end.
 class Listeners {
 public:
     [[nodiscard]] bool empty() const { return count_ == 0; }
@@ -29,14 +29,16 @@ public:
 
     template <class Event, class... Arguments>
     void tell(Event event, Arguments&&... arguments) const {
-        for (Listener* const listener : slots_)
-            if (listener != nullptr) (listener->*event)(arguments...);
+        // NOLINTNEXTLINE(modernize-loop-convert): the list may grow
+        for (size_t n = 0; n < slots_.size(); ++n)
+            if (Listener* const listener = slots_[n]) (listener->*event)(arguments...);
     }
 
 private:
     void insert(Listener& listener, bool is_first) {
         if (std::ranges::find(slots_, &listener) != slots_.end()) return;
-        std::erase(slots_, nullptr);
+        while (!slots_.empty() && slots_.back() == nullptr) slots_.pop_back();
+        if (is_first) std::erase(slots_, nullptr);
         slots_.insert(is_first ? slots_.begin() : slots_.end(), &listener);
         ++count_;
     }

@@ -39,7 +39,7 @@ u64 HartTile::run(noc::PacketStore& store, u64 quantum) {
     tensix_before_run_ = tensix_instructions();
     u64 retired = 0;
     try {
-        for (const noc::Packet* packet : inbox) receive(*packet);
+        for (const noc::Packet* packet : inbox) receive_and_post(*packet);
         inbox.clear();
         finish_delivery();
         if (quantum != 0) retired = policy_->run_harts(*this, quantum);
@@ -147,7 +147,7 @@ u32 HartTile::read_word(u32 address) {
 void HartTile::write_word(u32 address, u32 value, Origin origin) {
     if (is_niu(address)) {
         const u32 offset = address % noc::Niu::kStride;
-        if (state_.nius[noc_of(address)].write(noc_spec_, offset, value)) send(noc_of(address), offset, origin);
+        if (state_.nius[noc_of(address)].write(noc_spec_, offset, value)) issue(noc_of(address), offset, origin);
         return;
     }
     if (is_stream(address)) {

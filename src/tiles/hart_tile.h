@@ -43,20 +43,17 @@ public:
     virtual void read(u64 address, void* data, u32 bytes);
     void write(u64 address, const void* data, u32 bytes);
 
-    /// Answers a read from a tile without harts. `fill` is given the place in L1.
+    /// Between rounds, answers a read from a tile without harts. `fill` is given the place in L1.
     template <class Fill>
-    void complete_read(const noc::Packet& request, Fill fill) {
-        probes_.tell(Probe::kNoc, &Listener::on_noc_fill, id(), request);
-        fill(harts_.l1().for_writing(request.reply_address, request.bytes));
-        count_answered(request);
+    void serve_read(const noc::Packet& request, Fill fill) {
+        land_read(request, fill);
+        policy_->on_read_served(*this, request);
     }
-
-    /// Takes the acknowledgements of another tile's write, which names this tile in NOC_TARG_ADDR.
-    void count_acknowledged(const noc::Packet& write, u32 acknowledgements);
 
     /// Throws if a hart has paused.
     void check_not_paused();
 
+    [[nodiscard]] const NocSpec& noc_spec() const { return noc_spec_; }
     [[nodiscard]] Node node() const { return node_; }
     [[nodiscard]] TileId id() const { return floorplan_.id(node_); }
     [[nodiscard]] Harts& harts() { return harts_; }
@@ -66,8 +63,7 @@ public:
     [[nodiscard]] const RecentWrites& recent_writes() const { return state_.recent_writes; }
 
     /// Whether it needs another round though nothing comes in.
-    [[nodiscard]] bool is_busy() const { return harts_.can_run() || holds_requests(); }
-    [[nodiscard]] bool holds_requests() const { return policy_->holds_requests(id()); }
+    [[nodiscard]] bool is_busy() const { return harts_.can_run() || policy_->holds_requests(id()); }
 
     /// A tile must be given its machine's tools before it runs.
     void start_with(const Tools& tools);
@@ -81,9 +77,30 @@ public:
     /// instructions retired.
     u64 take_regular_turns(u64 quantum);
     [[nodiscard]] noc::Niu& niu(u32 noc) { return state_.nius[noc]; }
+
+    // A request is issued by a hart's store. The policy then transmits it, and has it leave and complete.
+
+    struct Transmitted {
+        const noc::Packet* packet;  // for the policy to post; null if no other tile has a part
+        u32 other_tiles;            // that the packet goes to
+        u32 responses;              // that no packet will bring, so the policy is to complete the request with them
+    };
+
+    /// Moves the data: a write's is taken from L1, and what is aimed at this tile or read from DRAM is done.
+    Transmitted transmit(const noc::Request& request);
+    void leave(const noc::Packet& request);
+    /// At the tile that the request names for its responses. `packet` is the request or its answer.
+    void complete(const noc::Packet& packet, u32 responses);
+    /// All of that at once, as it is issued.
     void carry_out(const noc::Request& request);
+
+    /// The packet is delivered when the round ends. One that this tile made in an earlier round needs the copy.
+    void post(const noc::Packet& packet);
     void post_copy(const noc::Packet& packet);
-    void receive(const noc::Packet& packet);
+
+    /// Gives the answer, if another tile is to get one, for the caller to post.
+    [[nodiscard]] const noc::Packet* receive(const noc::Packet& packet);
+
     void wake_counter_readers(u32 noc);
     [[nodiscard]] Backoff& backoff() { return state_.backoff; }
     /// Wakes the harts that wait for what the tile's other units have done.
@@ -175,14 +192,19 @@ private:
     [[nodiscard]] u64 other_work() const;  // of this run, besides RISC-V instructions
     void locate(Fault& fault) const;
     void set_soft_reset(u32 value);
-    void send(u32 noc, u32 offset, Origin origin);
-    void send_read(const noc::Packet& header);
-    void send_write(const noc::Request& request);
+    void issue(u32 noc, u32 offset, Origin origin);
+    Transmitted transmit_read(const noc::Packet& header);
+    Transmitted transmit_write(const noc::Request& request);
     noc::Packet& make_packet(const noc::Packet& header);
-    noc::Packet& post(const noc::Packet& header);
-    void answer(const noc::Packet& request);
-    void acknowledge(const noc::Packet& write);
-    void count_answered(const noc::Packet& response);
+    void receive_and_post(const noc::Packet& packet);
+    const noc::Packet* answer(const noc::Packet& request);
+    const noc::Packet* acknowledge(const noc::Packet& write);
+
+    template <class Fill>
+    void land_read(const noc::Packet& request, Fill fill) {
+        probes_.tell(Probe::kNoc, &Listener::on_noc_fill, id(), request);
+        fill(harts_.l1().for_writing(request.reply_address, request.bytes));
+    }
 
     const ChipSpec& spec_;
     const NocSpec noc_spec_;

@@ -12,54 +12,80 @@ Packet& HartTile::make_packet(const Packet& header) {
     return store_->add(header);
 }
 
-Packet& HartTile::post(const Packet& header) {
-    Packet& packet = make_packet(header);
+void HartTile::post(const Packet& packet) {
     outbox.push_back(&packet);
-    return packet;
-}
-
-void HartTile::send(u32 noc, u32 offset, Origin origin) {
-    noc::Request request = state_.nius[noc].request(floorplan_, offset);
-    Packet& header = request.header;
-    header.chip = u8(floorplan_.chip());
-    header.origin = origin;
-    header.cycle = harts_.now();
-    bytes_moved_ += header.bytes;
-    header.serial = ++requests_issued_;
-    probes_.tell(Probe::kNoc, &Listener::on_noc_request, request);
-    policy_->on_issue(*this, request);
-}
-
-void HartTile::carry_out(const noc::Request& request) {
-    request.header.kind == PacketKind::kRead ? send_read(request.header) : send_write(request);
-    wake_counter_readers(request.header.noc);
+    if (packet.to.kind != NodeKind::kDram || packet.kind == PacketKind::kRead) return;
+    Span& own = dram_written_[packet.to.index];
+    own = {std::min(own.start, packet.address), std::max(own.end, packet.address + packet.bytes)};
 }
 
 void HartTile::post_copy(const Packet& packet) {
-    std::memcpy(post(packet).payload(), packet.payload(), packet.payload_bytes());
+    Packet& copy = make_packet(packet);
+    std::memcpy(copy.payload(), packet.payload(), packet.payload_bytes());
+    post(copy);
+}
+
+void HartTile::issue(u32 noc, u32 offset, Origin origin) {
+    noc::Request request = state_.nius[noc].request(floorplan_, offset);
+    Packet& header = request.header;
+    header.chip = u8(floorplan_.chip());
+    header.serial = ++requests_issued_;
+    header.origin = origin;
+    header.cycle = harts_.now();
+    bytes_moved_ += header.bytes;
+    probes_.tell(Probe::kNoc, &Listener::on_noc_request, request);
+    state_.nius[noc].count_issued(noc_spec_, header);
+    policy_->on_issue(*this, request);
+    wake_counter_readers(noc);
+}
+
+HartTile::Transmitted HartTile::transmit(const noc::Request& request) {
+    return request.header.kind == PacketKind::kRead ? transmit_read(request.header) : transmit_write(request);
+}
+
+void HartTile::leave(const Packet& request) {
+    state_.nius[request.noc].count_left(noc_spec_, request);
+    wake_counter_readers(request.noc);
+}
+
+void HartTile::complete(const Packet& packet, u32 responses) {
+    state_.nius[packet.noc].count_completed(noc_spec_, packet, responses);
     wake_counter_readers(packet.noc);
+}
+
+// `issue` wakes the counters' readers, once for all three steps.
+void HartTile::carry_out(const noc::Request& request) {
+    const Packet& header = request.header;
+    const Transmitted sent = transmit(request);
+    state_.nius[header.noc].count_left(noc_spec_, header);
+    if (sent.packet != nullptr) post(*sent.packet);
+    if (sent.responses != 0) state_.nius[header.noc].count_completed(noc_spec_, header, sent.responses);
 }
 
 void HartTile::wake_counter_readers(u32 noc) {
     harts_.wake_readers(noc::Niu::kBase + noc * noc::Niu::kStride + noc::Niu::kCounters, noc::Niu::kCounterBytes);
 }
 
-void HartTile::send_read(const Packet& header) {
-    state_.nius[header.noc].count_sent(noc_spec_, header, 1);
+HartTile::Transmitted HartTile::transmit_read(const Packet& header) {
+    const Transmitted landed{.responses = noc::packets_in(noc_spec_, header)};
     if (header.reply_to == node_ && header.to == node_) {
         probes_.tell(Probe::kNoc, &Listener::on_noc_arrival, id(), header);
-        return complete_read(header, [&](u8* to) { read(header.address, to, header.bytes); });
+        land_read(header, [&](u8* to) { read(header.address, to, header.bytes); });
+        return landed;
     }
     if (header.reply_to == node_ && header.to.kind == NodeKind::kDram) {
         const u8* const from = dram_.for_reading(header.to.index, header.address, header.bytes);
         if (const Span own = dram_written_[header.to.index];
-            header.address >= own.end || header.address + header.bytes <= own.start)
-            return complete_read(header, [&](u8* to) { std::memcpy(to, from, header.bytes); });
+            header.address >= own.end || header.address + header.bytes <= own.start) {
+            land_read(header, [&](u8* to) { std::memcpy(to, from, header.bytes); });
+            return landed;
+        }
     }
-    post(header);
+    return {.packet = &make_packet(header), .other_tiles = 1};
 }
 
-void HartTile::send_write(const noc::Request& request) {
+/// Atomics too. A write's acknowledgements to its own sender need no packets.
+HartTile::Transmitted HartTile::transmit_write(const noc::Request& request) {
     const Packet& header = request.header;
     const bool is_atomic = header.kind == PacketKind::kAtomic;
     const u8* const data =
@@ -69,22 +95,27 @@ void HartTile::send_write(const noc::Request& request) {
     bool reaches_self = !header.is_broadcast && header.to == node_;
     if (header.is_broadcast)
         floorplan_.for_each_worker(header.noc, header.rectangle >> 12, header.rectangle, [&](Node node) {
-            node == node_ ? void(reaches_self = request.includes_sender) : void(++others);
+            if (node == node_) reaches_self = request.includes_sender;
+            if (node != node_) ++others;
         });
-    state_.nius[header.noc].count_sent(noc_spec_, header, others + u32(reaches_self));
-    if (header.is_broadcast) state_.recent_writes.multicasts[header.noc] = {header.origin, others + u32(reaches_self)};
-    if (others == 0 && reaches_self && header.kind == PacketKind::kWrite && data != nullptr &&
-        !probes_.is_heard(Probe::kNoc) && header.bytes > 4 && !header.is_acknowledged_elsewhere())
-        return write(header.address, data, header.bytes);
+    const u32 receivers = others + u32(reaches_self);
+    if (header.is_broadcast) state_.recent_writes.multicasts[header.noc] = {header.origin, receivers};
+    const bool is_acknowledged = !is_atomic && header.wants_response && !header.is_acknowledged_elsewhere();
+    const u32 responses = is_acknowledged ? receivers * noc::packets_in(noc_spec_, header) : 0;
 
-    Packet& packet = others != 0 ? post(header) : store_->add(header);
+    const bool is_local_copy = others == 0 && reaches_self && header.kind == PacketKind::kWrite && data != nullptr &&
+                               !header.is_signal() && !header.is_acknowledged_elsewhere();
+    if (is_local_copy && !probes_.is_heard(Probe::kNoc)) {  // what `receive` would do, with no packet
+        bytes_moved_ += sizeof(Packet) + header.bytes;
+        write(header.address, data, header.bytes);
+        return {.responses = responses};
+    }
+
+    Packet& packet = others != 0 ? make_packet(header) : store_->add(header);
     if (data != nullptr) std::memcpy(packet.payload(), data, header.bytes);
     for (u32 at = 0; request.is_inline && at < header.bytes; at += 4) write_as(packet.payload() + at, header.operand);
-    if (header.to.kind == NodeKind::kDram) {
-        Span& own = dram_written_[header.to.index];
-        own = {std::min(own.start, header.address), std::max(own.end, header.address + header.bytes)};
-    }
-    if (reaches_self) receive(packet);
+    if (reaches_self) receive_and_post(packet);
+    return {others != 0 ? &packet : nullptr, others, responses};
 }
 
 void HartTile::send_over_link(TileId peer, u32 address, std::span<const u8> data, u32 from, Origin origin) {
@@ -105,24 +136,31 @@ void HartTile::send_over_link(TileId peer, u32 address, std::span<const u8> data
     policy_->on_link_write(*this, packet);
 }
 
-void HartTile::receive(const Packet& packet) {
+void HartTile::receive_and_post(const Packet& packet) {
+    if (const Packet* const response = receive(packet)) post(*response);
+}
+
+const Packet* HartTile::receive(const Packet& packet) {
     harts_.catch_up(packet.cycle);
-    if (packet.kind == PacketKind::kWriteAck) return count_acknowledged(packet, packet.operand);
+    if (packet.kind == PacketKind::kWriteAck) {
+        complete(packet, packet.operand);
+        return nullptr;
+    }
     bytes_moved_ += sizeof(Packet) + packet.bytes;
     if (packet.is_signal()) state_.recent_writes.note_signal(packet.span().first, packet.origin);
     try {
         probes_.tell(Probe::kNoc, &Listener::on_noc_arrival, id(), packet);
         if (packet.kind == PacketKind::kRead || packet.kind == PacketKind::kAtomic) return answer(packet);
         for_each_run(packet, [&](u64 address, const u8* data, u32 bytes) { write(address, data, bytes); });
-        if (packet.is_response()) count_answered(packet);
-        if (packet.is_acknowledged_elsewhere()) acknowledge(packet);
+        if (packet.is_response()) complete(packet, noc::packets_in(noc_spec_, packet));
+        return packet.is_acknowledged_elsewhere() ? acknowledge(packet) : nullptr;
     } catch (Fault& fault) {
         blame_sender(layout_, packet, fault);
         throw;
     }
 }
 
-void HartTile::answer(const Packet& request) {
+const Packet* HartTile::answer(const Packet& request) {
     Packet header = request;
     header.kind = request.kind == PacketKind::kRead ? PacketKind::kReadResponse : PacketKind::kAtomicResponse;
     header.is_broadcast = false;
@@ -130,17 +168,21 @@ void HartTile::answer(const Packet& request) {
     header.address = request.reply_address;
     header.cycle = harts_.now();
     const bool stays = !request.wants_response || header.to == node_;
-    Packet& response = stays ? store_->add(header) : post(header);
+    Packet& response = stays ? store_->add(header) : make_packet(header);
     read(request.address, response.payload(), request.bytes);
     if (request.kind == PacketKind::kAtomic)
         noc::apply_atomic(u32(request.detail), request.operand,
                           harts_.l1().for_writing(request.address & ~u64{15}, 16));
-    if (stays && request.wants_response) receive(response);
+    if (!request.wants_response) return nullptr;
+    return stays ? receive(response) : &response;
 }
 
-void HartTile::acknowledge(const Packet& write) {
+const Packet* HartTile::acknowledge(const Packet& write) {
     const u32 packets = noc::packets_in(noc_spec_, write);
-    if (write.reply_to == node_) return count_acknowledged(write, packets);
+    if (write.reply_to == node_) {
+        complete(write, packets);
+        return nullptr;
+    }
     Packet header = write;
     header.kind = PacketKind::kWriteAck;
     header.is_broadcast = false;
@@ -148,17 +190,7 @@ void HartTile::acknowledge(const Packet& write) {
     header.bytes = 0;
     header.operand = packets;
     header.cycle = harts_.now();
-    post(header);
-}
-
-void HartTile::count_acknowledged(const Packet& write, u32 acknowledgements) {
-    state_.nius[write.noc].count_acknowledged(write, i32(acknowledgements));
-    wake_counter_readers(write.noc);
-}
-
-void HartTile::count_answered(const Packet& response) {
-    state_.nius[response.noc].count_answered(noc_spec_, response);
-    wake_counter_readers(response.noc);
+    return &make_packet(header);
 }
 
 void blame_sender(const Layout& layout, const Packet& packet, Fault& fault) {

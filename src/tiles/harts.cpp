@@ -33,7 +33,7 @@ u64 Harts::retired() const {
 void Harts::prefetch() const {
     __builtin_prefetch(&state_.runnable);
     for (u32 n = 0; n < kMost; ++n) {
-        __builtin_prefetch(&state_.habits[n]);
+        __builtin_prefetch(&state_.scheduling[n]);
         __builtin_prefetch(&state_.harts[n].retired);
     }
 }
@@ -46,9 +46,9 @@ u64 Harts::take_turns() {
 }
 
 u64 Harts::take_short_turn(u32 n, u32 length) {
-    state_.habits[n].turn_length = length;
+    state_.scheduling[n].turn_length = length;
     const u64 retired = count_turn(n);
-    state_.habits[n].turn_length = kShortestTurn;
+    state_.scheduling[n].turn_length = kShortestTurn;
     return retired;
 }
 
@@ -61,19 +61,19 @@ u64 Harts::take_short_turn(u32 n, u32 length) {
 
 Verdict Harts::run(u32 n) {
     riscv::Core& core = cores_[n];
-    Habits& habits = state_.habits[n];
-    switch (core.run(habits.turn_length)) {
+    Scheduling& scheduling = state_.scheduling[n];
+    switch (core.run(scheduling.turn_length)) {
         case Stop::kStalled: return Verdict::kStalled;
         case Stop::kPaused: return Verdict::kPaused;
-        case Stop::kPollLoop: return probe_for_idleness(core, kPollProbeLength, habits.watched);
+        case Stop::kPollLoop: return probe_for_idleness(core, kPollProbeLength, scheduling.watched);
         default: break;
     }
     const u64 before = core.hart->retired;
-    const Verdict verdict =
-        probe_for_idleness(core, std::min(habits.turn_length / kTurnPerProbeStep, kLoopProbeLength), habits.watched);
+    const Verdict verdict = probe_for_idleness(
+        core, std::min(scheduling.turn_length / kTurnPerProbeStep, kLoopProbeLength), scheduling.watched);
     const u32 enough_for_this_loop = u32(core.hart->retired - before) * (kTurnPerProbeStep + kTurnPerProbeStep / 4);
-    habits.turn_length = std::clamp(verdict == Verdict::kBusy ? 4 * habits.turn_length : enough_for_this_loop,
-                                    kShortestTurn, kLongestTurn);
+    scheduling.turn_length = std::clamp(verdict == Verdict::kBusy ? 4 * scheduling.turn_length : enough_for_this_loop,
+                                        kShortestTurn, kLongestTurn);
     return verdict;
 }
 
@@ -92,14 +92,15 @@ void Harts::settle(u32 n, Verdict verdict) {
 
 /// A short delay passes at once; a longer one only when the whole card has nothing else to do.
 bool Harts::naps_briefly(u32 n) {
-    Habits& habits = state_.habits[n];
+    Scheduling& scheduling = state_.scheduling[n];
     riscv::Hart& hart = state_.harts[n];
-    const bool same_wait = habits.nap != 0 && hart.retired - habits.retired_at_nap < u64{2} * habits.turn_length;
-    habits.retired_at_nap = hart.retired;
-    if (!same_wait) habits.nap = kFirstNap;
-    if (habits.nap > kLongestBriefNap) return false;
-    hart.waited += habits.nap;
-    habits.nap *= 2;
+    const bool same_wait =
+        scheduling.nap != 0 && hart.retired - scheduling.retired_at_nap < u64{2} * scheduling.turn_length;
+    scheduling.retired_at_nap = hart.retired;
+    if (!same_wait) scheduling.nap = kFirstNap;
+    if (scheduling.nap > kLongestBriefNap) return false;
+    hart.waited += scheduling.nap;
+    scheduling.nap *= 2;
     return true;
 }
 
@@ -107,7 +108,7 @@ bool Harts::skip_time(bool past_horizon) {
     const u32 before = state_.waiting_for_time;
     for (u32 left = before; left != 0; left &= left - 1) {
         const auto n = u32(std::countr_zero(left));
-        u32& nap = state_.habits[n].nap;
+        u32& nap = state_.scheduling[n].nap;
         if (nap >= kNapHorizon && !past_horizon) continue;
         state_.harts[n].waited += nap;
         nap = std::min(2 * nap, kNapHorizon);
@@ -117,7 +118,7 @@ bool Harts::skip_time(bool past_horizon) {
 }
 
 void Harts::mark_watched(u32 n) {
-    for (const u32 address : state_.habits[n].watched.all()) {
+    for (const u32 address : state_.scheduling[n].watched.all()) {
         if (address < l1_.size()) {
             l1_.mark(address) |= u8(1U << n);
         } else {
@@ -129,13 +130,13 @@ void Harts::mark_watched(u32 n) {
 void Harts::park(u32 n) {
     state_.parked |= 1U << n;
     mark_watched(n);
-    if (flag(reads_registers_, n)) neighbours_.on_parked(n, state_.habits[n].watched.all());
+    if (flag(reads_registers_, n)) neighbours_.on_parked(n, state_.scheduling[n].watched.all());
 }
 
 void Harts::unpark(u32 n) {
     const u32 others = ~(1U << n);
     if (flag(state_.parked, n))
-        for (const u32 address : state_.habits[n].watched.all())
+        for (const u32 address : state_.scheduling[n].watched.all())
             if (address < l1_.size()) l1_.mark(address) &= u8(others);
     for (u32* mask : {&state_.parked, &state_.waiting_for_time, &state_.stalled, &reads_registers_}) *mask &= others;
 }
@@ -154,7 +155,7 @@ void Harts::wake_readers_among(u32 harts, u32 address, u32 bytes) {
     u32 woken = 0;
     for (u32 left = harts; left != 0; left &= left - 1) {
         const auto n = u32(std::countr_zero(left));
-        for (const u32 word : state_.habits[n].watched.all()) woken |= u32(word + 3 - address < bytes + 3) << n;
+        for (const u32 word : state_.scheduling[n].watched.all()) woken |= u32(word + 3 - address < bytes + 3) << n;
     }
     if (woken != 0) wake(woken);
 }
@@ -167,7 +168,7 @@ void Harts::on_marked_write(u32 address, u32 bytes) {
 }
 
 void Harts::shorten_turns() {
-    for (Habits& habits : state_.habits) habits.turn_length = kShortestTurn;
+    for (Scheduling& scheduling : state_.scheduling) scheduling.turn_length = kShortestTurn;
 }
 
 void Harts::hold_in_reset(u32 n) {
@@ -180,7 +181,7 @@ void Harts::release(u32 n, u32 pc) {
     riscv::Hart& hart = state_.harts[n];
     hart.pc = pc;
     hart.waited += std::max(now(), hart.cycle()) - hart.cycle();
-    state_.habits[n].turn_length = kShortestTurn;
+    state_.scheduling[n].turn_length = kShortestTurn;
     state_.boots += u32(n == 0);
     state_.released |= 1U << n;
     state_.runnable |= 1U << n;

@@ -38,7 +38,7 @@ public:
     [[nodiscard]] bool is_runnable(u32 n) const { return flag(state_.runnable, n); }
     [[nodiscard]] bool waits_for_time(u32 n) const { return flag(state_.waiting_for_time, n); }
     /// The words that a hart which is asleep waits on.
-    [[nodiscard]] std::span<const u32> watched(u32 n) const { return state_.habits[n].watched.all(); }
+    [[nodiscard]] std::span<const u32> watched(u32 n) const { return state_.scheduling[n].watched.all(); }
     /// How often the first hart has been let out of reset.
     [[nodiscard]] u32 boots() const { return state_.boots; }
     [[nodiscard]] bool is_in_reset(u32 n) const { return !flag(state_.released, n); }
@@ -61,7 +61,7 @@ public:
     /// For a policy that runs a hart itself: `run` is given the core and its watch list, and returns the verdict.
     template <class Run>
     void take_turn_with(u32 n, Run run) {
-        blaming(n, [&] { settle(n, turn_of(n, [&] { return run(cores_[n], state_.habits[n].watched); })); });
+        blaming(n, [&] { settle(n, turn_of(n, [&] { return run(cores_[n], state_.scheduling[n].watched); })); });
     }
     [[nodiscard]] u32 runnable() const { return state_.runnable; }
 
@@ -87,7 +87,7 @@ public:
     void transfer(Archive& archive);
 
 private:
-    struct Habits {
+    struct Scheduling {
         riscv::WatchList watched;
         u32 turn_length;  // instructions until the next look for an idle loop
         u32 nap;          // cycles
@@ -99,7 +99,7 @@ private:
         u32 released, runnable, parked, waiting_for_time, stalled;
         u32 boots;
         u64 latest;
-        std::array<Habits, kMost> habits;
+        std::array<Scheduling, kMost> scheduling;
         std::array<riscv::Hart, kMost> harts;
     };
 

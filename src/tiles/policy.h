@@ -28,9 +28,12 @@ public:
     /// With one, the turns of X280 harts get random lengths and orders. It is read when those tiles are first reached.
     [[nodiscard]] virtual std::optional<u64> x280_seed() const { return std::nullopt; }
 
-    // A request's way.
+    // A request's way: it is issued, leaves and completes. HartTile has the steps.
 
     virtual void on_issue(HartTile& tile, const noc::Request& request);
+
+    /// Between rounds: a posted read of a tile without harts has landed in `tile`, and is to be completed there.
+    virtual void on_read_served(HartTile& tile, const noc::Packet& request);
 
     /// A write over an Ethernet link has been made, and is to be posted.
     virtual void on_link_write(HartTile& tile, const noc::Packet& packet);

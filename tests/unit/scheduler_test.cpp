@@ -7,6 +7,7 @@
 #include "support/card_test.h"
 #include "support/random.h"
 #include "support/tensix_words.h"
+#include "tools/timing/model.h"
 
 namespace ttcpu::test {
 namespace {
@@ -245,6 +246,82 @@ TEST_P(Scheduler, EachListenerHearsItsOwnProbesWithTheInstructionThatCausedThem)
     EXPECT_EQ(tensix.text, pass + pass);
     EXPECT_EQ(noc.text, event(request, formatted("write 0x20000 to {} 0x30000 32", other.x)));
     EXPECT_EQ(gone.text, "");
+}
+
+TEST_P(Scheduler, AListenerChangesNoTimeOfTheTimingModel) {
+    const auto timed_ring = [&](u32 threads, Listener* listener) {
+        CardRig card(floorplan.card().name, {.threads = threads});
+        metal::HostRecords records;
+        const Scene scene{card.machine, {.launch_count = 1, .go = 0x80}, records};
+        timing::LaunchLog launches(records);
+        timing::Model model(scene, launches);
+        card.machine.set_policy(&model);
+        if (listener != nullptr) card.machine.attach(*listener);
+        start_ring(card);
+        card.settle();
+        expect_ring_results(card);
+        EXPECT_GT(model.now(), 3 * kLaps * kSteps);
+        return card.machine.save();
+    };
+    Log log({Probe::kTurns, Probe::kInstructions, Probe::kCounters, Probe::kTensix, Probe::kNoc});
+    EXPECT_TRUE(same(timed_ring(1, &log), timed_ring(2, nullptr)));
+    EXPECT_NE(log.text, "");
+}
+
+/// A round passes between a request's steps. It notes NoC 0's counters after each.
+class Stepwise final : public Policy {
+public:
+    using Counts = std::array<u32, 4>;  // writes sent, acknowledgements, outstanding, outgoing
+
+    u64 run_harts(HartTile& tile, u64 quantum) override {
+        if (holds_requests(tile.id()) && !parcel_) {
+            const HartTile::Transmitted sent = tile.transmit(*request_);
+            parcel_ = noc::parcel_of(*sent.packet);
+            responses_ = sent.responses;
+            tile.leave(request_->header);
+            note(tile);
+        } else if (holds_requests(tile.id())) {
+            tile.post_copy(parcel_[0]);
+            tile.complete(parcel_[0], responses_);
+            request_.reset();
+            note(tile);
+        }
+        return Policy::run_harts(tile, quantum);
+    }
+    void on_issue(HartTile& tile, const noc::Request& request) override {
+        request_ = request;
+        note(tile);
+    }
+    [[nodiscard]] bool holds_requests(TileId tile) const override {
+        return request_ && request_->header.origin.tile == tile;
+    }
+
+    std::vector<Counts> counts;
+
+private:
+    void note(HartTile& tile) {
+        const noc::Niu& niu = tile.niu(0);
+        counts.push_back({niu.counter(10), niu.counter(1), niu.counter(16), niu.counter(32)});
+    }
+
+    std::optional<noc::Request> request_;
+    noc::Parcel parcel_;
+    u32 responses_ = 0;
+};
+
+TEST_P(Scheduler, APolicyDecidesWhenARequestLeavesAndCompletes) {
+    Stepwise policy;
+    machine.set_policy(&policy);
+    issue(program, {kNocWrite | kAcknowledged, {self, kData}, {other, kResults}, 32});
+    program.store(kData, 1);  // before it has left
+    program.wait_until(kWritesSent, 1);
+    program.store(kData, 2);
+    program.wait_until(kWriteAcks, 1);
+    program.store(kResults, 3);
+    run(self, program);
+    EXPECT_TRUE((policy.counts == std::vector<Stepwise::Counts>{{0, 0, 1, 1}, {1, 0, 1, 0}, {1, 1, 0, 0}}));
+    EXPECT_EQ(peek(other, kResults), 1U);
+    EXPECT_EQ(peek(self, kResults), 3U);
 }
 
 TEST(SchedulerListeners, OneThatLeavesWhileItIsToldCostsTheNextNothing) {

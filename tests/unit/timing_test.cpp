@@ -12,7 +12,7 @@
 namespace ttcpu::test {
 namespace {
 
-using timing::Happening;
+using timing::Event;
 using timing::Pipeline;
 
 struct TimedHart : testing::Test {
@@ -141,7 +141,7 @@ struct TimedNoc : testing::Test {
 
     Layout layout{card_named("n150", 0)};
     u64 began = 0;
-    timing::Network network{layout, [](TileId /*tile*/, u64 /*time*/, const Happening& /*happening*/) {}};
+    timing::Network network{layout, [](TileId /*tile*/, u64 /*time*/, const Event& /*event*/) {}};
 };
 
 TEST_F(TimedNoc, AnAnswerGoesOnRoundTheTorusAtNineCyclesAHop) {

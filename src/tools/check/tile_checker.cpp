@@ -22,9 +22,12 @@ TileChecker::TileChecker(const Scene& scene, Findings& findings, Options options
       origins_(worker.tensix()) {
     for (u32 hart = 0; hart < metal::kProcessors; ++hart) tracers_.emplace_back(scene, *this, worker, hart);
     clocks_.fill(Clock(worker.id()));
+    if (options.checks_mistakes) rules_ = noc_rules(*this);
+    for (const auto& rule : rules_) worker.attach(*rule);
 }
 
 TileChecker::~TileChecker() {
+    for (const auto& rule : rules_) worker_.detach(*rule);
     for (u32 hart = 0; hart < metal::kProcessors; ++hart) worker_.harts().core(hart).listeners.remove(tracers_[hart]);
 }
 
@@ -105,6 +108,7 @@ void TileChecker::begin_launch() {
     interfaces_ = {};
     unset_loads_.clear();
     line_pointers_ = {};
+    for (const auto& rule : rules_) rule->begin_launch();
     dst_.begin_launch();
     origins_.begin_launch();
     known_non_finite_.clear();

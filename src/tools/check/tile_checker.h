@@ -10,6 +10,7 @@
 #include "tools/check/hart_tracer.h"
 #include "tools/check/messages.h"
 #include "tools/check/races.h"
+#include "tools/check/rule.h"
 #include "tools/check/signal.h"
 
 namespace ttcpu::check {
@@ -45,6 +46,10 @@ public:
     [[nodiscard]] const metal::Launch& launch() const { return launch_; }
     [[nodiscard]] Complaints& complaints() { return complaints_; }
     [[nodiscard]] const HartTracer& tracer(u32 hart) const { return tracers_[hart]; }
+    [[nodiscard]] const Scene& scene() const { return scene_; }
+    [[nodiscard]] Worker& worker() const { return worker_; }
+    /// The instruction and the calls that led to it. Null unless it belongs to a kernel of the running program.
+    PlacePtr kernel_place(Origin origin) { return is_from_kernel(origin) ? place_of(origin) : nullptr; }
     [[nodiscard]] bool starts_tensor(u32 address) const { return bounds_.starts_tensor(address); }
 
     /// False if the bytes hold no value.
@@ -91,8 +96,6 @@ private:
 
     struct Interface {
         std::array<Pending, kAgents> reads, writes;
-        PlacePtr multicast;                               // the last that is acknowledged
-        u32 writers = 0;                                  // a bit for each agent that has asked for an acknowledgement
         std::array<u32, 16> read_times{}, write_times{};  // of each transaction id
         std::array<std::array<Pointer, 2>, 4> pointers;   // in each initiator's two address registers
     };
@@ -129,7 +132,6 @@ private:
 
     void pass_barrier(u32 agent, noc::Niu::CounterPlace counter);
     bool check_target(const noc::Request& request, const Reach& remote, Pointer pointer);
-    void check_acknowledgements(u32 hart, u32 noc);
     void check_output(const PlacePtr& place, u32 source, Location target, u32 bytes, u32 unset_bytes);
     void complain_of_idle_core(const noc::Packet& packet, const Message& message);
 
@@ -142,6 +144,7 @@ private:
     L1Races races_;
     DstProtocol dst_;
     NonFiniteOrigins origins_;
+    Rules rules_;
 
     bool is_go_ = false, is_running_ = false, is_router_ = false, is_in_program_ = false;
     // A launch is known by the round after its signal to go was sent, which all its cores agree on even where that

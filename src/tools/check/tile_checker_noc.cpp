@@ -29,10 +29,6 @@ std::optional<Message> TileChecker::on_request(const noc::Request& request) {
     message.time = now_;
     (is_read ? interface.read_times : interface.write_times)[header.transaction] = now_;
     if (has_payload) (is_read ? interface.reads : interface.writes)[agent] = {place, now_};
-    if (!is_read && header.kind != PacketKind::kAtomic && header.wants_response) {
-        interface.writers |= 1U << agent;
-        if (header.is_broadcast) interface.multicast = place;
-    }
 
     if (!banks_)
         banks_.emplace(scene_.machine.layout().floorplan(header.chip), worker_.harts().hart(header.origin.hart),
@@ -183,31 +179,12 @@ void TileChecker::pass_barrier(u32 agent, noc::Niu::CounterPlace counter) {
     if (counter.shows_writes_sent()) clock.advance(kSentLane + counter.noc, written);
 }
 
-/// With a barrier, a miscounted multicast hangs. Without one it shows here: the kernel's sum is not the hardware's.
-void TileChecker::check_acknowledgements(u32 hart, u32 noc) {
-    const Interface& interface = interfaces_[noc];
-    const noc::Niu& niu = worker_.niu(noc);
-    const u32 sums = tracers_[hart].symbols().acknowledgements_due.address;
-    if (!interface.multicast || interface.writers != 1U << agent_of(hart) || launch_.shares_nocs || sums == 0 ||
-        worker_.holds_requests())
-        return;
-    const auto excess = i32(riscv::load(worker_.harts().core(hart), sums + 4 * noc, 4).value - niu.acknowledged());
-    if (excess == 0) return;
-    complaints_.add("bad-multicast", "count", interface.multicast, [&] {
-        return Complaints::Words{
-            formatted("The kernel counts on {} {} than it gets, so a write barrier would hang. This, its last "
-                      "multicast, reached {}.",
-                      counted(u32(std::abs(excess)), "acknowledgement"), excess > 0 ? "more" : "fewer",
-                      counted(worker_.recent_writes().multicasts[noc].receivers, "core")),
-            "give the number of cores that the rectangle holds, without the sender unless it loops back."};
-    });
-}
-
 void TileChecker::on_kernel_end(u32 hart) {
-    if (!is_running_ || metal::is_compute(hart)) return;
+    if (!is_running_) return;
+    for (const auto& rule : rules_) rule->on_kernel_end(hart);
+    if (metal::is_compute(hart)) return;
     const u32 agent = agent_of(hart);
     for (u32 noc = 0; noc < 2; ++noc) {
-        check_acknowledgements(hart, noc);
         const Pending &read = interfaces_[noc].reads[agent], &write = interfaces_[noc].writes[agent];
         if (read.time > clocks_[agent].time(worker_.id(), kReadLane + noc))
             complaints_.add("missing-read-barrier", "at-exit", read.place, [] {

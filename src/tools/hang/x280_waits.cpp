@@ -23,16 +23,16 @@ void add_polled(X280Wait& wait, l2cpu::Tile& tile, l2cpu::Tile::Load load) {
 
 X280Wait wait_of(l2cpu::Tile& tile, u32 hart) {
     const x280::Hart& state = tile.core(hart).hart;
-    const l2cpu::Tile::Habits& habits = tile.habits(hart);
+    const l2cpu::Tile::Scheduling& scheduling = tile.scheduling(hart);
     X280Wait wait{.cause = Wait::Cause::kMemory, .place = x280_standing(tile, hart)};
     if (state.activity == x280::Activity::kCeased) {
         wait.text = "has ceased, and only a reset of the chip can start it again.";
     } else if (state.activity == x280::Activity::kWaitingForInterrupt) {
         wait.text = state.mie != 0 ? "waits for an interrupt." : "waits in wfi, with no interrupt enabled in mie.";
-    } else if (habits.polls) {
-        for (const l2cpu::Tile::Load load : habits.polled)
+    } else if (scheduling.polls) {
+        for (const l2cpu::Tile::Load load : scheduling.polled)
             if (load.bytes != 0) add_polled(wait, tile, load);
-        wait.text += !wait.text.empty() ? "." : habits.reads_time ? "lets time pass." : "spins, and reads nothing.";
+        wait.text += !wait.text.empty() ? "." : scheduling.reads_time ? "lets time pass." : "spins, and reads nothing.";
     } else {
         wait = {.cause = Wait::Cause::kNone, .text = "is running.", .place = wait.place};
     }

@@ -6,9 +6,9 @@ namespace {
 constexpr u64 kLongestDelay = 4, kForEver = ~u64{0};  // in rounds
 constexpr u32 kMostEagerness = 4, kTurnsInARound = 16, kMostWaiting = 128;
 
-void carry_out(HartTile& tile, const noc::Request& request, const Layout& layout) {
+HartTile::Transmitted transmit(HartTile& tile, const noc::Request& request, const Layout& layout) {
     try {
-        tile.carry_out(request);
+        return tile.transmit(request);
     } catch (Fault& fault) {
         blame_sender(layout, request.header, fault);
         throw;
@@ -65,7 +65,6 @@ void Shuffle::on_issue(HartTile& tile, const noc::Request& request) {
     Queues& queues = launch->nocs[header.noc];
     auto& queue = header.kind == noc::PacketKind::kRead ? queues.reads : queues.writes;
     if (queue.size() >= kMostWaiting) send(tile, *launch, header.noc, kForEver);
-    tile.niu(header.noc).count_waiting(scene_.machine.spec().noc, header, 1);
     queue.push_back({request, launch->rounds + 1 + launch->random() % kLongestDelay});
 }
 
@@ -77,33 +76,27 @@ bool Shuffle::holds_requests(TileId tile) const {
 
 void Shuffle::send(HartTile& tile, Launch& launch, u32 noc, u64 now) const {
     Queues& queues = launch.nocs[noc];
-    for (; !queues.reads.empty() && queues.reads.front().due <= now; queues.reads.pop_front()) {
-        tile.niu(noc).count_waiting(scene_.machine.spec().noc, queues.reads.front().request.header, -1);
-        carry_out(tile, queues.reads.front().request, scene_.machine.layout());
-    }
-    for (; !queues.writes.empty() && queues.writes.front().due <= now; queues.writes.pop_front())
-        send_write(tile, launch, queues.writes.front().request);
+    for (std::deque<Waiting>* const queue : {&queues.reads, &queues.writes})
+        for (; !queue->empty() && queue->front().due <= now; queue->pop_front())
+            leave(tile, launch, queue->front().request);
     for (; !queues.travelling.empty() && queues.travelling.front().due <= now; queues.travelling.pop_front()) {
         const Travelling& first = queues.travelling.front();
-        tile.niu(noc).count_acknowledged(first.packet[0], i32(first.acknowledgements));
-        tile.post_copy(first.packet[0]);
+        tile.post_copy(first.parcel[0]);
+        if (first.responses != 0) tile.complete(first.parcel[0], first.responses);
     }
 }
 
-void Shuffle::send_write(HartTile& tile, Launch& launch, const noc::Request& request) const {
-    noc::Niu& niu = tile.niu(request.header.noc);
-    const size_t posted = tile.outbox.size();
-    const u32 before = niu.acknowledged();
-    niu.count_waiting(scene_.machine.spec().noc, request.header, -1);
-    carry_out(tile, request, scene_.machine.layout());
-    if (tile.outbox.size() == posted) return;
-    const noc::Packet* const packet = tile.outbox.back();
-    const u32 acknowledgements = niu.acknowledged() - before;
-    tile.outbox.pop_back();
-    niu.count_acknowledged(*packet, -i32(acknowledgements));
-    const size_t units = 1 + round_up(packet->payload_bytes(), sizeof(noc::Packet)) / sizeof(noc::Packet);
-    launch.nocs[packet->noc].travelling.push_back(
-        {{packet, packet + units}, acknowledgements, launch.rounds + launch.random() % kLongestDelay});
+void Shuffle::leave(HartTile& tile, Launch& launch, const noc::Request& request) const {
+    const noc::Packet& header = request.header;
+    const HartTile::Transmitted sent = transmit(tile, request, scene_.machine.layout());
+    tile.leave(header);
+    if (sent.packet != nullptr && header.kind != noc::PacketKind::kRead) {
+        const u64 due = launch.rounds + launch.random() % kLongestDelay;
+        launch.nocs[header.noc].travelling.push_back({noc::parcel_of(*sent.packet), sent.responses, due});
+        return;
+    }
+    if (sent.packet != nullptr) tile.post(*sent.packet);
+    if (sent.responses != 0) tile.complete(header, sent.responses);
 }
 
 }  // namespace ttcpu

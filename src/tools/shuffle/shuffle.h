@@ -27,8 +27,8 @@ private:
 
     /// It has left L1, but is not acknowledged.
     struct Travelling {
-        std::vector<noc::Packet> packet;  // with its payload
-        u32 acknowledgements;
+        noc::Parcel parcel;
+        u32 responses;
         u64 due;
     };
 
@@ -47,7 +47,7 @@ private:
 
     u64 start(HartTile& tile, u64 quantum);
     void send(HartTile& tile, Launch& launch, u32 noc, u64 now) const;
-    void send_write(HartTile& tile, Launch& launch, const noc::Request& request) const;
+    void leave(HartTile& tile, Launch& launch, const noc::Request& request) const;
 
     const Scene& scene_;
     u64 seed_;

@@ -19,8 +19,8 @@ Model::Model(const Scene& scene, LaunchLog& log)
       log_(log),
       clocks_(scene.machine.layout().tile_ids()),
       due_(clocks_.size(), kNever),
-      network_(scene.machine.layout(), [this](TileId tile, u64 time, Happening happening) {
-          clock_of(tile).expect(time, std::move(happening));
+      network_(scene.machine.layout(), [this](TileId tile, u64 time, Event event) {
+          clock_of(tile).expect(time, std::move(event));
           due_[tile] = std::min(due_[tile], time);
       }) {
     log.open(scene.machine.layout());
@@ -49,6 +49,12 @@ u64 Model::run_harts(HartTile& tile, u64 /*quantum*/) {
     if (!is_landing_) return clock.run_until(horizon_);
     clock.land_packets(horizon_);
     return 0;
+}
+
+// The network completes a tile's own reads. Those who wait for one only look again.
+void Model::on_read_served(HartTile& tile, const noc::Packet& request) {
+    if (request.origin.tile != tile.id()) return Policy::on_read_served(tile, request);
+    tile.wake_counter_readers(request.noc);
 }
 
 void Model::collect() {

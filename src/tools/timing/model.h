@@ -16,6 +16,7 @@ public:
         return clocks_[tile]->holds_instruction(thread, word);
     }
     void on_issue(HartTile& tile, const noc::Request& request) override { clocks_[tile.id()]->send(request); }
+    void on_read_served(HartTile& tile, const noc::Packet& request) override;
     void on_link_write(HartTile& tile, const noc::Packet& packet) override {
         clocks_[tile.id()]->send_over_link(packet);
     }

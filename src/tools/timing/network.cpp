@@ -5,7 +5,7 @@
 namespace ttcpu::timing {
 namespace {
 
-using Kind = Happening::Kind;
+using Kind = Event::Kind;
 using noc::PacketKind;
 
 constexpr u32 kLinkedBit = 6, kStaticChannelBit = 7, kReservesPathBit = 8, kChannelShift = 13;  // of NOC_CTRL
@@ -78,9 +78,9 @@ Traffic::Port& Network::port_of(const Flight& flight) {
         .dram[departure.to.index * channels + departure.address * channels / spec_.dram_bank_bytes % channels];
 }
 
-void Network::tell(TileId tile, u64 time, Happening happening) {
+void Network::tell(TileId tile, u64 time, Event event) {
     last_arrival_ = std::max(last_arrival_, time);
-    tell_(tile, time, std::move(happening));
+    tell_(tile, time, std::move(event));
 }
 
 void Network::send(TileId from, Departure departure) {
@@ -98,7 +98,7 @@ void Network::send(TileId from, Departure departure) {
     flight.departure = std::move(departure);
     flight.sender = from;
     flight.stage = Stage::kStarts;
-    agenda_.add(flight.time, id);
+    events_.add(flight.time, id);
 }
 
 void Network::finish(u32 id) {
@@ -107,8 +107,8 @@ void Network::finish(u32 id) {
 }
 
 void Network::run_until(u64 horizon) {
-    while (agenda_.next_time() < horizon) {
-        const u32 id = agenda_.take();
+    while (events_.next_time() < horizon) {
+        const u32 id = events_.take();
         const Flight& flight = flights_[id];
         switch (flight.stage) {
             case Stage::kStarts: start(id); break;
@@ -156,7 +156,7 @@ void Network::request_read(u32 id) {
     }
     flight.is_response = true;
     flight.stage = departure.to.has_harts() ? Stage::kReturns : Stage::kAtMemory;
-    agenda_.add(flight.time, id);
+    events_.add(flight.time, id);
 }
 
 /// The answer sets out so that its tail leaves as the last byte is read.
@@ -167,7 +167,7 @@ void Network::read_memory(u32 id) {
     const u64 read = use(port_of(flight), costs, flight.time, tally.bytes) + costs.latency;
     flight.time = std::max(flight.time + costs.latency, read - std::min<u64>(read, flits_of(tally, true)));
     flight.stage = Stage::kReturns;
-    agenda_.add(flight.time, id);
+    events_.add(flight.time, id);
 }
 
 /// Returns when the last byte has been taken.
@@ -229,9 +229,9 @@ void Network::broadcast(Flight& flight) {
                  {.kind = Kind::kArrives, .parcel = departure.parcel});
         });
     if (tally.kind != PacketKind::kAtomic) tell(flight.sender, sent, {Kind::kLeft, tally});
-    if (tally.acknowledgements != 0)
+    if (tally.responses != 0)
         tell(flight.sender, landed + costs_.noc.response_latency + u64{costs_.noc.hop} * longest_round_trip,
-             {Kind::kAcknowledged, tally});
+             {Kind::kCompleted, tally});
 }
 
 void Network::set_out(u32 id, Coordinate from, Coordinate to) {
@@ -279,7 +279,7 @@ void Network::travel(u32 id) {
         fabric.traffic.links[step.link] += flight.flits;
         step.entered = flight.time;
         if (++flight.reached < flight.length && flight.time > now + kLongestLookAhead)
-            return agenda_.add(flight.time, id);
+            return events_.add(flight.time, id);
     }
     arrive(flight);
     finish(id);
@@ -293,7 +293,7 @@ void Network::release(Fabric& fabric, const Flight::Step& step, u64 time) {
     Flight& next = flights_[channel.first_waiting];
     next.stage = Stage::kWasHandedChannel;
     next.time = std::max(next.time, time);
-    agenda_.add(next.time, std::exchange(channel.first_waiting, next.next_waiting));
+    events_.add(next.time, std::exchange(channel.first_waiting, next.next_waiting));
 }
 
 void Network::arrive(Flight& flight) {
@@ -318,12 +318,12 @@ void Network::arrive(Flight& flight) {
     if (departure.parcel)
         tell(tile_id(chip, departure.to.index), landed,
              {.kind = Kind::kArrives, .parcel = std::move(departure.parcel)});
-    if (tally.kind == PacketKind::kRead) tell(flight.sender, landed, {Kind::kAnswered, tally});
+    if (tally.kind == PacketKind::kRead) tell(flight.sender, landed, {Kind::kCompleted, tally});
     if (flight.is_response || tally.kind == PacketKind::kAtomic) return;
     tell(flight.sender, left, {Kind::kLeft, tally});
-    if (tally.acknowledgements == 0) return;
+    if (tally.responses == 0) return;
     const u64 back = u64{costs_.noc.hop} * hops(tally.noc, departure.to.place, place_of(flight.sender));
-    tell(flight.sender, landed + stored + back + costs_.noc.response_latency, {Kind::kAcknowledged, tally});
+    tell(flight.sender, landed + stored + back + costs_.noc.response_latency, {Kind::kCompleted, tally});
 }
 
 }  // namespace ttcpu::timing

@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "chips/layout.h"
-#include "tools/timing/agenda.h"
+#include "tools/timing/event_queue.h"
 #include "tools/timing/messages.h"
 
 namespace ttcpu::timing {
@@ -26,14 +26,14 @@ struct Traffic {
 
 class Network {
 public:
-    using Tell = std::function<void(TileId tile, u64 time, Happening happening)>;
+    using Tell = std::function<void(TileId tile, u64 time, Event event)>;
 
     Network(const Layout& layout, Tell tell);
 
     void send(TileId from, Departure departure);
     void run_until(u64 horizon);
 
-    [[nodiscard]] u64 next_time() const { return agenda_.next_time(); }
+    [[nodiscard]] u64 next_time() const { return events_.next_time(); }
     [[nodiscard]] u64 last_arrival() const { return last_arrival_; }
     [[nodiscard]] u64 last_write_to_host() const { return last_write_to_host_; }
     [[nodiscard]] const Traffic& traffic(u32 chip) const { return chips_[chip].traffic; }
@@ -80,7 +80,7 @@ private:
     template <class Visit>
     void for_each_hop(u32 noc, Coordinate from, Coordinate to, Visit visit) const;
     Traffic::Port& port_of(const Flight& flight);
-    void tell(TileId tile, u64 time, Happening happening);
+    void tell(TileId tile, u64 time, Event event);
 
     void start(u32 id);
     void cross_cable(Flight& flight);
@@ -103,7 +103,7 @@ private:
     std::vector<std::array<u64, 2>> answers_at_;   // by tile and NoC: when it can next answer a read
     std::deque<Flight> flights_;
     std::vector<u32> spare_flights_;
-    Agenda<u32> agenda_;
+    EventQueue<u32> events_;
     u64 last_arrival_ = 0, last_write_to_host_ = 0;
 };
 

@@ -24,7 +24,7 @@ TileClock::TileClock(const Scene& scene, HartTile& tile)
 TileClock::~TileClock() { tile_.detach(*this); }
 
 u64 TileClock::next_time(bool of_harts_too) const {
-    u64 time = agenda_.next_time();
+    u64 time = events_.next_time();
     for (u32 left = of_harts_too ? awake() : 0; left != 0; left &= left - 1) {
         const auto n = u32(std::countr_zero(left));
         time = std::min(time, flag(known_runnable_, n) ? clocks_[n].pipeline.time : now_);
@@ -45,15 +45,15 @@ u64 TileClock::run_until(u64 horizon) {
     for (;;) {
         u32 first = 0;
         u64 earliest = kNever;
-        limit_ = agenda_.next_time();
+        limit_ = events_.next_time();
         for (u32 left = awake(); left != 0; left &= left - 1) {
             const auto n = u32(std::countr_zero(left));
             const u64 time = clocks_[n].pipeline.time;
             limit_ = std::min(limit_, std::max(time, earliest));
             if (time < earliest) std::tie(first, earliest) = std::pair(n, time);
         }
-        if (std::min(earliest, agenda_.next_time()) >= horizon) break;
-        agenda_.next_time() <= earliest ? happen() : take_turn(first);
+        if (std::min(earliest, events_.next_time()) >= horizon) break;
+        events_.next_time() <= earliest ? take_event() : take_turn(first);
     }
     const u64 retired = retired_;
     tile_.backoff().after_turn({.instructions = retired, .used_tensix = std::exchange(has_acted_, false)});
@@ -67,7 +67,7 @@ u64 TileClock::run_until(u64 horizon) {
 void TileClock::land_packets(u64 horizon) {
     now_ = horizon;
     is_landing_ = true;
-    while (!agenda_.empty()) happen();
+    while (!events_.empty()) take_event();
     is_landing_ = false;
 }
 
@@ -84,45 +84,34 @@ bool TileClock::wake_on_quiet_card() {
     return true;
 }
 
-void TileClock::happen() {
-    now_ = agenda_.next_time();
-    const auto [kind, tally, parcel] = agenda_.take();
-    const NocSpec& spec = scene_.machine.spec().noc;
+void TileClock::take_event() {
+    now_ = events_.next_time();
+    const auto [kind, tally, parcel] = events_.take();
     switch (kind) {
-        case Happening::Kind::kArrives: {
-            const size_t posted = tile_.outbox.size();
-            tile_.receive(parcel[0]);
-            if (tile_.outbox.size() != posted) {
-                Departure& answer = depart(*tile_.outbox.back());
-                answer.parcel = take_posted();
-            }
+        case Event::Kind::kArrives:
+            if (const noc::Packet* const answer = tile_.receive(parcel[0]))
+                depart(*answer).parcel = noc::parcel_of(*answer);
             if (parcel[0].is_response() && parcel[0].origin.tile == tile_.id() && unanswered_ != 0) --unanswered_;
             tile_.finish_delivery();
             look_for_launch();
             break;
-        }
-        case Happening::Kind::kLeft:
-            tile_.niu(tally.noc).count_left(spec, tally.header(), 1);
+        case Event::Kind::kLeft:
+            tile_.leave(tally.header());
             --unsent_;
             break;
-        case Happening::Kind::kAcknowledged:
-            tile_.niu(tally.noc).count_acknowledged(tally.header(), i32(tally.acknowledgements));
+        case Event::Kind::kCompleted:
+            tile_.complete(tally.header(), tally.responses);
             --unanswered_;
             break;
-        case Happening::Kind::kAnswered:
-            tile_.niu(tally.noc).count_answered(spec, tally.header());
-            --unanswered_;
-            break;
-        case Happening::Kind::kThreadIsDue:
+        case Event::Kind::kThreadIsDue:
             worker_->tensix().resume();
             tile_.announce_progress();
             return notice_wakes(now_);
-        case Happening::Kind::kNapEnds:
+        case Event::Kind::kNapEnds:
             for (u32 n = 0; n < harts_.size(); ++n)
                 if (clocks_[n].nap_ends == now_) harts_.wake(1U << n);
             return notice_wakes(now_);
     }
-    if (kind != Happening::Kind::kArrives) tile_.wake_counter_readers(tally.noc);
     if (held_harts_ != 0) harts_.wake(std::exchange(held_harts_, 0));
     has_acted_ = true;
     is_asleep_ = false;
@@ -190,13 +179,13 @@ void TileClock::nap(u32 n) {
     hart.nap_began = std::min(hart.nap_began, time);
     if (time - hart.nap_began > (run_ ? kLongestTimedWait : kLongestTimedWaitOutsideLaunches)) return;
     hart.nap_ends = time + std::max(kShortestNap, (time - hart.nap_began) / kWaitPerNap);
-    agenda_.add(hart.nap_ends, {Happening::Kind::kNapEnds});
+    events_.add(hart.nap_ends, {Event::Kind::kNapEnds});
 }
 
 bool TileClock::holds_instruction(u32 thread, u32 word) {
     const u64 due = tensix_->gate_time(thread, word);
     if (due <= now_ || is_landing_) return false;
-    if (std::exchange(thread_due_[thread], due) != due) agenda_.add(due, {Happening::Kind::kThreadIsDue});
+    if (std::exchange(thread_due_[thread], due) != due) events_.add(due, {Event::Kind::kThreadIsDue});
     limit_ = std::min(limit_, due);
     return true;
 }
@@ -212,50 +201,35 @@ Departure& TileClock::depart(const noc::Packet& header) {
                   .is_broadcast = header.is_broadcast});
 }
 
-Parcel TileClock::take_posted() {
-    const noc::Packet* const packet = tile_.outbox.back();
-    tile_.outbox.pop_back();
-    const size_t bytes = sizeof(noc::Packet) + packet->payload_bytes();
-    // NOLINTNEXTLINE(modernize-avoid-c-arrays)
-    auto parcel =
-        std::make_shared_for_overwrite<noc::Packet[]>((bytes + sizeof(noc::Packet) - 1) / sizeof(noc::Packet));
-    std::memcpy(parcel.get(), packet, bytes);
-    return parcel;
-}
-
 void TileClock::send_over_link(const noc::Packet& packet) {
     Departure& departure = depart(packet);
     departure.crosses_link = true;
-    tile_.outbox.push_back(&packet);
-    departure.parcel = take_posted();
+    departure.parcel = noc::parcel_of(packet);
 }
 
-// Data moves to and from DRAM and the host as it does without a clock, and only the counters are held back.
+// The data is transmitted as the request is issued. To and from tiles without harts it moves as it does with no clock,
+// and the network only says when the request leaves and completes.
 void TileClock::send(const noc::Request& request) {
     const noc::Packet& header = request.header;
-    const NocSpec& spec = scene_.machine.spec().noc;
-    noc::Niu& niu = tile_.niu(header.noc);
-    const size_t posted = tile_.outbox.size();
-    const u32 acknowledged = niu.acknowledged();
-    tile_.carry_out(request);
-    const bool travels = tile_.outbox.size() != posted && (header.is_broadcast || header.to.has_harts());
+    const HartTile::Transmitted sent = tile_.transmit(request);
+    const bool travels = sent.packet != nullptr && (header.is_broadcast || header.to.has_harts());
+    if (sent.packet != nullptr && !travels) tile_.post(*sent.packet);
+
     const bool is_read = header.kind == noc::PacketKind::kRead, is_atomic = header.kind == noc::PacketKind::kAtomic;
-    const bool is_answered_here =
-        (is_read || is_atomic) && header.wants_response && !header.is_broadcast && header.reply_to == tile_.node();
+    const bool is_answered_here = header.wants_response && header.reply_to == tile_.node();
+    if (is_read || is_atomic) tile_.leave(header);  // a single flit
     if (!travels && (is_atomic || (is_read && !is_answered_here))) return;
 
     Departure& departure = depart(header);
-    departure.control = niu.control(request);
-    if (travels) departure.parcel = take_posted();
-    if (is_read && !travels) niu.count_answered(spec, header, -1);
+    departure.control = tile_.niu(header.noc).control(request);
+    if (travels) departure.parcel = noc::parcel_of(*sent.packet);
     if (is_read || is_atomic) {
-        unanswered_ += u32(is_answered_here);
+        if (!travels) departure.tally.responses = noc::packets_in(tile_.noc_spec(), header);
+        if (is_answered_here) unanswered_ += travels ? sent.other_tiles : 1;
         return;
     }
-    departure.tally.acknowledgements = niu.acknowledged() - acknowledged;
-    niu.count_acknowledged(header, -i32(departure.tally.acknowledgements));
-    niu.count_left(spec, header, -1);
-    unanswered_ += u32(departure.tally.acknowledgements != 0);
+    departure.tally.responses = sent.responses;
+    unanswered_ += u32(sent.responses != 0);
     ++unsent_;
 }
 

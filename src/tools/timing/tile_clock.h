@@ -2,8 +2,8 @@
 #pragma once
 
 #include "tools/findings/scene.h"
-#include "tools/timing/agenda.h"
 #include "tools/timing/core_run.h"
+#include "tools/timing/event_queue.h"
 #include "tools/timing/messages.h"
 #include "tools/timing/pipeline.h"
 
@@ -30,13 +30,13 @@ public:
     /// Takes in all that is due to happen, however late, and runs no hart.
     void land_packets(u64 horizon);
 
-    void expect(u64 time, Happening happening) { agenda_.add(time, std::move(happening)); }
+    void expect(u64 time, Event event) { events_.add(time, std::move(event)); }
     void send(const noc::Request& request);
     void send_over_link(const noc::Packet& packet);
     bool holds_instruction(u32 thread, u32 word);
 
     [[nodiscard]] u64 next_time(bool of_harts_too) const;
-    [[nodiscard]] bool expects_anything() const { return !agenda_.empty() || unanswered_ != 0; }
+    [[nodiscard]] bool expects_anything() const { return !events_.empty() || unanswered_ != 0; }
 
     /// For a card with nothing else to do: the wall clock jumps for long naps, and a silent router gets a turn.
     /// False if there is neither.
@@ -68,15 +68,13 @@ private:
 
     // tile_clock.cpp: the order of things, and the NoC.
     [[nodiscard]] u32 awake() const { return is_asleep_ ? 0 : harts_.runnable(); }
-    void happen();
+    void take_event();
     void notice_wakes(u64 time);
     void take_turn(u32 n);
     void name_wait(u32 n, std::span<const u32> watched);
     void nap(u32 n);
     Departure& depart(const noc::Packet& header);
-    Parcel take_posted();
-    /// It has no use for kNoc's events, but with them a tile writes to itself by a packet, as to any other.
-    [[nodiscard]] ProbeSet probes() const override { return {Probe::kCounters, Probe::kTensix, Probe::kNoc}; }
+    [[nodiscard]] ProbeSet probes() const override { return {Probe::kCounters, Probe::kTensix}; }
     void on_counter_write(Origin /*origin*/, u32 /*address*/, u32 /*value*/) override { has_acted_ = true; }
     void on_transfer(Origin /*origin*/, const Transfer& transfer) override { tensix_->on_transfer(transfer.format); }
     void on_tensix_access(Origin /*origin*/, Access /*access*/, u32 /*address*/, u32 bytes) override {
@@ -117,7 +115,7 @@ private:
     std::vector<Hart> clocks_;
     std::optional<TensixClock> tensix_;
     std::array<u64, tensix::kThreads> thread_due_{};
-    Agenda<Happening> agenda_;
+    EventQueue<Event> events_;
     u64 now_ = 0, horizon_ = 0, retired_ = 0;
     u64 limit_ = 0;  // the time of whoever is next after the running hart
     u64 wall_clock_lead_ = 0, long_nap_ = 0;

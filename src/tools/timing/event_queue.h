@@ -1,4 +1,4 @@
-// Things to do, by their time and then in the order that they were added.
+// Events, by their time and then in the order that they were added.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 namespace ttcpu::timing {
 
 template <class Item>
-class Agenda {
+class EventQueue {
 public:
     [[nodiscard]] bool empty() const { return heap_.empty(); }
     [[nodiscard]] u64 next_time() const { return empty() ? kNever : heap_.front().time; }
