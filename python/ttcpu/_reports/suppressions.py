@@ -24,15 +24,13 @@ SOURCE_ENDING = r"\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|inl|s|py|ipynb|\*)\**$"
 
 # fmt: off
 KINDS = (
-    "bad-multicast", "bad-noc-target", "cb-out-of-bounds", "cb-overflow", "cb-underflow", "data-race",
-    "dram-out-of-bounds", "dest-protocol", "format-mismatch", "illegal-access", "l1-out-of-bounds", "misaligned-noc",
-    "missing-flush", "missing-invalidate", "missing-read-barrier", "missing-write-barrier", "non-finite", "runtime-arg",
-    "thread-race",
-    "uninitialised-read", "use-after-free", "waiting", "x280-reset",
+    "bad-multicast", "bad-noc-request", "bad-noc-target", "cb-out-of-bounds", "cb-overflow", "cb-underflow",
+    "data-race", "dram-out-of-bounds", "dest-protocol", "format-mismatch", "illegal-access", "l1-out-of-bounds",
+    "misaligned-noc", "missing-flush", "missing-invalidate", "missing-read-barrier", "missing-write-barrier",
+    "non-finite", "runtime-arg", "thread-race", "uninitialised-read", "use-after-free", "waiting", "x280-reset",
 )
 ALWAYS_FATAL = (
-    "bad-noc-request", "deadlock", "halted", "illegal-instruction", "stack-overflow", "timeout",
-    "undefined-behaviour", "unimplemented",
+    "deadlock", "halted", "illegal-instruction", "stack-overflow", "timeout", "undefined-behaviour", "unimplemented",
 )
 # fmt: on
 

@@ -71,6 +71,50 @@ private:
     std::array<Count, 2> nocs_{};
 };
 
+/// The request after a linked one must have the same destination. Manual: NOC_CMD_VC_LINKED in NoC/MemoryMap.md.
+class LinkedDestination final : public Rule {
+public:
+    using Rule::Rule;
+
+    [[nodiscard]] ProbeSet probes() const override { return {Probe::kNoc}; }
+    void begin_launch() override { open_ = {}; }
+
+    void on_noc_request(const noc::Request& request) override {
+        const noc::Packet& header = request.header;
+        const PlacePtr place = checker_.kernel_place(header.origin);
+        if (!place) return;
+        Link& link = open_[header.noc];
+        const Destination to{header.to, header.is_broadcast ? field(header.rectangle, 0, kRectangleBits) : 0};
+        if (link.place && link.to != to) complain(place, link.place, header.noc);
+        const bool is_linked = flag(checker_.worker().niu(header.noc).control(request), kLinkedBit);
+        link = {is_linked ? place : nullptr, to};
+    }
+
+private:
+    static constexpr u32 kLinkedBit = 6, kRectangleBits = 24;
+
+    using Destination = std::pair<Node, u32>;  // a tile, or else a rectangle
+
+    struct Link {
+        PlacePtr place;  // null if the last request was not linked
+        Destination to;
+    };
+
+    void complain(const PlacePtr& place, const PlacePtr& linked, u32 noc) {
+        const auto word = [&] {
+            return Complaints::Words{
+                formatted("This request follows a linked one on NoC {}, and has another destination. On a card the NoC "
+                          "then fails.",
+                          noc),
+                "first end the transaction, with a request to the same destination that is not linked.",
+                {{"The linked request:", *linked}}};
+        };
+        checker_.complaints().add("bad-noc-request", "linked", place, word, linked);
+    }
+
+    std::array<Link, 2> open_{};
+};
+
 template <class... Each>
 Rules rules_of(TileChecker& checker) {
     Rules rules;
@@ -80,6 +124,6 @@ Rules rules_of(TileChecker& checker) {
 
 }  // namespace
 
-Rules noc_rules(TileChecker& checker) { return rules_of<AcknowledgementCount>(checker); }
+Rules noc_rules(TileChecker& checker) { return rules_of<AcknowledgementCount, LinkedDestination>(checker); }
 
 }  // namespace ttcpu::check
