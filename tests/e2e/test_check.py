@@ -63,3 +63,8 @@ def test_a_shuffle_brings_races_out_and_its_seed_replays(observe):
     assert first == again
     assert all(seen["twin"] for seen in first.values())
     assert not first["solo/load_too_early"]["faulty"]  # with no shuffle its reads land at once
+
+
+def test_flags_that_lie_side_by_side_give_order(ttcpu, programs):
+    result = ttcpu("run", "--check", programs / "ring.py")
+    assert (result.returncode, f"sum {sum(range(20))}" in result.stdout) == (0, True), result.stderr

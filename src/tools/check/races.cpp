@@ -154,6 +154,10 @@ std::optional<std::pair<Site, u32>> L1Races::last_write(u32 address) {
     return stamp.site != 0 ? std::optional(std::pair(sites_[stamp.site], stamp.time)) : std::nullopt;
 }
 
+bool L1Races::has_lost_writer(u32 address) {
+    return is_set(address) && !flag(shadow_.at(address).write.bytes, address % Granule::kBytes);
+}
+
 void L1Races::learn_route(TileId sender, u32 noc, u32 sent, u32 agent, u32 now) {
     std::vector<Sighting>& sightings = routes_[route(sender, noc)][agent];
     if (sightings.empty() || sightings.back().sent < sent) sightings.push_back({sent, now});

@@ -75,6 +75,8 @@ public:
     void mark_written(u32 address, u32 bytes);
     [[nodiscard]] bool is_set(u32 address);
     [[nodiscard]] std::optional<std::pair<Site, u32>> last_write(u32 address);
+    /// Whether the byte has been written, and a write to a neighbour has since taken over their shared record.
+    [[nodiscard]] bool has_lost_writer(u32 address);
 
     /// Packets on one route arrive in order. So an agent that has seen what a sender sent at `sent` knows, from its
     /// own time `now` on, that the sender's earlier writes to this tile have landed.

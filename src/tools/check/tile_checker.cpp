@@ -161,10 +161,14 @@ void TileChecker::read_signal(riscv::Core& core, Signal& signal, u32 address, st
     signal.wait(hart, [&](u32 value) { return !would_wait(core, address, value, launch_.semaphores); }, learn_change);
 }
 
-/// A flag among data. Whoever wrote it last is taken to have done all that it has by now.
+/// A flag among data. Whoever wrote it last is taken to have done all that it has by now; and so is each of
+/// the core's processors, if it is no longer known which that was.
 void TileChecker::poll_data(u32 agent, u32 address) {
     const auto write = races_.last_write(address);
     if (!write) return;
+    if (races_.has_lost_writer(address))
+        for (u32 other = 0; other < kAgents; ++other)
+            if (other != agent) clocks_[agent].join(release(other));
     const auto& [site, time] = *write;
     if (const auto sent = last_write_from_.find(site.place->tile);
         site.act == Act::kDeliver && sent != last_write_from_.end()) {
