@@ -1,5 +1,6 @@
 """The real gdb-multiarch, in batch mode, on the kernels of tests/faults."""
 
+import os
 import re
 import shlex
 import signal
@@ -129,6 +130,28 @@ def test_a_compute_kernel(debug, digest):
     assert digest in gdb["continue"]
 
 
+def test_a_function_is_found_by_its_file(debug):
+    """The writer's kernel_main is loaded first, and the reader's last. All are inlined."""
+    relative = os.path.relpath(FAULTS / "common/good_writer.cpp")
+    gdb = debug(
+        twin("push_three"),
+        f"""
+        break good_compute.cpp:kernel_main; tbreak reader/push_three.cpp:kernel_main
+        break -source compute.h -function start_copying if $chip == 1; break compute.h:kernel_main
+        tbreak ./{relative}:6 if i == 2; continue; backtrace; continue; delete 1; continue; continue; print i
+        break dataflow_api.h:cb_pop_front; condition $bpnum operand == 16; continue; backtrace; delete; continue
+        """,
+    )
+    assert re.search(r"TRISC0 .* kernel_main \(\) at \S+good_compute.cpp:4\n", gdb["continue"])
+    assert re.search(r"#0 +kernel_main .*good_compute.cpp:4\n#1 ", gdb["backtrace"])
+    assert re.search(r"TRISC1 .* kernel_main \(\) at \S+good_compute.cpp:4\n", gdb["continue"])
+    assert re.search(r"NCRISC .* kernel_main \(\) at \S+push_three.cpp:", gdb["continue"])
+    assert gdb.line_after("continue") == 6
+    assert "= 2" in gdb["print i"]
+    assert re.search(r"#0 .*cb_pop_front .*\n#1 +kernel_main .*good_writer.cpp", gdb["backtrace"])
+    assert "output right" in gdb["continue"]
+
+
 def test_who_wrote_this_was_the_packer(debug):
     gdb = debug(
         [FAULTS / "run.py", "pack_past_end"],
@@ -167,8 +190,9 @@ def test_calls_that_are_not_inlined_and_a_change_by_hand(debug):
     gdb = debug(
         twin("deep_recursion"),
         """
-        tbreak copy_words if count == 3; continue; backtrace; finish; info args; watch -l to[3]; continue; delete
-        set var to[3] = 7; print to[3]; reverse-step; reverse-step; set var to[3] = 8; continue
+        tbreak deep_recursion.cpp:copy_words if count == 3; continue; backtrace; finish; info args
+        watch -l to[3]; continue; delete; set var to[3] = 7; print to[3]; reverse-step; reverse-step
+        set var to[3] = 8; continue
         """,
     )
     assert re.findall(r"count@entry=(\d+)", gdb["backtrace"]) == [str(3 << n) for n in range(13)]

@@ -2,7 +2,7 @@
 
 import gdb
 
-from ttcpu._debug.in_gdb import commands, disassembly, stops
+from ttcpu._debug.in_gdb import commands, disassembly, stand_ins, stops
 
 SETTINGS = (
     "architecture riscv:rv32",
@@ -28,3 +28,4 @@ def start() -> None:
     gdb.events.stop.connect(stops.explain)
     # GDB's quick index lacks functions that were inlined at link time, such as kernel_main.
     gdb.events.new_objfile.connect(lambda _event: gdb.execute("maintenance expand-symtabs"))
+    stand_ins.register()
