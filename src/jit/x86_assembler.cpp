@@ -22,72 +22,91 @@ Label Assembler::label_at(const u8* address) {
     return {u32(labels_.size() - 1)};
 }
 
-void Assembler::word(u32 value) {
-    for (u32 shift = 0; shift < 32; shift += 8) byte(u8(value >> shift));
+void Assembler::put_dword(u32 value) {
+    for (u32 at = 0; at < 32; at += 8) put_byte(u8(value >> at));
 }
 
-void Assembler::encode(std::initializer_list<u8> opcode, u8 reg, const Operand& operand, Width width) {
-    const u8 index = operand.index.value_or(rsp), base = operand.base & 7;
-    const u32 prefix = (width == Width::k64 ? 8 : 0) | (reg >> 3) << 2 | (index >> 3) << 1 | operand.base >> 3;
-    if (prefix != 0) byte(u8(0x40 | prefix));
-    for (const u8 part : opcode) byte(part);
-    const u32 middle = (reg & 7) << 3;
-    if (!operand.in_memory) return byte(u8(0xC0 | middle | base));
-    const bool has_offset = operand.offset != 0 || base == rbp, is_short = fits_byte(operand.offset);
-    const bool has_index_byte = operand.index || base == rsp;
-    const u32 mode = is_short ? 0x40 : 0x80;
-    byte(u8((has_offset ? mode : 0) | middle | (has_index_byte ? u8(rsp) : base)));
-    if (has_index_byte) byte(u8(operand.scale << 6 | (index & 7) << 3 | base));
-    if (has_offset) is_short ? byte(u8(operand.offset)) : word(u32(operand.offset));
+void Assembler::encode_fields(Opcode opcode, u8 middle, const Operand& operand, u32 operand_bytes) {
+    constexpr u8 kHalfPrefix = 0x66, kRex = 0x40, kNoOffset = 0x00, kShortOffset = 0x40, kLongOffset = 0x80,
+                 kDirect = 0xC0;
+    const Address& address = operand.address;
+    const u8 index = address.index.value_or(rsp).number;  // rsp stands for no index
+    const u8 base = address.base.number % 8;
+    const u32 rex = (operand_bytes == 8 ? 8 : 0) | (middle / 8) << 2 | (index / 8) << 1 | address.base.number / 8;
+    if (operand_bytes == 2) put_byte(kHalfPrefix);
+    if (rex != 0) put_byte(u8(kRex | rex));
+    for (const u8 part : opcode) put_byte(part);
+    if (operand.kind == Operand::Kind::kRegister) return put_byte(u8(kDirect | (middle % 8) << 3 | base));
+
+    u8 mode = fits_byte(address.offset) ? kShortOffset : kLongOffset;
+    if (address.offset == 0 && base != rbp.number) mode = kNoOffset;
+    const bool has_index_byte = address.index || base == rsp.number;
+    put_byte(u8(mode | (middle % 8) << 3 | (has_index_byte ? rsp.number : base)));
+    if (has_index_byte) put_byte(u8(address.shift << 6 | (index % 8) << 3 | base));
+    if (mode == kShortOffset) put_byte(u8(address.offset));
+    if (mode == kLongOffset) put_dword(u32(address.offset));
 }
 
-void Assembler::set(const Operand& to, u32 value) {
-    if (to.in_memory) {
-        encode({0xC7}, 0, to);
+void Assembler::encode_in_opcode(u8 opcode, u8 number) {
+    if (number >= 8) put_byte(0x41);
+    put_byte(opcode | number % 8);
+}
+
+void Assembler::mov(const Operand& to, const Operand& from) {
+    const bool is_to_register = to.kind == Operand::Kind::kRegister;
+    if (from.kind == Operand::Kind::kImmediate) {
+        if (is_to_register) {
+            encode_in_opcode(0xB8, to.address.base.number);
+        } else {
+            encode_extended({0xC7}, 0, to);
+        }
+        put_dword(u32(from.immediate));
+    } else if (is_to_register) {
+        encode({0x8B}, to.address.base, from);
     } else {
-        stack(0xB8, to.base);
+        encode({u8(from.bytes == 1 ? 0x88 : 0x89)}, from.address.base, to);
     }
-    word(value);
 }
 
-void Assembler::set_pointer(Reg to, u64 value) {
-    byte(0x48 | to >> 3);
-    byte(0xB8 | (to & 7));
-    word(u32(value));
-    word(u32(value >> 32));
+void Assembler::movabs(Register to, u64 value) {
+    put_byte(0x48 | to.number / 8);
+    put_byte(0xB8 | to.number % 8);
+    put_dword(u32(value));
+    put_dword(u32(value >> 32));
 }
 
-void Assembler::alu(Alu op, Reg to, const Operand& from, Width width) {
-    encode({u8(u8(op) << 3 | 3)}, to, from, width);
+void Assembler::arithmetic(u8 extension, const Operand& to, const Operand& from) {
+    if (from.kind != Operand::Kind::kImmediate) {
+        encode({u8(extension << 3 | 3)}, to.address.base, from);
+    } else if (fits_byte(from.immediate)) {
+        encode_extended({u8(to.bytes == 1 ? 0x80 : 0x83)}, extension, to);
+        put_byte(u8(from.immediate));
+    } else {
+        encode_extended({0x81}, extension, to);
+        put_dword(u32(from.immediate));
+    }
 }
 
-void Assembler::alu_constant(Alu op, const Operand& to, i32 value, Width width) {
-    encode({u8(fits_byte(value) ? 0x83 : 0x81)}, u8(op), to, width);
-    fits_byte(value) ? byte(u8(value)) : word(u32(value));
-}
-
-void Assembler::shift(Shift op, Reg reg, u8 by, Width width) {
-    if (by == 0) return;
-    encode({0xC1}, u8(op), reg, width);
-    byte(by);
+void Assembler::shift(u8 extension, Register value, const Operand& by) {
+    if (by.kind == Operand::Kind::kRegister) {
+        encode_extended({0xD3}, extension, value);
+    } else if (by.immediate != 0) {
+        encode_extended({0xC1}, extension, value);
+        put_byte(u8(by.immediate));
+    }
 }
 
 void Assembler::call(const u8* function) {
     constexpr i64 kReach = INT32_MAX - 16;
     const auto address = std::bit_cast<i64>(function);
     if (std::abs(address - std::bit_cast<i64>(here())) < kReach) return transfer({0xE8}, label_at(function));
-    set_pointer(rax, u64(address));
-    encode({0xFF}, 2, rax);
+    movabs(rax, u64(address));
+    encode_fields({0xFF}, 2, rax, 4);
 }
 
-void Assembler::stack(u8 opcode, Reg reg) {
-    if (reg >= r8) byte(0x41);
-    byte(opcode | (reg & 7));
-}
-
-void Assembler::transfer(std::initializer_list<u8> opcode, Label to) {
-    for (const u8 part : opcode) byte(part);
-    word(0);
+void Assembler::transfer(Opcode opcode, Label to) {
+    for (const u8 part : opcode) put_byte(part);
+    put_dword(0);
     uses_.push_back({size(), to});
 }
 

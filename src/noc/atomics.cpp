@@ -1,6 +1,7 @@
 #include "noc/atomics.h"
 
-#include "riscv/execute.h"
+#include "base/fault.h"
+#include "riscv/semantics.h"
 
 namespace ttcpu::noc {
 namespace {

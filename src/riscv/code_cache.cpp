@@ -13,7 +13,7 @@ bool lies_at(const Region& region, std::span<const u32> memory, u32 entry) {
 }  // namespace
 
 CodeCache::CodeCache(bool extensions, std::unique_ptr<Compiler> compiler)
-    : extensions_(extensions),
+    : isa_(extensions ? kExtended : kRv32im),
       compiler_(std::move(compiler)),
       native_entry_(compiler_ ? compiler_->entry() : nullptr) {}
 
@@ -41,7 +41,7 @@ const Region& CodeCache::search_or_add(std::span<const u32> memory, u32 entry) {
     }
     const std::unique_lock lock(mutex_);
     if (const Region* region = known_region(memory, entry, signature)) return *region;
-    Region& region = regions_.emplace_back(discover_region(memory, entry, extensions_));
+    Region& region = regions_.emplace_back(discover_region(memory, entry, isa_));
     if (compiler_) compiler_->compile(region);
     by_signature_.emplace(signature, &region);
     words_ += region.words.size();

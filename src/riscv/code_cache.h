@@ -31,7 +31,7 @@ private:
     const Region& search_or_add(std::span<const u32> memory, u32 entry);
     [[nodiscard]] const Region* known_region(std::span<const u32> memory, u32 entry, u64 signature) const;
 
-    bool extensions_;
+    Isa isa_;
     std::unique_ptr<Compiler> compiler_;
     NativeEntry native_entry_;
     std::shared_mutex mutex_;

@@ -24,7 +24,8 @@ Stop interpret(Core& core) {
         core.fuel -= 4;
         if (flow == Flow::kNext) continue;
         if (instruction.closes_poll) return Stop::kPollLoop;
-        if (core.fuel <= 0 && (hart.pc <= pc || instruction.op == Op::kJalr)) return Stop::kOutOfFuel;
+        if (core.fuel <= 0 && (hart.pc <= pc || category_of(instruction.op) == Category::kIndirectJump))
+            return Stop::kOutOfFuel;
         next = &core.next_instruction();
     }
 }

@@ -101,24 +101,27 @@ private:
         const Places first = Places{1} << instruction.rs1, sources = first | Places{1} << instruction.rs2;
         const Places result = Places{1} << instruction.rd;
         const u32 address = hart_.x[instruction.rs1] + u32(instruction.imm);
-        if (is_load(op)) {
-            const Polling polling = is_memory(address) ? Polling::kHarmless : core_.bus->polling(address);
-            steer(first);
-            flow(stored_place(address), result, polling == Polling::kReadsTime);
-            return polling != Polling::kHasEffect && (is_local(address) || watch(address));
+        switch (category_of(op)) {
+            case Category::kLoad: {
+                const Polling polling = is_memory(address) ? Polling::kHarmless : core_.bus->polling(address);
+                steer(first);
+                flow(stored_place(address), result, polling == Polling::kReadsTime);
+                return polling != Polling::kHasEffect && (is_local(address) || watch(address));
+            }
+            case Category::kStore: steer(first); return follow_store(address, access_bytes(op), instruction.rs2);
+            case Category::kCsr: {
+                const Polling polling = csr_polling(u32(instruction.imm));
+                flow(0, result, polling == Polling::kReadsTime);
+                return polling != Polling::kHasEffect &&
+                       (!reads_status_csr(u32(instruction.imm)) || watch(kStatusAddress));
+            }
+            case Category::kBranch:
+            case Category::kIndirectJump:
+                steer(sources);
+                flow(0, result, false);
+                return true;
+            default: flow(sources, result, false); return touches_only_registers(op);
         }
-        if (is_store(op)) {
-            steer(first);
-            return follow_store(address, access_bytes(op), instruction.rs2);
-        }
-        if (op == Op::kCsr) {
-            const Polling polling = csr_polling(u32(instruction.imm));
-            flow(0, result, polling == Polling::kReadsTime);
-            return polling != Polling::kHasEffect && (!reads_status_csr(u32(instruction.imm)) || watch(kStatusAddress));
-        }
-        if (is_branch(op) || op == Op::kJalr) steer(sources);
-        flow(op == Op::kJalr ? 0 : sources, result, false);
-        return op >= Op::kJal && op <= Op::kPack;
     }
 
     [[gnu::always_inline]] bool step() {

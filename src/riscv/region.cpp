@@ -10,13 +10,19 @@ constexpr i64 kReachWords = 4096;  // how far from its entry a region grows
 constexpr i64 kLongestPollWords = 24, kLongestMovedEndWords = 4;
 
 bool is_local_jump(const Instruction& instruction) {
-    return (is_branch(instruction.op) || (instruction.op == Op::kJal && instruction.rd == kSink)) &&
+    return (is_branch(instruction.op) || (category_of(instruction.op) == Category::kJump && instruction.rd == kSink)) &&
            instruction.imm % 4 == 0;
 }
 
 bool falls_through(const Instruction& instruction) {
-    if (instruction.op == Op::kJal || instruction.op == Op::kJalr) return instruction.rd != kSink;
+    if (is_jump(instruction.op)) return instruction.rd != kSink;
     return instruction.op != Op::kIllegal;
+}
+
+bool may_be_in_poll(const Instruction& instruction) {
+    const Category category = category_of(instruction.op);
+    return is_arithmetic(instruction.op) || is_local_jump(instruction) || category == Category::kLoad ||
+           category == Category::kFence || category == Category::kHint || category == Category::kCsr;
 }
 
 /// Whether one pass of the loop that jump `last` closes hands nothing on to the next, so that only a change in
@@ -26,9 +32,7 @@ bool only_polls(std::span<const Instruction> code, i64 last) {
     i64 at = last + code[size_t(last)].imm / 4;
     for (i64 length = 0; at >= 0 && length <= kLongestPollWords; ++length) {
         const Instruction& instruction = code[size_t(at)];
-        const Op op = instruction.op;
-        if (!is_load(op) && !is_arithmetic(op) && !is_local_jump(instruction) && op != Op::kFence && op != Op::kCsr)
-            return false;
+        if (!may_be_in_poll(instruction)) return false;
         read_first |= (u64{1} << instruction.rs1 | u64{1} << instruction.rs2) & ~written;
         written |= u64{1} << instruction.rd;
         if (at == last) return (read_first & written) == 0;
@@ -47,7 +51,7 @@ void mark_polls(std::span<Instruction> code) {
 
 }  // namespace
 
-Region discover_region(std::span<const u32> memory, u32 entry, bool extensions) {
+Region discover_region(std::span<const u32> memory, u32 entry, Isa isa) {
     const i64 size = i64(memory.size());
     std::deque<Instruction> code;
     i64 first = entry, end = entry, wanted_first = entry, wanted_end = i64(entry) + 1;
@@ -59,7 +63,7 @@ Region discover_region(std::span<const u32> memory, u32 entry, bool extensions) 
     while (end < wanted_end || first > wanted_first) {
         const bool forwards = end < wanted_end;
         const i64 at = forwards ? end++ : --first;
-        const Instruction instruction = decode(memory[size_t(at)], extensions);
+        const Instruction instruction = decode(memory[size_t(at)], isa);
         code.insert(forwards ? code.end() : code.begin(), instruction);
         if (falls_through(instruction)) want(at + 1, false);
         // A loop is always held whole, so that it is judged a poll or not in every region alike.

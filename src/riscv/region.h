@@ -17,7 +17,7 @@ struct Region {
 };
 
 /// Follows branches from word `entry` of `memory`. The result depends only on the words that it holds.
-Region discover_region(std::span<const u32> memory, u32 entry, bool extensions);
+Region discover_region(std::span<const u32> memory, u32 entry, Isa isa);
 
 /// A hash of words that any region discovered from `entry` holds.
 u64 entry_signature(std::span<const u32> memory, u32 entry);

@@ -1,5 +1,4 @@
-// The C extension, for RV64.
-#include "x280/decode.h"
+#include "x280/compressed.h"
 
 namespace ttcpu::x280 {
 namespace {

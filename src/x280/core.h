@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/archive.h"
-#include "x280/decode.h"
+#include "riscv/instruction.h"
 #include "x280/float.h"
 
 namespace ttcpu::x280 {
@@ -128,7 +128,7 @@ public:
         if ((address & (bytes - 1)) != 0) raise(Cause::kMisalignedStore, address);
         write(address, &value, bytes);
     }
-    void set_x(u32 index, u64 value) { hart.x[index == 0 ? Instruction::kDiscard : index] = value; }
+    void set_x(u32 index, u64 value) { hart.x[index == 0 ? riscv::kSink : index] = value; }
 
     [[noreturn, gnu::cold]] static void raise(Cause cause, u64 value);
 
@@ -148,13 +148,15 @@ private:
     /// The instruction cache is coherent with nothing: only fence.i, or another line, drops one.
     struct CodeLine {
         std::array<u8, kLineBytes> bytes;
-        std::array<Instruction, kLineBytes / 2> decoded;
+        std::array<riscv::Instruction, kLineBytes / 2> decoded;
     };
     static constexpr u32 kCodeLines = 512;
 
+    class Interpreter;
+
     void execute_until_end();
     CodeLine& code_at(u64 address);
-    Instruction decode_at(u64 address);
+    riscv::Instruction decode_at(u64 address);
     void read_bus(u64 address, void* data, u32 bytes);
     void write_bus(u64 address, const void* data, u32 bytes);
     void enter_handler(u64 cause, u64 value);

@@ -4,6 +4,7 @@
 #include "support/hart_rig.h"
 #include "support/random.h"
 #include "support/tensix_rig.h"
+#include "tools/timing/pipeline.h"
 
 namespace ttcpu::test {
 namespace {
@@ -71,7 +72,7 @@ void encode(benchmark::State& state, SimdPath path, Encoding encoding, u8 datum_
     for ([[maybe_unused]] auto iteration : state) kernel(conversion, in.data(), 16, data.data(), exponents.data());
 }
 
-void riscv_loop(benchmark::State& state, bool native) {
+Program loop_program() {
     Program program;
     program.li(a2, 0x8000);
     program.repeat(a0, 1000, [&] {
@@ -81,11 +82,29 @@ void riscv_loop(benchmark::State& state, bool native) {
         program.sw(a1, a2);
     });
     program.halt();
+    return program;
+}
+
+void riscv_loop(benchmark::State& state, bool native) {
     HartRig rig(native);
-    rig.start(program);
+    rig.start(loop_program());
     for ([[maybe_unused]] auto iteration : state) {
         rig.hart.pc = 0;
         rig.run();
+    }
+    state.SetItemsProcessed(i64(rig.hart.retired));
+}
+
+/// The pipeline hands the product and the store to L1 back.
+void timed_riscv_loop(benchmark::State& state) {
+    HartRig rig(false);
+    rig.start(loop_program());
+    timing::Pipeline pipeline(timing::costs_of(kBlackhole).hart, 0);
+    for ([[maybe_unused]] auto iteration : state) {
+        rig.hart.pc = 0;
+        do {
+            pipeline.run_locally(rig.core, {.until = ~u64{0} / 2, .retired = ~u64{0}});
+        } while (rig.core.step() == riscv::Stop::kNone);
     }
     state.SetItemsProcessed(i64(rig.hart.retired));
 }
@@ -110,6 +129,7 @@ void register_benchmarks() {
     }
     benchmark::RegisterBenchmark("RISC-V/native", riscv_loop, true);
     benchmark::RegisterBenchmark("RISC-V/interpreted", riscv_loop, false);
+    benchmark::RegisterBenchmark("RISC-V/timed", timed_riscv_loop);
 }
 
 }  // namespace

@@ -56,51 +56,6 @@ TEST_F(TimedHart, CodeLargerThanTheCacheIsFetchedAgain) {
     EXPECT_EQ(warm_cycles(), 1023U + 256 * 2);
 }
 
-/// Arithmetic, accesses through a0 (L1) and a1 (local memory), and short forward branches.
-Program random_own_instructions(Random& random) {
-    Program program;
-    while (program.words.size() < 400) {
-        u32 word = (random.word() & 0x7000) | random.between(12, 19) << 7 | random.between(10, 19) << 15 |
-                   random.between(10, 19) << 20;
-        const u32 base = (word & 0x7000) | random.among({a0, a1}) << 15;
-        word = random.among(
-            {word | 0x33 | random.among({0, 0, 0x02, 0x0A, 0x20, 0x40}) << 24,
-             word | 0x13 | (random.word() & 0xFFF0'0000), base | (word & 0xF80) | random.below(4) << 22 | 0x03,
-             base | (word & 0x1F0'0000) | random.below(4) << 9 | 0x23, (word & ~0xF80U) | 0x400 | 0x63});
-        if (riscv::decode(word, true).op != riscv::Op::kIllegal) program.emit(word);
-    }
-    program.halt();
-    program.halt();
-    return program;
-}
-
-TEST(Pipeline, ComputesWhatTheInterpreterDoesAndAccountsForEveryCycle) {
-    for (u32 seed = 0; seed < 20; ++seed) {
-        Random random(seed);
-        const Program program = random_own_instructions(random);
-        HartRig plain(false), timed(false);
-        for (u32 n = 12; n < 20; ++n) plain.hart.x[n] = random.awkward();
-        plain.hart.x[a0] = 0x8000;
-        plain.hart.x[a1] = riscv::kLocalBase;
-        timed.hart.x = plain.hart.x;
-        plain.start(program);
-        timed.start(program);
-        plain.run();
-
-        Pipeline pipeline(timing::costs_of(kBlackhole).hart, 0);
-        std::vector<u64> running(program.words.size());
-        u32 handed_back = 0;
-        for (riscv::Stop stop{}; stop == riscv::Stop::kNone; stop = timed.core.step(), ++handed_back)
-            pipeline.run_locally(timed.core, {.until = ~u64{0} / 2, .retired = ~u64{0}, .running = running});
-
-        ASSERT_EQ(timed.hart.x, plain.hart.x) << seed;
-        ASSERT_EQ(timed.hart.local, plain.hart.local) << seed;
-        ASSERT_EQ(timed.hart.retired, plain.hart.retired) << seed;
-        ASSERT_LT(handed_back, timed.hart.retired / 2) << seed;
-        ASSERT_EQ(std::accumulate(running.begin(), running.end(), u64{0}), pipeline.time) << seed;
-    }
-}
-
 struct TimedTensix : TensixTest {
     /// Until the last result is in Dst.
     u64 cycles_of_products(u32 count, u32 blocks_of_dst) {

@@ -65,9 +65,9 @@ void HartTracer::before_instruction(Core& core, const Instruction& instruction) 
         if (is_unset(first) || is_unset(second)) use(core, is_unset(first) ? first : second, "decides a branch");
     } else if (is_load(op)) {
         result_ = load(core, instruction);
-    } else if (is_store(op) || op == Op::kAtomic) {
+    } else if (is_store(op) || is_atomic(op)) {
         store(core, instruction);
-    } else if (op == Op::kJal || op == Op::kJalr) {
+    } else if (is_jump(op)) {
         jump(core, instruction);
     }
 }
@@ -92,14 +92,11 @@ HartTracer::Tag HartTracer::combine(const Instruction& instruction, u32 a, u32 b
     if (first != 0 && second != 0) return op == Op::kAdd ? sum(first, second) : 0;
     // Compute kernels cut addresses into instruction words.
     if (metal::is_compute(hart_) && sort_of(first | second) == Sort::kCircularBuffer) return first | second;
-    switch (op) {
-        case Op::kAdd:
-        case Op::kOr: return first | second;
-        case Op::kSub: return first;
-        case Op::kSh1add:
-        case Op::kSh2add:
-        case Op::kSh3add: return second;
-        case Op::kAnd: return (a & b) > (first != 0 ? a : b) / 2 ? first | second : 0;
+    if (op == Op::kAnd) return (a & b) > (first != 0 ? a : b) / 2 ? first | second : 0;  // a mask that only aligns
+    switch (base_of(op)) {
+        case riscv::Base::kEither: return first | second;
+        case riscv::Base::kFirst: return first;
+        case riscv::Base::kSecond: return second;
         default: return 0;
     }
 }
@@ -168,10 +165,9 @@ HartTracer::Tag HartTracer::load_argument(Core& core, u32 address, bool is_commo
 }
 
 void HartTracer::store(Core& core, const Instruction& instruction) {
-    const bool is_atomic = instruction.op == Op::kAtomic;
     Tag &base = registers_[instruction.rs1], &value = registers_[instruction.rs2];
-    const u32 address = core.hart->x[instruction.rs1] + (is_atomic ? 0 : u32(instruction.imm)),
-              bytes = is_atomic ? 4 : access_bytes(instruction.op);
+    const u32 address = access_address(instruction, core.hart->x[instruction.rs1]),
+              bytes = access_bytes(instruction.op);
     if (is_unset(base)) use(core, base, "is used as an address");
     if (address % bytes != 0) checker_.on_misaligned(spot(core.hart->pc, core.context).place, address, bytes);
     if (address - kLocalBase < core.local_units[0]) {
@@ -181,7 +177,7 @@ void HartTracer::store(Core& core, const Instruction& instruction) {
     } else if (address > core.l1_units[0] - bytes) {
         if (is_unset(value)) use(core, value, "is given to the hardware");
         checker_.on_register_store(hart_, address, core.hart->x[instruction.rs2], pointer(value));
-    } else if (is_atomic) {
+    } else if (is_atomic(instruction.op)) {
         checker_.on_atomic(core, address);
     } else {
         if (is_unset(value) && unset_[field(value, 0, kSortShift)].is_argument) use(core, value, "is stored to L1");
@@ -191,7 +187,7 @@ void HartTracer::store(Core& core, const Instruction& instruction) {
 }
 
 void HartTracer::jump(Core& core, const Instruction& instruction) {
-    const bool is_indirect = instruction.op == Op::kJalr;
+    const bool is_indirect = category_of(instruction.op) == riscv::Category::kIndirectJump;
     if (is_indirect && is_unset(registers_[instruction.rs1])) use(core, registers_[instruction.rs1], "decides a jump");
     if (is_link(instruction.rd)) {
         stack_.push_back({core.context, core.hart->x[kStackPointer]});

@@ -47,8 +47,8 @@ u32 Placement::real_data(u32 address) const {
 
 u32 Placement::shown_if_return_address(u32 word) const {
     if (word % 4 != 0 || !holds(word) || !holds(word - 4)) return word;
-    const riscv::Instruction before = riscv::decode(read_as<u32>(&image->text[word - 4 - text_start]), false);
-    const bool is_call = (before.op == riscv::Op::kJal || before.op == riscv::Op::kJalr) && before.rd != riscv::kSink;
+    const riscv::Instruction before = riscv::decode(read_as<u32>(&image->text[word - 4 - text_start]), riscv::kRv32im);
+    const bool is_call = riscv::is_jump(before.op) && before.rd != riscv::kSink;
     return is_call ? shown(word) : word;
 }
 

@@ -25,10 +25,10 @@ void note_differences(History& history, Part& now, Part& before) {
 }
 
 std::optional<Touch> touch_by(const riscv::Core& core, const riscv::Instruction& instruction) {
-    const bool is_atomic = instruction.op == riscv::Op::kAtomic, is_load = riscv::is_load(instruction.op);
-    if (!is_atomic && !is_load && !riscv::is_store(instruction.op)) return std::nullopt;
-    const u32 bytes = is_atomic ? 4 : riscv::access_bytes(instruction.op);
-    const u32 address = (core.hart->x[instruction.rs1] + (is_atomic ? 0 : u32(instruction.imm))) & ~(bytes - 1);
+    const u32 bytes = riscv::access_bytes(instruction.op);
+    if (bytes == 0) return std::nullopt;
+    const bool is_load = riscv::is_load(instruction.op);
+    const u32 address = riscv::access_address(instruction, core.hart->x[instruction.rs1]) & ~(bytes - 1);
     return Touch{core.origin(), address, bytes, core.tile, Agent::kProcessor, is_load ? Access::kLoad : Access::kStore};
 }
 

@@ -3,102 +3,106 @@
 
 namespace ttcpu::timing {
 
-using riscv::Op;
+using riscv::Category;
+using riscv::Flow;
+using riscv::Instruction;
 
-[[gnu::flatten]] const riscv::Instruction& Pipeline::run_locally(riscv::Core& core, const Bounds& bounds) {
-    riscv::Hart& hart = *core.hart;
-    const riscv::Instruction* next = &core.next_instruction();
-    const u32 region = core.window.start, region_bytes = core.window.bytes;
-    const u64 until = bounds.until + shared_;
-    u64 now = time + shared_, retired = hart.retired;
-    u32 pc = hart.pc;
-    const std::span<u64> running = bounds.running;
-    const u32 text_start = bounds.text_start;
-    const bool is_single = bounds.is_single;
+/// The executor of riscv/semantics.h. To stall is to leave the instruction to the caller.
+class Pipeline::LocalRun {
+public:
+    LocalRun(Pipeline& pipeline, riscv::Core& core, const Bounds& bounds)
+        : x(core.hart->x),
+          pc(core.hart->pc),
+          pipeline_(pipeline),
+          core_(core),
+          hart_(*core.hart),
+          bounds_(bounds),
+          next_(&core.next_instruction()),
+          region_(core.window.start),
+          region_bytes_(core.window.bytes),
+          until_(bounds.until + pipeline.shared_),
+          now_(pipeline.time + pipeline.shared_),
+          retired_(hart_.retired) {}
 
-    for (;; ++retired) {
-        const riscv::Instruction& instruction = *next;
-        const u64 before = now;
-        const u32 word = (pc - text_start) / 4;
-        if (pc % kLineBytes == 0 && misses(pc)) now += costs_.code_run_on_miss;
-        now = std::max(now, std::max(ready_[instruction.rs1], ready_[instruction.rs2]));
-
-        const u32 a = hart.x[instruction.rs1], b = hart.x[instruction.rs2], imm = u32(instruction.imm);
-        u32& result = hart.x[instruction.rd];
-        const auto load = [&]<class Value>(Value /*type*/) {
-            const u32 address = a + imm, local = address - riscv::kLocalBase;
-            const bool is_local = local < core.local_units[0];
-            if (address % sizeof(Value) != 0 || (!is_local && address >= core.l1_units[0])) return false;
-            // NOLINTNEXTLINE(bugprone-signed-char-misuse): lb extends the sign
-            result = u32(read_as<Value>(is_local ? &hart.local[local] : core.l1_data + address));
-            ready_[instruction.rd] = now + (is_local ? kLocalLoad : kL1Load);
-            return true;
-        };
-        const auto store = [&]<class Value>(Value value) {
-            const u32 local = a + imm - riscv::kLocalBase;
-            if (local % sizeof(Value) != 0 || local >= core.local_units[0]) return false;
-            write_as(&hart.local[local], value);
-            return true;
-        };
-        const auto branch = [&](bool is_taken) {
-            const u32 target = pc + (is_taken ? imm : 4);
-            if (target <= pc && (instruction.closes_poll || now >= until || retired >= bounds.retired)) return false;
-            if (target - region >= region_bytes || target % 4 != 0) return false;
-            result = pc + 4;
-            now += bubble(pc, target);
-            next += i32(target - pc) / 4 - 1;
-            pc = target - 4;
-            return true;
-        };
-
-        bool is_done = true;
-        switch (instruction.op) {
-            case Op::kAdd: result = a + b + imm; break;
-            case Op::kSub: result = a - b; break;
-            case Op::kAnd: result = a & (b + imm); break;
-            case Op::kOr: result = a | (b + imm); break;
-            case Op::kXor: result = a ^ (b + imm); break;
-            case Op::kSll: result = a << ((b + imm) & 31); break;
-            case Op::kSrl: result = a >> ((b + imm) & 31); break;
-            case Op::kSh1add: result = 2 * a + b; break;
-            case Op::kSh2add: result = 4 * a + b; break;
-            case Op::kSh3add: result = 8 * a + b; break;
-            case Op::kSltu: result = u32(a < b + imm); break;
-            case Op::kFence: break;
-            case Op::kLb: is_done = load(i8{}); break;
-            case Op::kLbu: is_done = load(u8{}); break;
-            case Op::kLh: is_done = load(i16{}); break;
-            case Op::kLhu: is_done = load(u16{}); break;
-            case Op::kLw: is_done = load(u32{}); break;
-            case Op::kSb: is_done = store(u8(b)); break;
-            case Op::kSh: is_done = store(u16(b)); break;
-            case Op::kSw: is_done = store(b); break;
-            case Op::kJal: is_done = branch(true); break;
-            case Op::kBeq: is_done = branch(a == b); break;
-            case Op::kBne: is_done = branch(a != b); break;
-            case Op::kBlt: is_done = branch(i32(a) < i32(b)); break;
-            case Op::kBge: is_done = branch(i32(a) >= i32(b)); break;
-            case Op::kBltu: is_done = branch(a < b); break;
-            case Op::kBgeu: is_done = branch(a >= b); break;
-            default:
-                is_done =
-                    riscv::is_arithmetic(instruction.op) && instruction.rd != riscv::kSink && !is_slow(instruction.op);
-                if (is_done) result = riscv::arithmetic(instruction.op, a, b + imm);
+    template <bool kIsSingle>
+    const Instruction& run() {
+        const std::span<u64> running = bounds_.running;
+        const u32 text_start = bounds_.text_start;
+        for (;;) {
+            const u64 before = now_;
+            const u32 word = (pc - text_start) / 4;
+            if (pc % kLineBytes == 0 && pipeline_.misses(pc)) now_ += pipeline_.costs_.code_run_on_miss;
+            now_ = std::max(now_, std::max(pipeline_.ready_[next_->rs1], pipeline_.ready_[next_->rs2]));
+            const Flow flow = riscv::execute_on(*this, *next_);
+            if (flow == Flow::kNext) {
+                ++next_;
+                pc += 4;
+            }
+            if (flow != Flow::kStalled) ++now_;
+            if (word < running.size()) running[word] += now_ - before;
+            if (flow == Flow::kStalled) break;
+            ++retired_;
+            if (kIsSingle) break;
         }
-        now += u64(is_done);
-        if (word < running.size()) running[word] += now - before;
-        if (!is_done) break;
-        ++next;
-        pc += 4;
-        if (is_single) {
-            ++retired;
-            break;
-        }
+        pipeline_.time = now_ - pipeline_.shared_;
+        hart_.pc = pc;
+        hart_.retired = retired_;
+        return *next_;
     }
-    time = now - shared_;
-    hart.pc = pc;
-    hart.retired = retired;
-    return *next;
+
+    static constexpr bool runs(Category category) {
+        return category == Category::kSimple || category == Category::kJump;
+    }
+    static Flow execute_other(const Instruction& /*instruction*/) { return Flow::kStalled; }
+
+    template <class Value>
+    bool load(u32 address, u32& result) {
+        const u32 local = address - riscv::kLocalBase;
+        const bool is_local = local < core_.local_units[0];
+        if (address % sizeof(Value) != 0 || (!is_local && address >= core_.l1_units[0])) return false;
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): lb extends the sign
+        result = u32(read_as<Value>(is_local ? &hart_.local[local] : core_.l1_data + address));
+        pipeline_.ready_[next_->rd] = now_ + (is_local ? kLocalLoad : kL1Load);
+        return true;
+    }
+
+    template <class Value>
+    bool store(u32 address, u32 value) {
+        const u32 local = address - riscv::kLocalBase;
+        if (local % sizeof(Value) != 0 || local >= core_.local_units[0]) return false;
+        write_as(&hart_.local[local], Value(value));
+        return true;
+    }
+
+    /// A branch that is not taken can be mispredicted too, so it counts as a jump to the next instruction.
+    Flow branch(bool is_taken, u32 target) {
+        if (!is_taken) target = pc + 4;
+        if (target <= pc && (next_->closes_poll || now_ >= until_ || retired_ >= bounds_.retired))
+            return Flow::kStalled;
+        if (target - region_ >= region_bytes_ || target % 4 != 0) return Flow::kStalled;
+        now_ += pipeline_.bubble(pc, target);
+        next_ += i32(target - pc) / 4;
+        pc = target;
+        return Flow::kJumped;
+    }
+
+    std::array<u32, 33>& x;
+    u32 pc;
+
+private:
+    Pipeline& pipeline_;
+    riscv::Core& core_;
+    riscv::Hart& hart_;
+    const Bounds& bounds_;
+    const Instruction* next_;
+    const u32 region_, region_bytes_;
+    const u64 until_;
+    u64 now_, retired_;
+};
+
+[[gnu::flatten]] const Instruction& Pipeline::run_locally(riscv::Core& core, const Bounds& bounds) {
+    LocalRun local(*this, core, bounds);
+    return bounds.is_single ? local.run<true>() : local.run<false>();
 }
 
 }  // namespace ttcpu::timing

@@ -81,7 +81,7 @@ public:
 private:
     static constexpr u32 kLineBytes = 16, kL1Store = 5, kQueuedStores = 4, kInstructionRam = 0xFFC0'0000;
 
-    static constexpr bool is_slow(riscv::Op op) { return op >= riscv::Op::kMul && op <= riscv::Op::kRemu; }
+    class LocalRun;
 
     bool misses(u32 pc) {
         const u32 line = pc / kLineBytes;

@@ -4,6 +4,7 @@
 namespace ttcpu::timing {
 namespace {
 
+using riscv::Category;
 using riscv::Flow;
 using riscv::Instruction;
 using riscv::Op;
@@ -103,6 +104,7 @@ Flow TileClock::reach_out(riscv::Core& core, Hart& hart, const Instruction& inst
 [[gnu::always_inline]] inline Flow TileClock::carry_out(riscv::Core& core, Hart& hart, const Instruction& instruction) {
     Pipeline& pipeline = hart.pipeline;
     const Op op = instruction.op;
+    const Category category = riscv::category_of(op);
     const u32 pc = core.hart->pc, n = core.hart->index, first = core.hart->x[instruction.rs1];
     pipeline.issue(instruction, pc);
     u32 latency = 1;
@@ -128,26 +130,27 @@ Flow TileClock::reach_out(riscv::Core& core, Hart& hart, const Instruction& inst
             ++pipeline.time;
             return Flow::kNext;
         }
-    } else if (op == Op::kTensix && worker_ != nullptr) {
+    } else if (category == Category::kTensix && worker_ != nullptr) {
         return push(core, hart, instruction, metal::is_compute(n) ? n - metal::kUnpacker : 0);
-    } else if (op >= Op::kMul && op <= Op::kMulhu) {
+    } else if (category == Category::kMultiply) {
         pipeline.multiply();
         latency = pipeline.multiply_latency();
-    } else if (op >= Op::kDiv && op <= Op::kRemu) {
+    } else if (category == Category::kDivide) {
         pipeline.divide(first, core.hart->x[instruction.rs2]);
-    } else if (op == Op::kSlt && instruction.rd == riscv::kSink) [[unlikely]] {
+    } else if (category == Category::kHint) [[unlikely]] {
         if (ProcessorRun* const processor = recording(n)) {
             if (instruction.imm == kOpensZone) processor->open_zone(pipeline.time, pc);
             if (instruction.imm == kClosesZone) processor->close_zone(pipeline.time);
         }
-    } else if (op >= Op::kCsr) {
+    } else if (category == Category::kCsr || category == Category::kAtomic || category == Category::kFloat ||
+               category == Category::kTensix) {
         show_time(core, hart);
-        latency = op == Op::kAtomic ? Pipeline::kAtomic : 2;
+        latency = category == Category::kAtomic ? Pipeline::kAtomic : 2;
     }
     const Flow flow = riscv::execute(core, instruction);
     pipeline.retire(instruction, latency);
-    if (op >= Op::kJal && op <= Op::kBgeu) pipeline.predict(pc, core.hart->pc);
-    if (op == Op::kJalr && (hart.return_pc == 0 || core.hart->pc == hart.return_pc)) follow_call(n);
+    if (riscv::is_branch(op) || riscv::is_jump(op)) pipeline.predict(pc, core.hart->pc);
+    if (category == Category::kIndirectJump && (hart.return_pc == 0 || core.hart->pc == hart.return_pc)) follow_call(n);
     return flow;
 }
 
@@ -195,7 +198,8 @@ inline const Instruction& TileClock::run_locally(riscv::Core& core, Hart& hart, 
 
 inline bool TileClock::lets_others_go_first(const riscv::Core& core, const Instruction& instruction) const {
     const u64 time = clocks_[core.hart->index].pipeline.time;
-    return instruction.op >= Op::kLb && instruction.op <= Op::kSw && time > limit_ && time - limit_ > kLeadAtSignals &&
+    return time > limit_ && time - limit_ > kLeadAtSignals &&
+           (riscv::is_load(instruction.op) || riscv::is_store(instruction.op)) &&
            is_signal(core.hart->x[instruction.rs1] + u32(instruction.imm));
 }
 
