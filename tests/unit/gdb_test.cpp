@@ -111,6 +111,18 @@ TEST(GdbServer, AnswersAnythingAndThenLetsTheCardGoOn) {
     }
 }
 
+TEST(GdbServer, KeepsAnInterruptThatComesDuringAStop) {
+    std::array<int, 2> ends{};
+    ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0);
+    debug::Server server(ends[0]);
+    const std::string input = "\x03" + framed("c");
+    ASSERT_EQ(write(ends[1], input.data(), input.size()), ssize_t(input.size()));
+    ASSERT_TRUE(server.on_stop({}));
+    EXPECT_TRUE(server.wants_stop());
+    EXPECT_FALSE(server.wants_stop());
+    close(ends[1]);
+}
+
 TEST(GdbHistory, GoesBothWaysAndForgetsTheOldest) {
     debug::History history(10'000);
     u32 pc = 0, result = 0;

@@ -72,13 +72,16 @@ std::optional<char> Connection::next_byte(bool waits) {
         }
     }
     if (unread_.empty()) return std::nullopt;
-    return std::exchange(unread_, unread_.substr(1)).front();
+    const char byte = unread_.front();
+    unread_.remove_prefix(1);
+    return byte;
 }
 
 std::optional<std::string> Connection::receive() {
     while (const auto byte = next_byte(true)) {
         const PacketParser::Event event = parser_.take(*byte);
-        if (event == PacketParser::Event::kRefused) acknowledges_ ? write("-") : send("E01");
+        if (event == PacketParser::Event::kInterrupt) has_queued_interrupt_ = true;
+        if (event == PacketParser::Event::kRefused) write(acknowledges_ ? "-" : framed(kRefused));
         if (event != PacketParser::Event::kPacket) continue;
         if (acknowledges_) write("+");
         return parser_.packet();
@@ -87,6 +90,7 @@ std::optional<std::string> Connection::receive() {
 }
 
 bool Connection::is_interrupted() {
+    if (std::exchange(has_queued_interrupt_, false)) return true;
     while (const auto byte = next_byte(false))
         if (parser_.take(*byte) == PacketParser::Event::kInterrupt) return true;
     return false;
@@ -95,7 +99,8 @@ bool Connection::is_interrupted() {
 void Connection::write(std::string_view bytes) {
     while (!bytes.empty() && is_open()) {
         const auto count = TEMP_FAILURE_RETRY(::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL));
-        count > 0 ? bytes.remove_prefix(size_t(count)) : close();
+        if (count <= 0) return close();
+        bytes.remove_prefix(size_t(count));
     }
 }
 

@@ -40,6 +40,7 @@ private:
     std::array<char, 4096> buffer_{};
     std::string_view unread_;
     bool acknowledges_ = true;
+    bool has_queued_interrupt_ = false;  // it came during a stop, perhaps one that GDB's user never sees
 };
 
 }  // namespace ttcpu::debug

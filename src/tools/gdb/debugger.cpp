@@ -1,8 +1,5 @@
 #include "tools/gdb/debugger.h"
 
-#include <csignal>
-#include <cstdio>
-
 namespace ttcpu::debug {
 namespace {
 
@@ -13,17 +10,11 @@ Signal signal_for(const Finding& finding) {
 
 }  // namespace
 
-Debugger::Debugger(int socket) : server_(socket) {
-    server_.on_stop({});
-    end_if_killed();
-}
+Debugger::Debugger(int socket) : server_(socket) { server_.on_stop({}); }
 
 void Debugger::attach(const Scene& scene, std::function<void()> at_rest) {
     if (server_.has_gone()) return;
-    control_.emplace(scene, server_.images, server_).at_rest = [this, at_rest = std::move(at_rest)] {
-        end_if_killed();
-        at_rest();
-    };
+    control_.emplace(scene, server_.images, server_).at_rest = std::move(at_rest);
     server_.aim_at(&control_->target);
 }
 
@@ -38,25 +29,17 @@ void Debugger::stop_at(const Finding& finding) {
     const Place& place = finding.sites[0].place;
     const Processor processor{place.tile, place.hart};
     if (!control_->target.has(processor)) return;
-    server_.print(formatted("error[{}]: {}\n", finding.kind, finding.text));
+    server_.print(headline_of(finding));
     const u32 pc = place.queued_pc.value_or(place.pcs[0]);
     const bool stands_there = finding.severity == Severity::kFatal && control_->target.hart(processor).pc == pc;
     const Origin origin{pc, place.tile, u16(place.hart)};
     control_->stop_for(signal_for(finding), processor, stands_there ? std::nullopt : std::optional(origin));
     if (finding.severity == Severity::kFatal) control_->end_settling();
-    end_if_killed();
 }
 
 void Debugger::hear_user(bool is_quiet) {
     if (control_ && is_quiet) control_->end_settling();
     if (control_) control_->hear_user();
-    end_if_killed();
-}
-
-void Debugger::end_if_killed() const {
-    if (!server_.is_killed()) return;
-    std::fflush(nullptr);
-    std::raise(SIGKILL);
 }
 
 }  // namespace ttcpu::debug

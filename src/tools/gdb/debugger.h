@@ -18,8 +18,6 @@ public:
     void on_exit(int status) override { server_.on_exit(status); }
 
 private:
-    void end_if_killed() const;
-
     Server server_;
     std::optional<RunControl> control_;
 };

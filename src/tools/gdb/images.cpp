@@ -1,28 +1,16 @@
 #include "tools/gdb/images.h"
 
-#include <elf.h>
 #include <unistd.h>
 
 #include <filesystem>
-#include <fstream>
 
+#include "base/elf_file.h"
 #include "base/script.h"
 #include "riscv/hart.h"
 #include "riscv/instruction.h"
 
 namespace ttcpu::debug {
 namespace {
-
-/// Of the first loadable segment that is executable, or that is not; 0 if there is none.
-u32 segment_address(const std::string& elf, bool is_text) {
-    std::ifstream file(elf, std::ios::binary);
-    Elf32_Ehdr header{};
-    file.read(reinterpret_cast<char*>(&header), sizeof header).seekg(header.e_phoff);
-    Elf32_Phdr segment{};
-    for (u32 n = 0; n < header.e_phnum && file.read(reinterpret_cast<char*>(&segment), sizeof segment); ++n)
-        if (segment.p_type == PT_LOAD && ((segment.p_flags & PF_X) != 0) == is_text) return segment.p_vaddr;
-    return 0;
-}
 
 /// It is kept beside the ELF. Without it GDB still works, but knows fewer lines.
 std::string copy_for_gdb(const std::string& elf) {
@@ -61,12 +49,11 @@ const Image* Images::add(const std::string& elf, const std::string& source, std:
     const u32 window = next_window_;
     if (window >= kEndOfWindows) return nullptr;
     next_window_ += u32(round_up(text.size() + 1, kAlignment));
-    return by_elf_[elf] = &(images_[window] = {copy_for_gdb(elf),
-                                               source,
-                                               window,
-                                               segment_address(elf, true),
-                                               segment_address(elf, false),
-                                               {text.begin(), text.end()}});
+    const ElfFile file(elf);
+    Image& image = images_[window];
+    image = {copy_for_gdb(elf), source, window, file.text_address(), file.data_address(), {text.begin(), text.end()}};
+    by_elf_[elf] = &image;
+    return &image;
 }
 
 const Image* Images::holding(u32 address) const {

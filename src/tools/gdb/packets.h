@@ -11,8 +11,7 @@
 
 namespace ttcpu::debug {
 
-constexpr u32 kLongestPacket = 0x4000, kLongestReply = kLongestPacket / 2 - 16, kMostPoints = 1 << 16;
-constexpr u32 kWriteWatchpoint = 2, kAccessWatchpoint = 4;
+constexpr u32 kLongestPacket = 0x4000, kLongestReply = kLongestPacket / 2 - 16;
 constexpr const char *kDone = "OK", *kRefused = "E01", *kUnknown = "";
 
 /// Takes any bytes, and never holds more than one packet's worth.

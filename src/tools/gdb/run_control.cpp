@@ -13,12 +13,12 @@ bool Watchpoint::is_hit_by(const Touch& touch) const {
     const bool is_private = address - riscv::kLocalBase < riscv::kMostLocalBytes;
     return touch.tile == owner.tile && (!is_private || touch.origin.hart == owner.hart) &&
            u64{touch.address} + touch.bytes > address && touch.address < u64{address} + bytes &&
-           kind != (touch.access == Access::kLoad ? Kind::kWrite : Kind::kRead);
+           kind != (touch.access == Access::kLoad ? WatchKind::kWrite : WatchKind::kRead);
 }
 
 bool RunControl::on_touch(const Touch& touch) {
     const bool is_watched =
-        std::ranges::any_of(user_.points.watchpoints, [&](const Watchpoint& point) { return point.is_hit_by(touch); });
+        std::ranges::any_of(user_.watchpoints, [&](const Watchpoint& point) { return point.is_hit_by(touch); });
     needs_review_ |= is_watched;
     return is_watched;
 }
@@ -29,8 +29,8 @@ Processor RunControl::expected(Processor otherwise) const {
 }
 
 Stop RunControl::new_image_stop(Processor processor) const {
-    const std::vector<Watchpoint>& watchpoints = user_.points.watchpoints;
-    return {expected(watchpoints.empty() ? processor : watchpoints[0].owner), Stop::Cause::kNewImage};
+    const std::vector<Watchpoint>& watchpoints = user_.watchpoints;
+    return {expected(watchpoints.empty() ? processor : watchpoints[0].owner), StopCause::kNewImage};
 }
 
 void RunControl::on_new_image(Processor processor) {
@@ -106,7 +106,7 @@ void RunControl::stop_for(Signal signal, Processor processor, std::optional<Orig
 void RunControl::hold(std::optional<Stop> stop) {
     while (stop) {
         last_stop_ = *stop;
-        if (stop->cause == Stop::Cause::kBreakpoint)
+        if (stop->cause == StopCause::kBreakpoint)
             last_breakpoints_[*stop->processor] = target.shown_pc(*stop->processor);
         const auto resumption = user_.on_stop(*stop);
         if (!resumption) return target.release();
@@ -115,9 +115,9 @@ void RunControl::hold(std::optional<Stop> stop) {
             reviewed_ = target.history.position();
             return target.history.go_to(History::kPresent);
         }
-        has_stepped_ = has_stepped_ && stop->cause == Stop::Cause::kNewImage && resumption->stepper == run_.stepper;
+        has_stepped_ = has_stepped_ && stop->cause == StopCause::kNewImage && resumption->stepper == run_.stepper;
         run_ = *resumption;
-        if (!run_.is_backward && stop->cause != Stop::Cause::kWatchpoint && std::exchange(has_new_image_, false)) {
+        if (!run_.is_backward && stop->cause != StopCause::kWatchpoint && std::exchange(has_new_image_, false)) {
             stop = new_image_stop(*stop->processor);
         } else {
             stop = run_.is_backward ? go_backward() : go_forward();
@@ -133,11 +133,11 @@ bool RunControl::has_left_range(Processor processor) const {
 
 std::optional<Stop> RunControl::stop_before(Processor processor, bool repeats_poll) const {
     if (run_.only && processor != run_.only) return std::nullopt;
-    if (const u32 pc = target.shown_pc(processor); user_.points.breakpoints.contains(pc)) {
+    if (const u32 pc = target.shown_pc(processor); user_.has_breakpoint(pc)) {
         const auto last = last_breakpoints_.find(processor);
         const bool is_same_wait =
             repeats_poll && (run_.is_backward || (last != last_breakpoints_.end() && last->second == pc));
-        if (!is_same_wait) return Stop{processor, Stop::Cause::kBreakpoint};
+        if (!is_same_wait) return Stop{processor, StopCause::kBreakpoint};
     }
     if (has_stepped_ && processor == run_.stepper && has_left_range(processor)) return Stop{processor};
     return std::nullopt;
@@ -146,11 +146,11 @@ std::optional<Stop> RunControl::stop_before(Processor processor, bool repeats_po
 // GDB reads the watched value as the thread that stops, so that must be one of the watched core.
 std::optional<Stop> RunControl::watched_in(const History::Moment& moment) const {
     for (const Touch& touch : moment.touches)
-        for (const Watchpoint& point : user_.points.watchpoints) {
+        for (const Watchpoint& point : user_.watchpoints) {
             if (!point.is_hit_by(touch) || (run_.only && run_.only->tile != touch.tile)) continue;
             const bool is_own = touch.origin.tile == touch.tile && target.has(processor_of(touch.origin));
             return Stop{.processor = run_.only.value_or(is_own ? processor_of(touch.origin) : point.owner),
-                        .cause = Stop::Cause::kWatchpoint,
+                        .cause = StopCause::kWatchpoint,
                         .watchpoint = point,
                         .touch = touch};
         }
@@ -159,7 +159,7 @@ std::optional<Stop> RunControl::watched_in(const History::Moment& moment) const 
 
 std::optional<Stop> RunControl::go_forward() {
     History& history = target.history;
-    if (last_stop_.cause == Stop::Cause::kWatchpoint && run_.stepper && !history.is_present()) {
+    if (last_stop_.cause == StopCause::kWatchpoint && run_.stepper && !history.is_present()) {
         history.go_forward();
         return Stop{run_.stepper};
     }
@@ -180,7 +180,7 @@ Stop RunControl::go_backward() {
     History& history = target.history;
     while (!history.is_at_start()) {
         const History::Moment moment = history.previous();
-        if (last_stop_.cause == Stop::Cause::kWatchpoint && run_.stepper) {
+        if (last_stop_.cause == StopCause::kWatchpoint && run_.stepper) {
             history.go_back();
             const Touch& touch = last_stop_.touch;
             if (moment.instruction && is_same_instruction(*moment.instruction, touch.origin)) return {run_.stepper};
@@ -196,7 +196,7 @@ Stop RunControl::go_backward() {
         if (const auto stop = stop_before(processor, moment.repeats_poll)) return *stop;
         if (processor == run_.stepper) return {processor};
     }
-    return {run_.stepper ? run_.stepper : last_stop_.processor, Stop::Cause::kStartOfHistory};
+    return {run_.stepper ? run_.stepper : last_stop_.processor, StopCause::kStartOfHistory};
 }
 
 }  // namespace ttcpu::debug

@@ -3,19 +3,14 @@
 #pragma once
 
 #include <functional>
-#include <set>
 
+#include "tools/gdb/protocol.h"
 #include "tools/gdb/target.h"
 
 namespace ttcpu::debug {
 
-/// In GDB's own numbering.
-enum class Signal : u8 { kInterrupt = 2, kIllegal = 4, kTrap = 5, kAbort = 6, kSegmentation = 11 };
-
 struct Watchpoint {
-    enum class Kind : u8 { kWrite, kRead, kAccess };
-
-    Kind kind;
+    WatchKind kind;
     u32 address, bytes;
     Processor owner;  // whose view of memory the address is in
 
@@ -23,10 +18,8 @@ struct Watchpoint {
 };
 
 struct Stop {
-    enum class Cause : u8 { kSignal, kBreakpoint, kWatchpoint, kNewImage, kStartOfHistory };
-
     std::optional<Processor> processor;  // none while no kernel runs
-    Cause cause = Cause::kSignal;
+    StopCause cause = StopCause::kSignal;
     Signal signal = Signal::kTrap;
 
     // GDB is told of a watched access before it happens, and then steps over it.
@@ -44,22 +37,18 @@ struct Resumption {
     std::optional<Processor> settles;
 };
 
-struct Points {
-    std::set<u32> breakpoints;
-    std::vector<Watchpoint> watchpoints;
-};
-
 class RunControl final : Target::Controller {
 public:
     class User {
     public:
         /// Takes as long as the card is held. Nothing once the debugger has gone.
         virtual std::optional<Resumption> on_stop(const Stop& stop) = 0;
-        /// Neither waits.
+        /// None of these waits.
         virtual bool wants_stop() = 0;
         [[nodiscard]] virtual bool has_gone() const = 0;
+        [[nodiscard]] virtual bool has_breakpoint(u32 pc) const = 0;
 
-        Points points;
+        std::vector<Watchpoint> watchpoints;
 
     protected:
         ~User() = default;

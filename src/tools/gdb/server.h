@@ -1,56 +1,48 @@
-// Answers GDB's remote protocol, in its all-stop mode. GDB's manual: "Remote Protocol".
+// Shows GDB the processors that run kernels.
 #pragma once
 
-#include "tools/gdb/connection.h"
+#include "tools/gdb/protocol.h"
 #include "tools/gdb/run_control.h"
 
 namespace ttcpu::debug {
 
-class Server final : public RunControl::User {
+class Server final : public RemoteProtocol, public RunControl::User {
 public:
     /// It owns the socket.
-    explicit Server(int socket) : connection_(socket) {}
+    explicit Server(int socket)
+        : RemoteProtocol(socket, {.reverses = true, .steps_over_ranges = true, .watches_reads = true}) {}
 
     /// Null while there is no card.
     void aim_at(Target* target);
 
     std::optional<Resumption> on_stop(const Stop& stop) override;
-    bool wants_stop() override { return connection_.is_interrupted(); }
-    [[nodiscard]] bool has_gone() const override { return !connection_.is_open(); }
-
-    // For while the card runs.
-    void print(std::string_view text);
-    void on_exit(int status);
-
-    /// Whether GDB's user has asked to end the program.
-    [[nodiscard]] bool is_killed() const { return is_killed_; }
+    bool wants_stop() override { return is_interrupted(); }
+    [[nodiscard]] bool has_gone() const override { return !is_open(); }
+    [[nodiscard]] bool has_breakpoint(u32 pc) const override { return breakpoints.contains(pc); }
 
     Images images;
 
 private:
-    void announce(const Stop& stop);
-    [[nodiscard]] std::string stop_reply() const;
-    std::optional<Resumption> resumption_in(Fields fields) const;
-    Resumption parse_actions(Fields& fields) const;
-    std::optional<Processor> parse_thread(Fields& fields) const;
+    [[nodiscard]] std::string target_description() const override;
+    [[nodiscard]] std::vector<Library> libraries() const override;
+    [[nodiscard]] std::vector<ThreadId> running_threads() const override;
+    [[nodiscard]] bool has_thread(ThreadId thread) const override { return processor_of(thread).has_value(); }
+    [[nodiscard]] std::string name_of_thread(ThreadId thread) const override;
+    std::vector<u8> read_registers(ThreadId thread) override;
+    bool write_register(ThreadId thread, u32 index, std::span<const u8> value) override;
+    std::vector<u8> read_memory(ThreadId thread, u64 address, u32 bytes) override;
+    bool write_memory(ThreadId thread, u64 address, std::span<const u8> data) override;
+    bool add_watchpoint(ThreadId thread, const Watch& watch) override;
+    void remove_watchpoint(const Watch& watch) override;
+    std::string answer_own_query(Fields query) override;
+    ThreadId awaited_by(Fields query) override;
 
-    std::string answer(Fields fields);
-    std::string answer_query(Fields& fields);
-    std::string transfer(Fields& fields);
-    std::string select_thread(Fields& fields);
-    std::string read_memory(Fields& fields);
-    std::string write_memory(Fields& fields);
-    std::string write_register(Fields& fields);
-    std::string change_point(Fields& fields, bool inserts);
+    [[nodiscard]] std::optional<Processor> processor_of(ThreadId thread) const;
 
-    Connection connection_;
     Target* target_ = nullptr;
-    Stop stop_;
-    std::optional<Touch> watched_touch_;  // that led to this stop
-    std::optional<Processor> selected_, resumed_;
+    StopCause cause_ = StopCause::kSignal;
+    std::optional<Touch> watched_touch_;         // that led to this stop
     std::map<u32, Processor> readers_, owners_;  // of addresses: in this stop, and of watchpoints
-    std::string document_, last_packet_;
-    bool awaits_stop_ = false, awaits_view_ = false, is_killed_ = false;
 };
 
 }  // namespace ttcpu::debug

@@ -7,6 +7,11 @@
 
 namespace ttcpu::debug {
 
+/// What GDB prints before it stops at a finding.
+inline std::string headline_of(const Finding& finding) {
+    return formatted("error[{}]: {}\n", finding.kind, finding.text);
+}
+
 class Session {
 public:
     virtual ~Session() = default;

@@ -1,20 +1,19 @@
 #include "tools/gdb/threads.h"
 
-#include "tools/gdb/packets.h"
-
 namespace ttcpu::debug {
 namespace {
 
-constexpr u32 kFirstThread = kIdleThread + 1, kReturnAddress = 1, kOtherLink = 5;
+constexpr u32 kFirstThread = kIdleThread + 1, kOtherLink = 5;
 constexpr std::string_view kPlaceRegisters[] = {"chip", "core_x", "core_y", "logical_x", "logical_y"};
 
 }  // namespace
 
-u32 thread_of(std::optional<Processor> processor) {
+ThreadId thread_of(std::optional<Processor> processor) {
     return processor ? kFirstThread + processor->tile * Harts::kMost + processor->hart : kIdleThread;
 }
 
-std::optional<Processor> processor_of_thread(const Target* target, u32 thread) {
+std::optional<Processor> processor_of_thread(const Target* target, ThreadId thread) {
+    if (thread < kFirstThread) return std::nullopt;
     const u32 tile = (thread - kFirstThread) / Harts::kMost;
     const Processor processor{TileId(tile), (thread - kFirstThread) % Harts::kMost};
     return target != nullptr && processor.tile == tile && target->has(processor) ? std::optional(processor)
@@ -50,24 +49,6 @@ std::string describe_registers() {
     for (const std::string_view name : kPlaceRegisters)
         text += formatted(R"(<reg name="{}" bitsize="32" save-restore="no" group="place"/>)", name);
     return text + "</feature></target>";
-}
-
-std::string describe_threads(const Target* target, std::optional<Processor> stopped) {
-    std::vector<Processor> processors = target != nullptr ? target->running() : std::vector<Processor>{};
-    if (stopped && std::ranges::count(processors, *stopped) == 0) processors.push_back(*stopped);
-    std::string text = stopped ? "" : formatted(R"(<thread id="{:x}" name="no kernel"/>)", kIdleThread);
-    for (const Processor processor : processors)
-        text += formatted(R"(<thread id="{:x}" name="{}"/>)", thread_of(processor),
-                          as_xml(thread_name(*target, processor)));
-    return "<threads>" + text + "</threads>";
-}
-
-std::string describe_images(const Images& images) {
-    std::string text;
-    for (const auto& [window, image] : images.by_window())
-        text += formatted(R"(<library name="{}"><segment address="{:#x}"/><segment address="{:#x}"/></library>)",
-                          as_xml(image.elf), window, image.data_address);
-    return "<library-list>" + text + "</library-list>";
 }
 
 }  // namespace ttcpu::debug

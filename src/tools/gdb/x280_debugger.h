@@ -15,14 +15,14 @@ public:
     void detach() override;
     void stop_at(const Finding& finding) override;
     void hear_user(bool is_quiet) override;
-    void on_exit(int status) override;
+    void on_exit(int status) override { server_.on_exit(status); }
 
 private:
     [[nodiscard]] ProbeSet probes() const override { return {Probe::kX280Steps}; }
     void before_x280_step(l2cpu::Tile& tile) override;
     void after_x280_step(l2cpu::Tile& tile) override;
     [[nodiscard]] bool may_stop(X280Thread thread) const;
-    void hold_before_last_step(X280Thread thread, u8 signal);
+    void hold_before_last_step(X280Thread thread, Signal signal);
     std::optional<u64> changed_watchpoint(X280Thread thread);
 
     X280Server server_;

@@ -1,7 +1,5 @@
 #include "tools/gdb/x280_target.h"
 
-#include "tools/gdb/packets.h"
-
 namespace ttcpu::debug {
 namespace {
 
@@ -63,6 +61,15 @@ std::vector<X280Thread> x280_threads(const Machine& machine) {
     return threads;
 }
 
+std::optional<X280Thread> find_x280_thread(const Machine& machine, ThreadId id) {
+    std::optional<X280Thread> found;
+    for_each_l2cpu(machine, [&](l2cpu::Tile& tile) {
+        for (u32 hart = 0; hart < l2cpu::kHarts; ++hart)
+            if (const X280Thread thread{&tile, hart}; thread.id() == id) found = thread;
+    });
+    return found;
+}
+
 std::vector<std::span<u8>> x280_registers(x280::Hart& hart) {
     std::vector<std::span<u8>> all;
     const auto add = [&](u64& value) { all.emplace_back(reinterpret_cast<u8*>(&value), sizeof value); };
@@ -84,22 +91,6 @@ std::string describe_x280_registers() {
            feature("fpu", numbered_registers('f', 64, "ieee_double") + named_registers(kFloatCsrs)) +
            feature("vector", vector_type() + numbered_registers('v', 8 * x280::kVectorBytes, "lanes")) +
            feature("csr", named_registers(kOtherCsrs)) + "</target>";
-}
-
-std::string describe_x280_threads(std::span<const X280Thread> threads) {
-    std::string text =
-        threads.empty() ? formatted(R"(<thread id="{:x}" name="no X280 hart"/>)", X280Thread::kIdle) : "";
-    for (const X280Thread& thread : threads)
-        text += formatted(R"(<thread id="{:x}" name="chip {} cluster {} hart {}"/>)", thread.id(),
-                          chip_of(thread.tile->id()), thread.tile->number(), thread.hart);
-    return "<threads>" + text + "</threads>";
-}
-
-std::string describe_x280_images(const std::map<TileId, X280Image>& images) {
-    std::string text;
-    for (const auto& [tile, image] : images)
-        text += formatted(R"(<library name="{}"><segment address="{:#x}"/></library>)", as_xml(image.elf), image.entry);
-    return "<library-list>" + text + "</library-list>";
 }
 
 }  // namespace ttcpu::debug

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "tools/findings/x280_places.h"
+#include "tools/gdb/protocol.h"
 
 namespace ttcpu::debug {
 
 struct X280Thread {
-    static constexpr u32 kIdle = 1;  // stands in while no hart runs
-
-    [[nodiscard]] u32 id() const {
-        return kIdle + 1 + (chip_of(tile->id()) * l2cpu::Clusters::kTiles + tile->number()) * l2cpu::kHarts + hart;
+    [[nodiscard]] ThreadId id() const {
+        return kIdleThread + 1 + (chip_of(tile->id()) * l2cpu::Clusters::kTiles + tile->number()) * l2cpu::kHarts +
+               hart;
     }
     [[nodiscard]] x280::Hart& state() const { return tile->core(hart).hart; }
     bool operator==(const X280Thread&) const = default;
@@ -24,12 +24,11 @@ struct X280Thread {
 
 /// Those that are not at rest.
 std::vector<X280Thread> x280_threads(const Machine& machine);
+std::optional<X280Thread> find_x280_thread(const Machine& machine, ThreadId id);
 
 /// The bytes of each, in GDB's order.
 std::vector<std::span<u8>> x280_registers(x280::Hart& hart);
 
 std::string describe_x280_registers();
-std::string describe_x280_threads(std::span<const X280Thread> threads);
-std::string describe_x280_images(const std::map<TileId, X280Image>& images);
 
 }  // namespace ttcpu::debug

@@ -1,11 +1,10 @@
 #include "tools/metal/kernel.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <fstream>
 #include <sstream>
 
+#include "base/elf_file.h"
 #include "chips/floorplan.h"
 
 namespace ttcpu::metal {
@@ -23,34 +22,12 @@ constexpr std::pair<std::string_view, Symbols::Range Symbols::*> kWanted[] = {
     {"noc_nonposted_writes_acked", &Symbols::acknowledgements_due},
 };
 
-/// Empty where the file is too short.
-template <class Record>
-std::vector<Record> read_records(std::ifstream& file, size_t offset, size_t bytes) {
-    std::vector<Record> records(bytes / sizeof(Record));
-    file.seekg(std::streamoff(offset));
-    file.read(reinterpret_cast<char*>(records.data()), std::streamsize(records.size() * sizeof(Record)));
-    return file ? records : std::vector<Record>{};
-}
-
 void read_symbols(const std::string& path, Symbols& symbols) {
-    std::ifstream file(path, std::ios::binary);
-    const auto header = read_records<Elf32_Ehdr>(file, 0, sizeof(Elf32_Ehdr));
-    if (header.empty()) return;
-    const auto segments = read_records<Elf32_Phdr>(file, header[0].e_phoff, header[0].e_phnum * sizeof(Elf32_Phdr));
-    const auto text = std::ranges::find_if(
-        segments, [](const Elf32_Phdr& segment) { return segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0; });
-    if (text != segments.end()) symbols.text_address = text->p_vaddr;
-    const auto sections = read_records<Elf32_Shdr>(file, header[0].e_shoff, header[0].e_shnum * sizeof(Elf32_Shdr));
-    for (const Elf32_Shdr& table : sections) {
-        if (table.sh_type != SHT_SYMTAB || table.sh_link >= sections.size()) continue;
-        auto names = read_records<char>(file, sections[table.sh_link].sh_offset, sections[table.sh_link].sh_size);
-        names.push_back('\0');
-        for (const Elf32_Sym& symbol : read_records<Elf32_Sym>(file, table.sh_offset, table.sh_size)) {
-            if (ELF32_ST_BIND(symbol.st_info) == STB_LOCAL || symbol.st_name >= names.size()) continue;
-            for (const auto& [name, member] : kWanted)
-                if (name == &names[symbol.st_name]) symbols.*member = {symbol.st_value, symbol.st_size};
-        }
-    }
+    const ElfFile file(path);
+    symbols.text_address = file.text_address();
+    for (const ElfFile::Symbol& symbol : file.global_symbols())
+        for (const auto& [name, member] : kWanted)
+            if (name == symbol.name) symbols.*member = {symbol.address, symbol.bytes};
 }
 
 /// TT-Metal writes the formats as arrays in a header, whose numbers stand on the line after the name.
