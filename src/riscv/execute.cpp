@@ -28,14 +28,14 @@ public:
     static constexpr bool runs(Category /*category*/) { return true; }
 
     template <class Value>
-    bool load(u32 address, u32& result) {
+    [[gnu::flatten]] bool load(u32 address, u32& result) {
         const Loaded loaded = riscv::load(core_, address, sizeof(Value));
         if (loaded.done) result = u32(Value(loaded.value));  // NOLINT(bugprone-signed-char-misuse): lb extends the sign
         return loaded.done;
     }
 
     template <class Value>
-    bool store(u32 address, u32 value) {
+    [[gnu::flatten]] bool store(u32 address, u32 value) {
         return riscv::store(core_, address, sizeof(Value), value);
     }
 
