@@ -33,7 +33,15 @@ def build(tmp_path_factory):
         assert symbols["_start"] == BASE
         commands = (
             [*QEMU, elf],
-            [sys.executable, Path(__file__).with_name("on_x280.py"), image, str(symbols["on_x280"])],
+            [
+                sys.executable,
+                "-m",
+                "ttcpu",
+                "run",
+                Path(__file__).with_name("on_x280.py"),
+                image,
+                str(symbols["on_x280"]),
+            ],
         )
 
         def run(for_qemu, given):
