@@ -11,12 +11,18 @@ using tensix::Unit;
 
 constexpr u32 kUnpackAddressCycles = 2;
 
+/// The costs were fitted with most instructions of one cycle taking none, though on a card they take one.
+tensix::Timing cost_of(const tensix::Instruction& row) {
+    const bool waits_for_src = row.unit == Unit::kMatrix && row.may_read(tensix::kSrcBanks);
+    const bool is_free = row.timing.latency == 1 && row.unit != Unit::kFrontend && !waits_for_src;
+    return is_free ? tensix::Timing{0, 0} : row.timing;
+}
+
 /// The model compares the places of the register fields, whether or not an instruction uses them.
 bool reads_lreg(const tensix::Coprocessor& tensix, const tensix::Instruction& row, u32 word, u32 lreg) {
     if (row.may_read(tensix::kVd)) return row.vector_op(word, tensix.isa.set).vd == lreg;
     if (row.may_write(tensix::kVd) && !row.may_read(tensix::kAnyLReg)) return false;
     const auto op = tensix.decode<tensix::VaVbVcVdMod1>(word);
-    if (row.timing.latency == 1) return op.vc == lreg;
     return op.va == lreg || op.vb == lreg || op.vc == lreg;
 }
 
@@ -115,7 +121,7 @@ void TensixClock::pack(Thread& thread, u32 index, u32 word) {
 }
 
 u64 TensixClock::matrix(Thread& thread, const tensix::Instruction& row, u32 word) {
-    const tensix::Timing cost = row.timing;
+    const tensix::Timing cost = cost_of(row);
     const bool waits = row.may_read(tensix::kSrcBanks);
     for (u32 file = 0; file < 2; ++file)
         if ((waits && row.may_read(file == 0 ? tensix::kSrcA : tensix::kSrcB)) ||
@@ -137,7 +143,7 @@ u64 TensixClock::matrix(Thread& thread, const tensix::Instruction& row, u32 word
 }
 
 void TensixClock::vector(Thread& thread, const tensix::Instruction& row, u32 word) {
-    const tensix::Timing cost = row.timing;
+    const tensix::Timing cost = cost_of(row);
     const u32 stall =
         u32(costs_.vector_interlocks && vector_done_ > thread.time && reads_lreg(tensix_, row, word, thread.slow_lreg));
     thread.time += stall;
@@ -172,7 +178,7 @@ void TensixClock::follow_src(u64 time) {
         case Unit::kSync: on_semaphore_change(thread.time); break;
         case Unit::kCounters: follow_src(thread.time + 1); break;
         case Unit::kScalar:
-            scalar_done_ = thread.time + row.timing.latency;
+            scalar_done_ = thread.time + cost_of(row).latency;
             bytes_ = 0;
             break;
         default: bytes_ = 0;
@@ -184,7 +190,7 @@ void TensixClock::follow_src(u64 time) {
     if (thread.taken != current) thread.taken_at[current % kPlaces] = thread.time;
     thread.taken = current;
     if (real.frontend.mop_passes_left != 0) thread.expanded_at = thread.time;
-    thread.time += row.timing.cycles;
+    thread.time += cost_of(row).cycles;
 }
 
 }  // namespace ttcpu::timing
