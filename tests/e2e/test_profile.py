@@ -156,10 +156,28 @@ def test_one_run_finds_a_race_and_gives_the_estimates_of_the_profile_alone(ttcpu
 
 
 @sweep
-def test_the_checks_change_no_estimate_and_raise_no_alarm(run, first):
-    checked = run("--profile=whole run", "--check", "--check-numerics", "--threads=3")
+def test_the_checker_changes_no_estimate_and_raises_no_alarm(run, first):
+    checked = run("--profile=whole run", "--check", "--threads=3")
     assert (contents(checked), checked.seen) == (contents(first), first.seen)
     assert "error[" not in checked.stderr
+
+
+@sweep
+def test_checking_numerics_changes_no_kernels_time(run, first):
+    checked = run("--profile=whole run", "--check-numerics")
+    times, alone = ([row[DURATION] for row in rows_in(each.folder / "whole run")] for each in (checked, first))
+    assert times == alone
+
+
+@sweep
+def test_stops_in_the_debugger_change_no_estimate(ttcpu, tmp_path):
+    program = (Path(__file__).parents[1] / "faults" / "run.py", "push_three", "--fixed")
+    commands = ("tbreak good_writer.cpp:6", "continue", "next", "reverse-next", "continue")
+    ttcpu("run", "--profile", tmp_path / "alone", *program)
+    debugged = ttcpu("debug", "--batch", "--profile", tmp_path / "both", *(f"--ex={x}" for x in commands), *program)
+
+    assert "hit Temporary breakpoint 1" in debugged.stdout and "exited normally" in debugged.stdout, debugged.stdout
+    assert rows_in(tmp_path / "both") == rows_in(tmp_path / "alone") != []
 
 
 @sweep
