@@ -51,7 +51,6 @@ struct TensixSpec {
     bool fp32_stores_flush;           // SFPSTORE makes denormals zero
     bool transfers_convert_integers;  // SFPLOAD and SFPSTORE have formats for two's complement
     bool arithmetic_errata;           // the quirks of the matrix and vector units that Blackhole mends
-    bool second_generation;           // has Blackhole's added instructions, modes and encodings
 };
 
 inline constexpr TensixSpec kBlackholeTensix{
@@ -110,7 +109,6 @@ inline constexpr TensixSpec kBlackholeTensix{
     .fp32_stores_flush = true,
     .transfers_convert_integers = false,
     .arithmetic_errata = false,
-    .second_generation = true,
 };
 
 inline constexpr TensixSpec kWormholeTensix{
@@ -169,7 +167,6 @@ inline constexpr TensixSpec kWormholeTensix{
     .fp32_stores_flush = false,
     .transfers_convert_integers = true,
     .arithmetic_errata = true,
-    .second_generation = false,
 };
 
 }  // namespace ttcpu

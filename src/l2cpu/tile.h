@@ -92,7 +92,9 @@ private:
     struct State {
         std::array<u8, 0xF80> windows;
         std::array<u8, 0x458> control;
-        std::array<u32, size_t{3} * kHarts + 1> inert;  // registers that hold a value and do nothing
+        std::array<std::array<u32, 2>, kHarts> prefetchers;  // these three change only speed, or nothing
+        std::array<u32, kHarts> l2_settings;
+        u32 test_indicator;
         u32 flush_low;
         Clint clint;
         Plic plic;
@@ -122,7 +124,7 @@ private:
     bool load_device(u64 address, void* data, u32 bytes);
     bool store_device(u64 address, const void* data, u32 bytes);
     u8* peripheral_memory(u64 address, u32 bytes);
-    u32* inert_register(u32 address);
+    [[nodiscard]] u32 hart_status() const;
     std::optional<u32> read_register(u32 address);
     bool write_register(u32 address, u32 value);
     void sense_interrupts();

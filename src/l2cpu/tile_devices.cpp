@@ -1,4 +1,5 @@
-// The tile's internal devices and external peripherals. Manual: L2CPUTile/MemoryMap.md.
+// The tile's internal devices and external peripherals. chips/l2cpu_registers.h lists them.
+#include "chips/l2cpu_registers.h"
 #include "l2cpu/clusters.h"
 #include "l2cpu/tile.h"
 #include "noc/niu.h"
@@ -6,32 +7,13 @@
 namespace ttcpu::l2cpu {
 namespace {
 
-struct Range {
-    u32 start, bytes;
-    [[nodiscard]] bool has(u64 address) const { return address - start < bytes; }
-};
-
-constexpr Range kTestIndicator{0x4000, 4}, kClint{0x0200'0000, 0x1'0000}, kL3Control{0x0201'0000, 0x4000},
-    kPrefetchers{0x0203'0000, 0x8000}, kPlic{0x0C00'0000, 0x400'0000}, kL2Control{0x1010'4000, 0x1'0000},
-    kAllPeripherals{0x2000'0000, 0x1000'0000}, kWindowSettings{0x2000'0000, 0xF80}, kControl{0x2001'0000, 0x458},
-    kNius{0x2005'6000, 0x2000}, kCatcher{0x2006'0000, 16}, kWayMasks{0x0201'0800, 8 * Cache::kMasters};
-
-constexpr std::pair<Range, const char*> kMissingDevices[] = {{{0x0170'0000, 0x4000}, "bus-error units"},
-                                                             {{0x0300'8000, 0x1000}, "SLPC"},
-                                                             {{0x1000'0000, 0x1'9000}, "trace encoders"},
-                                                             {{0x2008'0000, 0x8'0000}, "DMA engine"}};
-
-// Within kL3Control and kControl.
-constexpr u32 kWayEnable = 0x8, kFlush64 = 0x200, kFlush32 = 0x240;
-constexpr u32 kStatus = 0x400, kGlobalInterrupts = 0x404, kRnmiTriggers = 0x414, kRnmiHandlers = 0x418;
+static_assert(kWayMasks == Cache::kMasters);
 
 /// The peripherals' megabyte repeats.
 u32 without_copies(u64 address) { return u32(kAllPeripherals.has(address) ? address & ~0x0FF0'0000U : address); }
 
-void refuse_missing_device(u32 address) {
-    for (const auto& [range, name] : kMissingDevices)
-        if (range.has(address))
-            fail_at(FaultKind::kUnimplemented, address, "tt-cpu does not implement the L2CPU tile's {}.", name);
+[[noreturn]] void refuse_device(const Register<Role>& device, u32 address) {
+    fail_at(FaultKind::kUnimplemented, address, "tt-cpu does not implement the L2CPU tile's {}.", device.name);
 }
 
 }  // namespace
@@ -57,67 +39,83 @@ u8* Tile::peripheral_memory(u64 address, u32 bytes) {
     return kControl.has(first) && kControl.has(last) ? &state_.control[first - kControl.start] : nullptr;
 }
 
-u32* Tile::inert_register(u32 address) {
-    if (kPrefetchers.has(address) && address % 0x2000 < 8)
-        return &state_.inert[(address - kPrefetchers.start) / 0x2000 * 2 + address % 8 / 4];
-    if (kL2Control.has(address) && address % 0x4000 == 0x1008)
-        return &state_.inert[2 * kHarts + (address - kL2Control.start) / 0x4000];
-    return kTestIndicator.has(address) ? &state_.inert.back() : nullptr;
+u32 Tile::hart_status() const {
+    u32 status = read_as<u32>(&state_.control[kStatus]) & ~0xFFFFU;
+    for (const x280::Core& core : cores_) {
+        if (core.hart.activity == x280::Activity::kCeased) status |= 1U << core.id;
+        if (core.hart.activity == x280::Activity::kWaitingForInterrupt) status |= 1U << (8 + core.id);
+    }
+    return status;
 }
 
 std::optional<u32> Tile::read_register(u32 address) {
     constexpr u32 kL3Shape = 0x0609'1004, kL2Shape = 0x0607'0802;  // banks, ways, then log2 of sets and of line bytes
-    if (const u8* const memory = peripheral_memory(address, 4)) {
-        u32 value = read_as<u32>(memory);
-        if (address != kControl.start + kStatus) return value;
-        value &= ~0xFFFFU;
-        for (const x280::Core& core : cores_)
-            value |= (u32(core.hart.activity == x280::Activity::kCeased) |
-                      u32(core.hart.activity == x280::Activity::kWaitingForInterrupt) << 8)
-                     << core.id;
-        return value;
+    const auto place = locate<Role>(kDevices, address);
+    if (!place) return std::nullopt;
+    const u32 offset = 4 * place->word;
+    switch (place->row->role) {
+        case Role::kPeripheralMemory: return read_as<u32>(peripheral_memory(address, 4));
+        case Role::kHartStatus: return hart_status();
+        case Role::kClint: return state_.clint.read(offset, offset >= Clint::kTime ? ticks() : 0);
+        case Role::kPlic: return state_.plic.read(offset, has_acted_);
+        case Role::kMsiCatcher: {
+            const u32 value = state_.catcher.read(offset, has_acted_);
+            sense_interrupts();
+            return value;
+        }
+        case Role::kNiu:
+            return noc::read_identity(clusters_.floorplan, place->copy, clusters_.floorplan.l2cpu(number_).place,
+                                      offset);
+        case Role::kL3Shape: return kL3Shape;
+        case Role::kL2Shape: return kL2Shape;
+        case Role::kWayEnable: return cache_.last_way();
+        case Role::kWayMask: return cache_.way_mask(place->copy);
+        case Role::kL2Setting: return state_.l2_settings[place->copy];
+        case Role::kPrefetcher: return state_.prefetchers[place->copy][place->word];
+        case Role::kTestIndicator: return state_.test_indicator;
+        case Role::kFlush64:
+        case Role::kFlush32:
+        case Role::kReserved: return 0;
+        case Role::kUnbuilt: break;
     }
-    if (const u32* const value = inert_register(address)) return *value;
-    if (kClint.has(address))
-        return state_.clint.read(address - kClint.start, address - kClint.start >= Clint::kTime ? ticks() : 0);
-    if (kPlic.has(address)) return state_.plic.read(address - kPlic.start, has_acted_);
-    if (kCatcher.has(address)) {
-        const u32 value = state_.catcher.read(address - kCatcher.start, has_acted_);
-        sense_interrupts();
-        return value;
-    }
-    if (kNius.has(address))
-        return noc::read_identity(clusters_.floorplan, field(address, 12, 1), clusters_.floorplan.l2cpu(number_).place,
-                                  address % 0x1000);
-    if (kWayMasks.has(address)) return address % 8 == 0 ? cache_.way_mask((address - kWayMasks.start) / 8) : 0;
-    if (address == kL3Control.start + kWayEnable) return cache_.last_way();
-    if (kL3Control.has(address)) return address == kL3Control.start ? kL3Shape : 0;
-    if (kL2Control.has(address)) return address % 0x4000 == 0 ? kL2Shape : 0;
-    refuse_missing_device(address);
-    return kAllPeripherals.has(address) || kPrefetchers.has(address) ? std::optional(0U) : std::nullopt;
+    refuse_device(*place->row, address);
 }
 
 bool Tile::write_register(u32 address, u32 value) {
-    switch (address - kL3Control.start) {  // flushing a clean line changes nothing that others see
-        case kFlush64: state_.flush_low = value; return true;
-        case kFlush64 + 4: flush(u64{value} << 32 | state_.flush_low); return true;
-        case kFlush32: flush(u64{value} << 4); return true;
-        case kWayEnable:
+    const auto place = locate<Role>(kDevices, address);
+    if (!place) return false;
+    const u32 offset = 4 * place->word;
+    switch (place->row->role) {
+        case Role::kFlush64:  // flushing a clean line changes nothing that others see, so it is no act
+            if (place->word == 0) {
+                state_.flush_low = value;
+            } else {
+                flush(u64{value} << 32 | state_.flush_low);
+            }
+            return true;
+        case Role::kFlush32: flush(u64{value} << 4); return true;
+        case Role::kPeripheralMemory:
+        case Role::kHartStatus: write_as(peripheral_memory(address, 4), value); break;
+        case Role::kClint: state_.clint.write(offset, value, ticks()); break;
+        case Role::kPlic: state_.plic.write(offset, value); break;
+        case Role::kMsiCatcher: state_.catcher.write(offset, value); break;
+        case Role::kWayEnable:
             cache_.enable_ways(value);
             forget_shortcuts();
             break;
-        default: break;
+        case Role::kWayMask: cache_.way_mask(place->copy) = u16(value); break;
+        case Role::kL2Setting: state_.l2_settings[place->copy] = value; break;
+        case Role::kPrefetcher: state_.prefetchers[place->copy][place->word] = value; break;
+        case Role::kTestIndicator: state_.test_indicator = value; break;
+        case Role::kL3Shape:
+        case Role::kL2Shape:
+        case Role::kReserved: break;
+        case Role::kNiu:
+            fail_at(FaultKind::kUnimplemented, address, "tt-cpu does not implement writes to an L2CPU tile's NIU.");
+        case Role::kUnbuilt: refuse_device(*place->row, address);
     }
     has_acted_ = true;
-    if (u8* const memory = peripheral_memory(address, 4)) write_as(memory, value);
-    if (u32* const place = inert_register(address)) *place = value;
-    if (kClint.has(address)) state_.clint.write(address - kClint.start, value, ticks());
-    if (kPlic.has(address)) state_.plic.write(address - kPlic.start, value);
-    if (kCatcher.has(address)) state_.catcher.write(address - kCatcher.start, value);
-    if (kWayMasks.has(address) && address % 8 == 0) cache_.way_mask((address - kWayMasks.start) / 8) = u16(value);
-    refuse_missing_device(address);
-    return kClint.has(address) || kPlic.has(address) || kL3Control.has(address) || kL2Control.has(address) ||
-           kPrefetchers.has(address) || kAllPeripherals.has(address) || kTestIndicator.has(address);
+    return true;
 }
 
 bool Tile::load_device(u64 address, void* data, u32 bytes) {

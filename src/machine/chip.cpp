@@ -9,16 +9,6 @@ namespace {
 
 constexpr size_t kTileBytes = std::max(sizeof(Worker), sizeof(Ethernet));
 
-/// Where tiles without harts show their NoC interface's registers, if `address` is among them.
-std::optional<u32> niu_offset(const ChipSpec& spec, Node node, u64 address) {
-    if (node.kind == NodeKind::kDram) {
-        const bool in_controller = address - 0x1'0008'0000 < 0x3'0000 && address >= spec.dram_bank_bytes;
-        return in_controller ? std::optional(u32(address % 0x8000)) : std::nullopt;
-    }
-    const bool is_at_top = address >= 0xFFFF'FFFF'FF00'0000 || address - 0xF'FFB2'0000 < u64{2} * noc::Niu::kStride;
-    return is_at_top ? std::optional(u32(address % noc::Niu::kStride)) : std::nullopt;
-}
-
 }  // namespace
 
 Chip::Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code,
@@ -61,7 +51,7 @@ HartTile& Chip::build_tile(u32 index) {
 
 void Chip::read(u32 noc, Node node, u64 address, void* data, u32 bytes) {
     if (node.has_harts()) return tile(node.index).read(address, data, bytes);
-    if (const auto offset = niu_offset(floorplan.spec(), node, address); offset && bytes == 4)
+    if (const auto offset = noc::identity_offset(floorplan.spec(), node.kind, address); offset && bytes == 4)
         return write_as(data, noc::read_identity(floorplan, noc, node.place, *offset));
     if (node.kind == NodeKind::kL2cpu) return clusters().tile(l2cpu_number(node.index)).read(address, data, bytes);
     if (controls_l2cpus(node, address)) return clusters().read_arc(address, data, bytes);

@@ -61,11 +61,7 @@ void Machine::read(u64 host_address, void* data, u32 bytes) {
         if (!target) return chip.pcie.read_registers(within_device(host_address), data, bytes);
         if (target->is_broadcast)
             fail_at(FaultKind::kBadNocRequest, target->address, "The host reads through a window that broadcasts.");
-        // UMD reads the first PCIe tile's id to see that the NoC works, even where the other tile faces the host.
-        constexpr u64 kPcieNiu = 0xFFFF'FFFF'FF00'0000;
-        l2cpu::Spot spot{chip.floorplan.try_find(target->noc, target->coordinates), target->address};
-        if (spot.address < kPcieNiu || bytes != 4 || spot.node.place != chip.floorplan.spec().pcie)
-            spot.node = chip.floorplan.find(target->noc, target->coordinates);
+        const l2cpu::Spot spot{chip.pcie.node_read_by(*target, bytes), target->address};
         if (!is_polled(spot)) {
             ++host_accesses_;
             if (chip.l2cpus)

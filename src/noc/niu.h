@@ -1,8 +1,6 @@
 // A tile's interface to one NoC: its registers, and the requests that they describe. Manual: NoC/MemoryMap.md.
 #pragma once
 
-#include <bit>
-
 #include "noc/packet.h"
 
 namespace ttcpu::noc {
@@ -17,7 +15,7 @@ struct Request {
 
 class Niu {
 public:
-    static constexpr u32 kBase = 0xFFB2'0000, kStride = 0x1'0000, kCounters = 0x200, kCounterBytes = 0x100;
+    static constexpr u32 kCounterBytes = 0xC0;
 
     /// One of the counters, by what its value tells of the tile's requests. Manual: NoC/Counters.md.
     struct CounterPlace {
@@ -41,19 +39,15 @@ public:
     void power_on(const Floorplan& floorplan, Node node, u32 noc);
 
     [[nodiscard]] u32 read(const NocSpec& spec, u32 offset) const {
-        if (offset - kCounters < kCounterBytes) return counters_[(offset - kCounters) / 4];
-        const bool is_command = (offset & (spec.initiator_stride - 1)) == spec.command_register &&
-                                offset < kInitiators * spec.initiator_stride;
-        return is_command ? 0 : read_other(spec, offset);  // a request is always taken at once
+        if (offset - kNiuCounters < kCounterBytes) return counters_[(offset - kNiuCounters) / 4];
+        if (spec.niu[offset].role == NiuRole::kCommand) return 0;  // a request is always taken at once
+        return read_other(spec, offset);
     }
 
     /// The register at `offset`, if all that it does is to hold part of a request.
     [[nodiscard]] u32* request_field(const NocSpec& spec, u32 offset) {
-        const u32 initiator = offset >> std::countr_zero(spec.initiator_stride),
-                  place = offset & (spec.initiator_stride - 1);
-        const bool is_field =
-            initiator < kInitiators && place / 4 < initiators_[0].size() && place != spec.command_register;
-        return is_field ? &initiators_[initiator][place / 4] : nullptr;
+        const auto entry = spec.niu[offset];
+        return u32(entry.role) < kInitiatorFields ? &initiators_[entry.copy][u32(entry.role)] : nullptr;
     }
 
     /// True if the write starts a request.
@@ -73,13 +67,12 @@ public:
     [[nodiscard]] u32 counter(u32 index) const { return counters_[index]; }
 
 private:
-    static constexpr u32 kInitiators = 4;
-
     [[nodiscard]] u32 read_other(const NocSpec& spec, u32 offset) const;
+    void clear_outstanding(u32 transactions);
 
-    std::array<std::array<u32, 12>, kInitiators> initiators_;
+    std::array<std::array<u32, kInitiatorFields>, kInitiators> initiators_;
     std::array<u32, kCounterBytes / 4> counters_;
-    std::array<u32, 32> config_;
+    std::array<u32, 32> settings_;
     u32 node_id_, noc_;
     Node node_;
 };
@@ -90,7 +83,8 @@ u32 packets_in(const NocSpec& spec, const Packet& packet);
 /// What any tile's NOC_NODE_ID register reads.
 u32 node_id(const Floorplan& floorplan, u32 noc, Coordinate place);
 
-/// The registers that the interfaces of tiles without harts show.
+/// Tiles without harts show their interface's identity too. The first function says whether an address is there.
+std::optional<u32> identity_offset(const ChipSpec& spec, NodeKind kind, u64 address);
 u32 read_identity(const Floorplan& floorplan, u32 noc, Coordinate place, u32 offset);
 
 }  // namespace ttcpu::noc

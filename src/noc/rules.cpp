@@ -1,12 +1,11 @@
 #include "noc/rules.h"
 
 #include "noc/atomics.h"
-#include "riscv/core.h"
 
 namespace ttcpu::noc {
 namespace {
 
-constexpr u32 kLineBytes = 16, kMaskedWriteAlignment = 32, kOwnRamSpan = 0x1'0000;
+constexpr u32 kLineBytes = 16, kMaskedWriteAlignment = 32;
 constexpr u32 kBroadcastClass = 2;  // of virtual channels, two to a class; unicasts have the classes below
 
 /// The manual's three kinds of address.
@@ -18,7 +17,7 @@ struct End {
 
     [[nodiscard]] Space space() const {
         if (tile != NodeKind::kWorker && tile != NodeKind::kEthernet) return Space::kOther;
-        return u32(address) >= kFirstMmio ? Space::kMmio : Space::kL1;
+        return u32(address) >= map::kFirstMmio ? Space::kMmio : Space::kL1;
     }
 
     [[nodiscard]] std::string_view name() const {
@@ -39,7 +38,7 @@ public:
         : chip_(chip), command_(command), remote_(remote), local_{NodeKind::kWorker, command.local().address} {}
 
     void require_legal() const {
-        if (local_.address - riscv::kLocalBase < kOwnRamSpan) [[unlikely]]
+        if (map::kLocalRam.has(local_.address)) [[unlikely]]
             fail_at(FaultKind::kL1OutOfBounds, local_.address,
                     "This address is in a processor's own RAM, with its stack and globals. The NoC reaches only L1.");
         if (command_.has_byte_enables()) return require_masked();
@@ -127,7 +126,7 @@ void require_legal_atomic(const ChipSpec& chip, const Command& command, End remo
     require_known_atomic(chip, u32(command.length));
     if (!command.wants_response()) return;
     const u64 answer = command.back.address;
-    if (answer >= kFirstMmio) fail_at(FaultKind::kBadNocRequest, answer, "A NoC atomic's answer must go to L1.");
+    if (answer >= map::kFirstMmio) fail_at(FaultKind::kBadNocRequest, answer, "A NoC atomic's answer must go to L1.");
     if (answer % 4 != 0)
         fail_at(FaultKind::kMisalignedNoc, answer, "A NoC atomic's answer must go to a multiple of 4.");
 }

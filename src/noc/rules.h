@@ -6,9 +6,6 @@
 
 namespace ttcpu::noc {
 
-/// In tiles that have L1, the addresses from here up are MMIO.
-constexpr u64 kFirstMmio = 0xFF00'0000;
-
 enum class RequestType : u8 { kRead, kAtomic, kWrite, kReserved };
 
 /// An address, and the packed coordinates of its tile or rectangle.

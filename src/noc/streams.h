@@ -11,46 +11,46 @@ namespace ttcpu::noc {
 
 class Streams {
 public:
-    static constexpr u32 kBase = 0xFFB4'0000, kStreams = 64, kStride = 0x1000;
+    static constexpr u32 kStreams = map::kStreams.bytes / map::kStreamStride;
+
+    static constexpr u32 number_at(u32 address) { return address / map::kStreamStride % kStreams; }
 
     [[nodiscard]] u32 read(const NocSpec& spec, u32 address) const {
-        const auto& stream = streams_[address / kStride % kStreams];
-        const u32 index = address % kStride / 4;
-        return index == spec.stream_space_register ? stream.space : stream.plain[plain_index(address)];
+        const Stream& stream = streams_[number_at(address)];
+        const auto entry = spec.stream[address % map::kStreamStride];
+        if (entry.role == StreamRole::kHolds || entry.role == StreamRole::kSize) return stream.held[entry.slot];
+        if (entry.role != StreamRole::kSpace) refuse(Missing::kMessageStreams, address);
+        return stream.space;
     }
 
-    /// Returns the address of the count of free space if that changed too, else `address`.
-    u32 write(const NocSpec& spec, u32 address, u32 value) {
-        auto& stream = streams_[address / kStride % kStreams];
-        const u32 index = address % kStride / 4;
-        if (index == spec.stream_space_update_register) {
-            refuse_if(field(value, 0, 6) != 0, Missing::kStreamReceivers);
-            stream.space = field(stream.space + (value >> 6), 0, kCountBits);
-        } else if (index == spec.stream_size_register) {
-            stream.plain[index] = stream.space = field(value, 0, kCountBits);
-        } else {
-            stream.plain[plain_index(address)] = value;
-            return address;
+    /// Returns whether the stream's free space may have changed.
+    bool write(const NocSpec& spec, u32 address, u32 value) {
+        Stream& stream = streams_[number_at(address)];
+        const auto entry = spec.stream[address % map::kStreamStride];
+        switch (entry.role) {
+            case StreamRole::kHolds: stream.held[entry.slot] = value; return false;
+            case StreamRole::kSize:
+                stream.space = field(value, 0, kCountBits);
+                stream.held[entry.slot] = stream.space;
+                return true;
+            case StreamRole::kSpaceUpdate:
+                refuse_if(field(value, 0, 6) != 0, Missing::kStreamReceivers);
+                stream.space = field(stream.space + (value >> 6), 0, kCountBits);
+                return true;
+            default: refuse(Missing::kMessageStreams, address);
         }
-        return address / kStride * kStride + 4 * spec.stream_space_register;
     }
 
     /// All that a write to this address can change.
     [[nodiscard]] std::span<u8> state_at(u32 address) {
-        return {reinterpret_cast<u8*>(&streams_[address / kStride % kStreams]), sizeof(Stream)};
+        return {reinterpret_cast<u8*>(&streams_[number_at(address)]), sizeof(Stream)};
     }
 
 private:
-    static constexpr u32 kCountBits = 17, kPlainRegisters = 11;
-
-    static u32 plain_index(u32 address) {
-        if (address % kStride / 4 >= kPlainRegisters) [[unlikely]]
-            refuse(Missing::kMessageStreams, address);
-        return address % kStride / 4;
-    }
+    static constexpr u32 kCountBits = 17;
 
     struct Stream {
-        std::array<u32, kPlainRegisters> plain;
+        std::array<u32, std::max(std::size(kWormholeStreamRows), std::size(kBlackholeStreamRows))> held;
         u32 space;
     };
     std::array<Stream, kStreams> streams_;

@@ -1,12 +1,12 @@
 #include "riscv/dry_run.h"
 
+#include "chips/tile_map.h"
 #include "riscv/execute.h"
 
 namespace ttcpu::riscv {
 namespace {
 
 constexpr u32 kMostSteps = 96, kMostStepsBetweenReads = 32, kPassesOfACountingPoll = 3;
-constexpr u32 kFirstCounter = 0xFFB2'0000, kCounterBytes = 0x6'0000;  // the NoC interfaces and the streams
 
 class DryRun {
 public:
@@ -67,7 +67,8 @@ private:
         }
         for (u32 n = stores_; n-- != 0;)
             if (stored_[n].first == address) return stored_[n].second;
-        const bool is_harmless = address < first_data_ || is_local(address) || address - kFirstCounter < kCounterBytes;
+        const bool is_harmless =
+            address < first_data_ || is_local(address) || map::kNius.has(address) || map::kStreams.has(address);
         if (!is_harmless) return std::nullopt;
         return riscv::load(core_, address, 4).value;
     }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "chips/tile_map.h"
 #include "tensix/units.h"
 
 namespace ttcpu::tensix {
@@ -100,9 +101,9 @@ bool cfgshiftmask(Coprocessor& tensix, Thread& thread, const CfgShiftMask& op) {
 }
 
 bool streamwrcfg(Coprocessor& tensix, Thread& thread, const StreamWrCfg& op) {
-    constexpr u32 kStreams = 0xFFB4'0000;
     const u32 stream = thread.config[tensix.spec.thread_config.stream_selectors + op.stream_select] & 63;
-    const u32 value = tensix.surroundings.read_register(kStreams + (stream << 12) + 4 * op.reg_index);
+    const u32 value =
+        tensix.surroundings.read_register(map::kStreams.start + stream * map::kStreamStride + 4 * op.reg_index);
     tensix.write_config(thread.settings.bank, op.cfg_index, value);
     return true;
 }

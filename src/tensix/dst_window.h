@@ -5,8 +5,6 @@
 
 namespace ttcpu::tensix {
 
-constexpr u32 kDstWindowBytes = 0x8000;
-
 u32 load_from_dst(Coprocessor& tensix, u32 thread, u32 offset, u32 bytes);
 void store_to_dst(Coprocessor& tensix, u32 thread, u32 offset, u32 bytes, u32 value);
 

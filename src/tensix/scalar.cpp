@@ -1,10 +1,9 @@
 // The scalar unit, which works on a thread's 64 registers. Manual: ScalarUnit.md.
+#include "chips/tile_map.h"
 #include "tensix/units.h"
 
 namespace ttcpu::tensix {
 namespace {
-
-constexpr u32 kRegisterBase = 0xFFB0'0000;
 
 u8* gpr_bytes(Thread& thread, size_t offset) { return reinterpret_cast<u8*>(thread.gprs.data()) + offset; }
 u64 line_address(const Thread& thread, const MemoryOperands& op) { return u64{16} * thread.gprs[op.addr_reg]; }
@@ -138,17 +137,18 @@ bool storeind(Coprocessor& tensix, Thread& thread, const StoreInd& op) {
     }
     if (!op.to_mmio) return store_to_src(tensix, thread, op);
     const u32 base = thread.gprs[op.addr_reg], value = thread.gprs[op.data_reg];
-    tensix.surroundings.write_register(kRegisterBase + ((base + (take_offset(thread, op) >> 4)) & 0xF'FFFC), value);
+    tensix.surroundings.write_register(map::kLocalRam.start + ((base + (take_offset(thread, op) >> 4)) & 0xF'FFFC),
+                                       value);
     return true;
 }
 
 bool loadreg(Coprocessor& tensix, Thread& thread, const RegisterAccess& op) {
-    thread.gprs[op.data_reg] = tensix.surroundings.read_register(kRegisterBase + 4 * op.addr_lo);
+    thread.gprs[op.data_reg] = tensix.surroundings.read_register(map::kLocalRam.start + 4 * op.addr_lo);
     return true;
 }
 
 bool storereg(Coprocessor& tensix, Thread& thread, const RegisterAccess& op) {
-    tensix.surroundings.write_register(kRegisterBase + 4 * op.addr_lo, thread.gprs[op.data_reg]);
+    tensix.surroundings.write_register(map::kLocalRam.start + 4 * op.addr_lo, thread.gprs[op.data_reg]);
     return true;
 }
 

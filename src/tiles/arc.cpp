@@ -9,19 +9,15 @@
 namespace ttcpu {
 namespace {
 
-constexpr u32 kResetUnit = Arc::kPeripheralBase + 0x3'0000, kNius = Arc::kPeripheralBase + 0x5'0000;
-constexpr u32 kInterruptQueue = Arc::kPeripheralBase + 0xB'0000;
-
 // In the reset unit.
 constexpr u32 kPostCode = 0x60, kMessageArgument = 0x6C, kMessageCode = 0x74, kControl = 0x100, kInterruptBit = 16;
 constexpr u32 kBootStatus = 0x408, kQueuePointer = 0x42C;
 
 // In its memory.
-constexpr u32 kLegacyTableBytes = 0xC8, kTags = 0x100, kValues = 0x200, kQueueDirectory = 0x300, kFirstQueue = 0x400;
+constexpr u32 kTags = 0x100, kValues = 0x200, kQueueDirectory = 0x300, kFirstQueue = 0x400;
 constexpr u32 kQueueCount = 4, kQueueEntries = 8, kEntryBytes = 32, kClockTag = 14;
 
-// Wormhole's legacy telemetry is at the start of memory here. Later UMDs do not ask where, and read it at this address.
-constexpr u64 kFixedLegacyTable = 0x2007'8D60;
+u32 offset_in(RegisterPlace<arc::Role> place, u64 address) { return 4 * place.word + u32(address % 4); }
 
 /// By the indices of UMD's wormhole::LegacyTelemetryTag.
 std::vector<std::pair<u32, u32>> legacy_telemetry(const ChipSpec& spec, const Die& die) {
@@ -40,15 +36,15 @@ std::vector<std::pair<u32, u32>> legacy_telemetry(const ChipSpec& spec, const Di
 
 }  // namespace
 
-Arc::Arc(const Floorplan& floorplan) : floorplan_(floorplan), memory_(kMemoryBytes, Mapping::Use::kScattered) {
+Arc::Arc(const Floorplan& floorplan) : floorplan_(floorplan), memory_(arc::kMemory.bytes, Mapping::Use::kScattered) {
     const ArcSpec& spec = floorplan.spec().management;
     publish_telemetry();
-    reset_unit(spec.message_queues ? 0x434 : 0x1D0) = kMemoryBase + kTags;
-    reset_unit(spec.message_queues ? 0x430 : 0x1D4) = kMemoryBase + kValues;
+    reset_unit(spec.tags_pointer) = arc::kMemory.start + kTags;
+    reset_unit(spec.values_pointer) = arc::kMemory.start + kValues;
     if (spec.message_queues) {
         reset_unit(kBootStatus) = 5;
-        reset_unit(kQueuePointer) = kMemoryBase + kQueueDirectory;
-        memory_word(kQueueDirectory) = kMemoryBase + kFirstQueue;
+        reset_unit(kQueuePointer) = arc::kMemory.start + kQueueDirectory;
+        memory_word(kQueueDirectory) = arc::kMemory.start + kFirstQueue;
         memory_word(kQueueDirectory + 4) = kQueueCount << 8 | kQueueEntries;
     } else {
         reset_unit(kPostCode) = 0xC0DE'0001;
@@ -87,7 +83,7 @@ void Arc::publish_telemetry() {
         {32, 1},                   // heartbeat
         {52, die.place_on_board},  // place on the board
     };
-    if (spec.management.message_queues)
+    if (spec.management.reports_enabled_tiles)
         entries.insert(entries.end(), {{34, low_mask(u32(spec.harvest_order.size())) & ~disabled_lines()},
                                        {35, ethernet},
                                        {36, low_mask(banks) & ~(1U << die.disabled_dram_bank.value_or(banks))},
@@ -117,7 +113,7 @@ u32 Arc::answer(u32 code) {
         case 0x2C: return 0;  // where the legacy telemetry is
         case 0x34: return reported_clock();
         case 0x52: reported_clock() = floorplan_.spec().clock_mhz; return 0;
-        case 0x54: reported_clock() = floorplan_.spec().management.message_queues ? 800 : 500; return 0;  // idle
+        case 0x54: reported_clock() = floorplan_.spec().management.idle_clock_mhz; return 0;
         case 0x57: return disabled_lines();
         case 0x58: return 1;  // DRAM is trained
         default:
@@ -146,41 +142,46 @@ void Arc::serve_messages() {
     }
 }
 
-u32& Arc::reset_register(u64 address, u32 bytes) {
-    const u64 offset = address - floorplan_.spec().management.bus_base - kResetUnit;
-    if (offset >= sizeof reset_unit_ || offset % 4 != 0 || bytes != 4)
-        fail_at(FaultKind::kUnimplemented, address, "tt-cpu does not implement this address of the ARC tile.");
-    return reset_unit(u32(offset));
+/// Memories take any access that stays inside them, and registers whole words.
+RegisterPlace<arc::Role> Arc::place_of(u64 address, u32 bytes) const {
+    const ArcSpec& spec = floorplan_.spec().management;
+    if (const auto place = locate(spec.registers, address - spec.bus_base)) {
+        const bool is_memory =
+            place->row->role == arc::Role::kMemory || place->row->role == arc::Role::kLegacyTelemetry;
+        const bool fits = u64{offset_in(*place, address)} + bytes <= u64{4} * place->row->words;
+        if (is_memory ? fits : address % 4 == 0 && bytes == 4) return *place;
+    }
+    fail_at(FaultKind::kUnimplemented, address, "tt-cpu does not implement this address of the ARC tile.");
 }
 
 void Arc::read(u64 address, void* data, u32 bytes) {
-    const u64 own = address - floorplan_.spec().management.bus_base;
-    if (own >= kMemoryBase && own <= kMemoryBase + kMemoryBytes && bytes <= kMemoryBase + kMemoryBytes - own) {
-        std::memcpy(data, memory_.data() + (own - kMemoryBase), bytes);
-    } else if (!floorplan_.spec().management.message_queues && own - kFixedLegacyTable < kLegacyTableBytes &&
-               bytes <= kFixedLegacyTable + kLegacyTableBytes - own) {
-        std::memcpy(data, memory_.data() + (own - kFixedLegacyTable), bytes);
-    } else if (own - kNius < 0x1'0000 && bytes == 4) {
-        write_as(data,
-                 noc::read_identity(floorplan_, field(u32(own), 15, 1), floorplan_.spec().arc, u32(own % 0x8000)));
-    } else {
-        const u32 value = reset_register(address, bytes);
-        write_as(data, value);
+    const auto place = place_of(address, bytes);
+    const u32 offset = offset_in(place, address);
+    switch (place.row->role) {
+        case arc::Role::kMemory:
+        case arc::Role::kLegacyTelemetry: std::memcpy(data, memory_.data() + offset, bytes); return;  // at its start
+        case arc::Role::kNiu:
+            return write_as(data, noc::read_identity(floorplan_, place.copy, floorplan_.spec().arc, offset));
+        case arc::Role::kResetUnit: return write_as(data, reset_unit(offset));
+        default: fail_at(FaultKind::kUnimplemented, address, "tt-cpu does not implement reads of {}.", place.row->name);
     }
 }
 
 void Arc::write(u64 address, const void* data, u32 bytes) {
-    const u64 own = address - floorplan_.spec().management.bus_base;
-    if (own >= kMemoryBase && own <= kMemoryBase + kMemoryBytes && bytes <= kMemoryBase + kMemoryBytes - own) {
-        std::memcpy(memory_.data() + (own - kMemoryBase), data, bytes);
-        return;
+    const auto place = place_of(address, bytes);
+    const u32 offset = offset_in(place, address);
+    switch (place.row->role) {
+        case arc::Role::kMemory: std::memcpy(memory_.data() + offset, data, bytes); return;
+        case arc::Role::kInterruptQueue: return serve_messages();
+        case arc::Role::kResetUnit:
+            reset_unit(offset) = read_as<u32>(data);
+            if (offset != kControl || !flag(reset_unit(kControl), kInterruptBit)) return;
+            serve_messages();
+            reset_unit(kControl) &= ~(1U << kInterruptBit);
+            return;
+        default:
+            fail_at(FaultKind::kUnimplemented, address, "tt-cpu does not implement writes to {}.", place.row->name);
     }
-    if (own == kInterruptQueue) return serve_messages();
-    u32& target = reset_register(address, bytes);
-    target = read_as<u32>(data);
-    if (own != kResetUnit + kControl || !flag(target, kInterruptBit)) return;
-    serve_messages();
-    target &= ~(1U << kInterruptBit);
 }
 
 void Arc::transfer(Archive& archive) {

@@ -11,8 +11,6 @@ namespace ttcpu {
 
 class Arc {
 public:
-    static constexpr u32 kMemoryBase = 0x1000'0000, kMemoryBytes = 0x8'0000, kPeripheralBase = 0x8000'0000;
-
     explicit Arc(const Floorplan& floorplan);
 
     /// Addresses are those of the NoC.
@@ -23,7 +21,7 @@ public:
 private:
     u32& memory_word(u32 offset);
     u32& reset_unit(u32 offset) { return reset_unit_[offset / 4]; }
-    u32& reset_register(u64 address, u32 bytes);
+    [[nodiscard]] RegisterPlace<arc::Role> place_of(u64 address, u32 bytes) const;
     void publish_telemetry();
     [[nodiscard]] u32 disabled_lines() const;
     u32& reported_clock();
@@ -32,7 +30,7 @@ private:
 
     const Floorplan& floorplan_;
     Mapping memory_;
-    std::array<u32, 0x140> reset_unit_{};
+    std::array<u32, arc::kResetUnit.bytes / 4> reset_unit_{};
 };
 
 }  // namespace ttcpu

@@ -80,7 +80,10 @@ void boot(const Layout& layout, TileId tile, WatchedMemory& l1) {
     for (const auto& [address, value] : port.boot_results) put(l1, address, {value});
     const auto cable = layout.peer(tile);
     const auto peer = cable && cable->is_up ? std::optional(cable->tile) : std::nullopt;
-    (port.has_reset_pcs ? boot_blackhole : boot_wormhole)(layout, tile, peer, l1);
+    switch (port.firmware) {
+        case BaseFirmware::kOnOwnHart: return boot_blackhole(layout, tile, peer, l1);
+        case BaseFirmware::kOnSharedHart: return boot_wormhole(layout, tile, peer, l1);
+    }
 }
 
 void serve_mailboxes(WatchedMemory& l1) {
@@ -96,7 +99,7 @@ void serve_mailboxes(WatchedMemory& l1) {
 }
 
 bool routes_requests(const Floorplan& chip) {
-    return !chip.spec().idle_port.has_reset_pcs && !is_on_wormhole_galaxy(chip.die());
+    return chip.spec().idle_port.firmware == BaseFirmware::kOnSharedHart && !is_on_wormhole_galaxy(chip.die());
 }
 
 }  // namespace ttcpu::base_firmware

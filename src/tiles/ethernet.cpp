@@ -5,10 +5,7 @@
 namespace ttcpu {
 namespace {
 
-constexpr u32 kHartResetPcs = 0xFFB1'4000, kInstructionRamBase = 0xFFC0'0000, kInstructionRamBytes = 16 * 1024;
-
-constexpr u32 kQueues = 0xFFB9'0000, kQueueStride = 0x1000, kLinkWordBytes = 16;
-constexpr u32 kCommand = 0x04, kSource = 0x14, kSize = 0x18, kDestination = 0x1C, kTransfers = 0x30, kValue = 0x44;
+constexpr u32 kLinkWordBytes = 16;
 constexpr u32 kSendRaw = 1, kSendToL1 = 2, kSendToRegister = 4, kFlush = 8;
 
 std::vector<riscv::CoreOptions> ethernet_hart_options(const ChipSpec& spec, TileId tile) {
@@ -20,18 +17,16 @@ std::vector<riscv::CoreOptions> ethernet_hart_options(const ChipSpec& spec, Tile
 Ethernet::Ethernet(const ChipCommons& commons, Node node)
     : HartTile(commons, node, commons.floorplan.spec().ethernet_l1_bytes,
                ethernet_hart_options(commons.floorplan.spec(), commons.floorplan.id(node))),
-      link_(link_spec(spec())),
-      instruction_ram_(link_.instruction_ram_load != 0 ? kInstructionRamBytes / 4 : 0) {
-    for (const LinkSpec::Block block : link_.registers) registers_.resize(registers_.size() + block.bytes / 4);
-    harts_.code().add_instruction_ram(kInstructionRamBase, instruction_ram_);
+      registers_(memory_map().link.slots),
+      instruction_ram_(spec().ethernet_instruction_ram ? map::kInstructionRam.bytes / 4 : 0) {
+    harts_.code().add_instruction_ram(map::kInstructionRam.start, instruction_ram_);
     base_firmware::boot(layout(), id(), harts_.l1());
     if (const auto cable = layout().peer(id()); cable && cable->is_up) {
         peer_ = cable->tile;
-        if (link_.status_register != 0) own_register(link_.status_register) = 1;
         back_off_readily();
     }
     // The base firmware runs on the first hart, and UMD looks for links only where it does.
-    if (layout().chips() > 1) write_word(kSoftReset, read_word(kSoftReset) & ~(1U << reset_bit(0)), {});
+    if (layout().chips() > 1) write_word(control::kSoftReset, held(control::kSoftReset) & ~(1U << reset_bit(0)), {});
 }
 
 void Ethernet::read(u64 address, void* data, u32 bytes) {
@@ -43,39 +38,43 @@ void Ethernet::read(u64 address, void* data, u32 bytes) {
     HartTile::read(address, data, bytes);
 }
 
-size_t Ethernet::register_index(u32 address) const {
-    size_t before = 0;
-    for (const LinkSpec::Block block : link_.registers) {
-        if (address - block.start < block.bytes) return before + (address - block.start) / 4;
-        before += block.bytes / 4;
+// Commands are done at once, so their registers never show that one is under way.
+u32 Ethernet::read_own_block(u32 address) {
+    switch (memory_map().link[address].role) {
+        case link::Role::kHolds: return link_register(address);
+        case link::Role::kLinkStatus: return u32(peer_.has_value());
+        case link::Role::kCommand:
+        case link::Role::kInstructionRamLoad:
+        case link::Role::kReadsZero: return 0;
+        default: fail_unbuilt(address);
     }
-    if (address - kQueues < 0x3'0000) refuse(Missing::kEthernetLinks, address);
-    fail_unmapped(address);
 }
 
-// Commands are done at once, so their registers never show that one is under way.
-void Ethernet::write_own(u32 address, u32 value, Origin origin) {
-    u32& target = own_register(address);
-    if (address - kQueues < link_.transmit_queues * kQueueStride && address % kQueueStride == kCommand)
-        return transmit(address - kCommand, value, origin);
-    if (address == link_.instruction_ram_load) return load_instruction_ram(kLinkWordBytes * value);
-    if (address != link_.status_register) target = value;
+void Ethernet::write_own_block(u32 address, u32 value, Origin origin) {
+    switch (memory_map().link[address].role) {
+        case link::Role::kHolds: link_register(address) = value; return;
+        case link::Role::kCommand: return transmit(address - link::kCommand, value, origin);
+        case link::Role::kInstructionRamLoad: return load_instruction_ram(kLinkWordBytes * value);
+        case link::Role::kLinkStatus:
+        case link::Role::kReadsZero: return;
+        default: fail_unbuilt(address);
+    }
 }
 
 // A link resends until a packet is acknowledged, so nothing is lost or reordered; nothing crosses one that is down.
 void Ethernet::transmit(u32 queue, u32 command, Origin origin) {
-    refuse_if(command == kSendRaw, Missing::kEthernetLinks);
+    refuse_if(command == kSendRaw, Missing::kRawEthernet);
     if (command == 0 || command == kFlush) return;
     require_defined(command == kSendToL1 || command == kSendToRegister,
                     "An Ethernet transmit queue is given several commands at once, or an unknown one.");
-    const u32 to = own_register(queue + kDestination);
-    ++own_register(queue + kTransfers);
+    const u32 to = link_register(queue + link::kDestination);
+    ++link_register(queue + link::kTransfers);
     if (command == kSendToRegister) {
-        const auto* const value = reinterpret_cast<const u8*>(&own_register(queue + kValue));
-        if (peer_) send_over_link(*peer_, to, {value, 4}, queue + kValue, origin);
+        const auto* const value = reinterpret_cast<const u8*>(&link_register(queue + link::kValue));
+        if (peer_) send_over_link(*peer_, to, {value, 4}, queue + link::kValue, origin);
         return;
     }
-    const u32 from = own_register(queue + kSource), bytes = own_register(queue + kSize);
+    const u32 from = link_register(queue + link::kSource), bytes = link_register(queue + link::kSize);
     if ((from | to | bytes) % kLinkWordBytes != 0)
         fail_at(FaultKind::kMisalignedAccess, from,
                 "An Ethernet write of {} bytes from {:#x} to {:#x} needs all three to be multiples of {}.", bytes, from,
@@ -85,18 +84,20 @@ void Ethernet::transmit(u32 queue, u32 command, Origin origin) {
 }
 
 void Ethernet::load_instruction_ram(u32 from) {
-    std::memcpy(instruction_ram_.data(), harts_.l1().for_reading(from, kInstructionRamBytes), kInstructionRamBytes);
-    harts_.code().forget(kInstructionRamBase, kInstructionRamBytes);
+    std::memcpy(instruction_ram_.data(), harts_.l1().for_reading(from, map::kInstructionRam.bytes),
+                map::kInstructionRam.bytes);
+    harts_.code().forget(map::kInstructionRam.start, map::kInstructionRam.bytes);
 }
 
 void Ethernet::serve_base_firmware() {
-    if (spec().idle_port.has_reset_pcs && harts_.is_in_reset(0)) base_firmware::serve_mailboxes(harts_.l1());
+    if (spec().idle_port.firmware == BaseFirmware::kOnOwnHart && harts_.is_in_reset(0))
+        base_firmware::serve_mailboxes(harts_.l1());
 }
 
 // With no address set, or no code at the fixed one, the hart would be running the base firmware.
 std::optional<u32> Ethernet::reset_pc(u32 hart) const {
-    if (spec().idle_port.has_reset_pcs) {
-        const u32 pc = registers_[register_index(kHartResetPcs + 8 * hart)];
+    if (spec().idle_port.firmware == BaseFirmware::kOnOwnHart) {
+        const u32 pc = held(control::kEthernetResetPcs + control::kEthernetResetPcStride * hart);
         return pc != 0 ? std::optional(pc) : std::nullopt;
     }
     if (read_as<u32>(harts_.l1().data()) != 0) return 0;

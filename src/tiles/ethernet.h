@@ -2,7 +2,6 @@
 // Manual: EthernetTile/.
 #pragma once
 
-#include "chips/link_spec.h"
 #include "tiles/hart_tile.h"
 
 namespace ttcpu {
@@ -15,10 +14,9 @@ public:
     void transfer(Archive& archive) override;
 
 private:
-    [[nodiscard]] size_t register_index(u32 address) const;
-    u32& own_register(u32 address) { return registers_[register_index(address)]; }
-    u32 read_own(u32 address) override { return own_register(address); }
-    void write_own(u32 address, u32 value, Origin origin) override;
+    u32& link_register(u32 address) { return registers_[memory_map().link[address].slot]; }
+    u32 read_own_block(u32 address) override;
+    void write_own_block(u32 address, u32 value, Origin origin) override;
     void transmit(u32 queue, u32 command, Origin origin);
     void load_instruction_ram(u32 from);
     void serve_base_firmware();
@@ -30,7 +28,6 @@ private:
     void after_turn() override {}
     void on_parked(u32 /*hart*/, std::span<const u32> /*watched*/) override {}
 
-    const LinkSpec& link_;
     std::optional<TileId> peer_;  // while the link is up
     std::vector<u32> registers_, instruction_ram_;
 };

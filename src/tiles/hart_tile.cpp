@@ -6,7 +6,6 @@ namespace ttcpu {
 namespace {
 
 constexpr u32 kAllInReset = 0x4'7800;
-constexpr u32 kControlLoadCycles = 7;  // manual: BabyRISCV/README.md
 constexpr u64 kTensixWeight = 16, kBytesPerInstruction = 16, kMostPostedBytes = 256 * 1024;
 
 }  // namespace
@@ -21,13 +20,15 @@ std::string_view processor_name(NodeKind kind, u32 hart) {
 HartTile::HartTile(const ChipCommons& commons, Node node, u32 l1_bytes, std::span<const riscv::CoreOptions> harts)
     : spec_(commons.floorplan.spec()),
       noc_spec_(spec_.noc),
+      map_(node.kind == NodeKind::kWorker ? spec_.worker_map : spec_.ethernet_map),
       layout_(commons.layout),
       floorplan_(commons.floorplan),
       dram_(commons.dram),
       node_(node),
+      control_(map_.control.slots),
       harts_(l1_bytes, commons.code, *this, *this, harts) {
     for (u32 noc = 0; noc < 2; ++noc) state_.nius[noc].power_on(floorplan_, node, noc);
-    state_.soft_reset = kAllInReset;
+    hold(control::kSoftReset, kAllInReset);
 }
 
 u64 HartTile::run(noc::PacketStore& store, u64 quantum) {
@@ -128,60 +129,10 @@ void HartTile::write(u64 address, const void* data, u32 bytes) {
         fail_at(FaultKind::kMisalignedAccess, address, "The NoC writes part of a register.");
     for (u32 done = 0; done < bytes; done += 4) {
         const u32 at = u32(address) + done;
-        refuse_if(is_niu(at) && at % noc_spec_.initiator_stride == noc_spec_.command_register, Missing::kRemoteRequest);
+        refuse_if(map::kNius.has(at) && noc_spec_.niu[at % map::kNiuStride].role == noc::NiuRole::kCommand,
+                  Missing::kRemoteRequest);
         write_word(at, read_as<u32>(static_cast<const u8*>(data) + done), {});
     }
-}
-
-u32 HartTile::read_word(u32 address) {
-    if (const auto value = read_noc_register(address)) return *value;
-    switch (address) {  // manual: DebugTimestamper.md
-        case kWallClock: state_.clock_high = u32(harts_.now() >> 32); return u32(harts_.now());
-        case kWallClock + 4: return u32(harts_.now() >> 32);
-        case kWallClock + 8: return state_.clock_high;
-        case kSoftReset: return state_.soft_reset;
-        default: return read_own(address);
-    }
-}
-
-void HartTile::write_word(u32 address, u32 value, Origin origin) {
-    if (is_niu(address)) {
-        const u32 offset = address % noc::Niu::kStride;
-        if (state_.nius[noc_of(address)].write(noc_spec_, offset, value)) issue(noc_of(address), offset, origin);
-        return;
-    }
-    if (is_stream(address)) {
-        state_.backoff.on_counter_write();
-        state_.recent_writes.note_counter_write(address, origin);
-        probes_.tell(Probe::kCounters, &Listener::on_counter_write, origin, address, value);
-        if (const u32 also = state_.streams.write(noc_spec_, address, value); also != address)
-            harts_.wake_readers(also, 4);
-    } else if (address == kSoftReset) {
-        set_soft_reset(value);
-    } else if (address == kWallClock) {
-        read_word(address);
-    } else {
-        write_own(address, value, origin);
-    }
-    harts_.wake_readers(address, 4);
-}
-
-void HartTile::set_soft_reset(u32 value) {
-    state_.soft_reset = value & ~kSignBit;  // that bit only staggers the start
-    for (u32 hart = 0; hart < harts_.size(); ++hart) {
-        if (flag(value, reset_bit(hart))) {
-            harts_.hold_in_reset(hart);
-            on_reset(hart);
-        } else if (const auto pc = reset_pc(hart); pc && harts_.is_in_reset(hart)) {
-            harts_.release(hart, *pc);
-        }
-    }
-}
-
-riscv::Loaded HartTile::load(riscv::Core& core, u32 address, u32 bytes) {
-    if (address - kWallClock < 12) core.hart->waited += kControlLoadCycles - 1;
-    const u32 word = read_word(address & ~3U);
-    return {bytes == 4 ? word : field(word, 8 * (address % 4), 8 * bytes)};
 }
 
 bool HartTile::store(riscv::Core& core, u32 address, u32 bytes, u32 value) {
@@ -190,7 +141,7 @@ bool HartTile::store(riscv::Core& core, u32 address, u32 bytes, u32 value) {
         return false;
     }
     write_word(address & ~3U, bytes == 4 ? value : field(value, 0, 8 * bytes) << 8 * (address % 4), core.origin());
-    return address != kSoftReset || !harts_.is_in_reset(core.hart->index);
+    return address != control::kSoftReset || !harts_.is_in_reset(core.hart->index);
 }
 
 bool HartTile::push_instruction(riscv::Core& core, u32 word) {
@@ -199,17 +150,6 @@ bool HartTile::push_instruction(riscv::Core& core, u32 word) {
 }
 
 u32 HartTile::read_status(riscv::Core& /*core*/, u32 /*csr*/) { return 0; }
-
-riscv::Polling HartTile::polling(u32 address) const {
-    return address - kWallClock < 12 ? riscv::Polling::kReadsTime : riscv::Polling::kHarmless;
-}
-
-void HartTile::fail_unmapped(u32 address) {
-    if (address - 0xFFB1'1000 < 0x4000)
-        fail_at(FaultKind::kUnimplemented, address, "tt-cpu does not implement this control register.");
-    if (address < 2 * noc::kLongestRequest) fail_at(FaultKind::kL1OutOfBounds, address, "This is past the end of L1.");
-    fail_at(FaultKind::kWildAddress, address, "No memory or register is at this address.");
-}
 
 void HartTile::start_with(const Tools& tools) {
     policy_ = tools.policy;
@@ -233,6 +173,7 @@ void HartTile::detach(const Listener& listener) {
 
 void HartTile::transfer(Archive& archive) {
     archive.plain(state_);
+    for (u32& word : control_) archive.plain(word);
     harts_.transfer(archive);
 }
 

@@ -56,6 +56,8 @@ public:
     [[nodiscard]] const NocSpec& noc_spec() const { return noc_spec_; }
     [[nodiscard]] Node node() const { return node_; }
     [[nodiscard]] TileId id() const { return floorplan_.id(node_); }
+    [[nodiscard]] const map::TileMap& memory_map() const { return map_; }
+    [[nodiscard]] std::string register_name(u32 address) const;
     [[nodiscard]] Harts& harts() { return harts_; }
     [[nodiscard]] noc::Streams& streams() { return state_.streams; }
     [[nodiscard]] virtual u64 tensix_instructions() const { return 0; }
@@ -119,9 +121,6 @@ public:
     [[nodiscard]] riscv::Polling polling(u32 address) const override;
 
 protected:
-    static constexpr u32 kControlBase = 0xFFB1'2000, kSoftReset = kControlBase + 0x1B0,
-                         kWallClock = kControlBase + 0x1F0;
-
     HartTile(const ChipCommons& commons, Node node, u32 l1_bytes, std::span<const riscv::CoreOptions> harts);
 
     [[nodiscard]] const ChipSpec& spec() const { return spec_; }
@@ -135,31 +134,41 @@ protected:
 
     /// The most used registers, which belong to the NoC interfaces and the overlay; nothing for any other address.
     [[gnu::always_inline]] std::optional<u32> read_noc_register(u32 address) {
-        if (is_niu(address)) return state_.nius[noc_of(address)].read(noc_spec_, address % noc::Niu::kStride);
-        if (!is_stream(address)) return std::nullopt;
+        if (map::kNius.has(address))
+            return state_.nius[map::noc_of(address)].read(noc_spec_, address % map::kNiuStride);
+        if (!map::kStreams.has(address)) return std::nullopt;
         state_.backoff.on_counter_read();
         return state_.streams.read(noc_spec_, address);
     }
 
     /// The register at `address`, if all that it does is to hold part of a NoC request.
     [[gnu::always_inline]] u32* request_field(u32 address) {
-        if (!is_niu(address)) return nullptr;
-        return state_.nius[noc_of(address)].request_field(noc_spec_, address % noc::Niu::kStride);
+        if (!map::kNius.has(address)) return nullptr;
+        return state_.nius[map::noc_of(address)].request_field(noc_spec_, address % map::kNiuStride);
     }
 
     /// The registers that harts, the coprocessor and the NoC all reach.
     u32 read_word(u32 address);
     void write_word(u32 address, u32 value, Origin origin);
 
-    /// Those of them that are particular to the kind of tile.
-    virtual u32 read_own(u32 address) = 0;
-    virtual void write_own(u32 address, u32 value, Origin origin) = 0;
-    [[noreturn]] static void fail_unmapped(u32 address);
+    /// Those of them that are particular to the kind of tile: a block of the map, and roles of control registers.
+    virtual u32 read_own_block(u32 address) = 0;
+    virtual void write_own_block(u32 address, u32 value, Origin origin) = 0;
+    virtual u32 read_own_control(control::Role /*role*/, u32 address) { fail_unbuilt(address); }
+    virtual void write_own_control(control::Role /*role*/, u32 address, u32 /*value*/) { fail_unbuilt(address); }
+
+    /// The value that a control register keeps.
+    [[nodiscard]] u32 held(u32 address) const { return control_[map_.control[address].slot]; }
+    void hold(u32 address, u32 value);
+
+    [[noreturn]] void fail_unmapped(u32 address) const;
+    [[noreturn]] void fail_unbuilt(u32 address) const;
 
     /// Which bit of the soft reset register holds a hart, and where it then starts; nowhere if it runs base firmware.
     [[nodiscard]] virtual u32 reset_bit(u32 hart) const = 0;
     [[nodiscard]] virtual std::optional<u32> reset_pc(u32 hart) const = 0;
     virtual void on_reset(u32 /*hart*/) {}
+    virtual void on_release(u32 /*hart*/) {}
 
     /// For units that poll L1.
     virtual void after_delivery() {}
@@ -174,7 +183,7 @@ private:
         std::array<noc::Niu, 2> nius;
         noc::Streams streams;
         RecentWrites recent_writes;
-        u32 soft_reset, clock_high;
+        u32 clock_high;
         Backoff backoff;
     };
 
@@ -182,16 +191,13 @@ private:
         u64 start = ~u64{0}, end = 0;
     };
 
-    static constexpr bool is_niu(u32 address) { return address - noc::Niu::kBase < 2 * noc::Niu::kStride; }
-    static constexpr bool is_stream(u32 address) {
-        return address - noc::Streams::kBase < noc::Streams::kStreams * noc::Streams::kStride;
-    }
-    static constexpr u32 noc_of(u32 address) { return address / noc::Niu::kStride % 2; }
-
     u64 take_turns();
     [[nodiscard]] u64 other_work() const;  // of this run, besides RISC-V instructions
     void locate(Fault& fault) const;
-    void set_soft_reset(u32 value);
+    u32 read_control(u32 address);
+    void write_control(u32 address, u32 value);
+    void write_stream(u32 address, u32 value, Origin origin);
+    void apply_soft_reset(u32 value);
     void issue(u32 noc, u32 offset, Origin origin);
     Transmitted transmit_read(const noc::Packet& header);
     Transmitted transmit_write(const noc::Request& request);
@@ -208,6 +214,7 @@ private:
 
     const ChipSpec& spec_;
     const NocSpec noc_spec_;
+    const map::TileMap& map_;
     const Layout& layout_;
     const Floorplan& floorplan_;
     const Dram& dram_;
@@ -219,6 +226,7 @@ private:
     Probes probes_;
     std::array<Span, 8> dram_written_;  // by this tile in this round, which DRAM does not show yet
     State state_{};
+    std::vector<u32> control_;  // by the slots of the table
 
 protected:
     Harts harts_;

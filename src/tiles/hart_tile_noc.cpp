@@ -63,7 +63,7 @@ void HartTile::carry_out(const noc::Request& request) {
 }
 
 void HartTile::wake_counter_readers(u32 noc) {
-    harts_.wake_readers(noc::Niu::kBase + noc * noc::Niu::kStride + noc::Niu::kCounters, noc::Niu::kCounterBytes);
+    harts_.wake_readers(map::kNius.start + noc * map::kNiuStride + noc::kNiuCounters, noc::Niu::kCounterBytes);
 }
 
 HartTile::Transmitted HartTile::transmit_read(const Packet& header) {

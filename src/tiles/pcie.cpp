@@ -2,7 +2,6 @@
 
 #include "chips/board.h"
 #include "noc/niu.h"
-#include "tiles/arc.h"
 
 namespace ttcpu {
 namespace {
@@ -64,8 +63,17 @@ std::optional<Pcie::Target> Pcie::aim(u64 host_address, u32 bytes) const {
     if (bar != 0 || arc_in_bar0 == 0 || offset < arc_in_bar0) return std::nullopt;
     const u64 in_arc = offset - arc_in_bar0;
     const u64 own =
-        in_arc < Arc::kMemoryBytes ? Arc::kMemoryBase + in_arc : Arc::kPeripheralBase + in_arc - Arc::kMemoryBytes;
+        in_arc < arc::kMemory.bytes ? arc::kMemory.start + in_arc : arc::kPeripheralBase + in_arc - arc::kMemory.bytes;
     return Target{0, packed(floorplan_.spec().arc), floorplan_.spec().management.bus_base + own, false};
+}
+
+// UMD reads the first PCIe tile's id to see that the NoC works, even where that tile is off and the other faces the
+// host.
+Node Pcie::node_read_by(const Target& target, u32 bytes) const {
+    const Node node = floorplan_.try_find(target.noc, target.coordinates);
+    const bool reads_identity = bytes == 4 && noc::identity_offset(floorplan_.spec(), node.kind, target.address);
+    if (reads_identity && node.place == floorplan_.spec().pcie) return node;
+    return floorplan_.find(target.noc, target.coordinates);
 }
 
 u8* Pcie::stored(u64 host_address, u32 bytes) {
@@ -79,10 +87,10 @@ u8* Pcie::stored(u64 host_address, u32 bytes) {
 
 void Pcie::read_registers(u64 host_address, void* data, u32 bytes) {
     const u64 in_nius = host_address - kBar0 - spec_.niu_in_bar0;
-    if (spec_.niu_in_bar0 != 0 && in_nius < u64{2} * noc::Niu::kStride && bytes == 4)
+    if (spec_.niu_in_bar0 != 0 && in_nius < map::kNius.bytes && bytes == 4)
         return write_as(
-            data, noc::read_identity(floorplan_, u32(in_nius / noc::Niu::kStride),
-                                     pcie_tile(floorplan_.spec(), floorplan_.die()), u32(in_nius % noc::Niu::kStride)));
+            data, noc::read_identity(floorplan_, u32(in_nius / map::kNiuStride),
+                                     pcie_tile(floorplan_.spec(), floorplan_.die()), u32(in_nius % map::kNiuStride)));
     std::memcpy(data, stored(host_address, bytes), bytes);
 }
 

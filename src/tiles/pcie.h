@@ -36,6 +36,9 @@ public:
     void read_registers(u64 host_address, void* data, u32 bytes);
     void write_registers(u64 host_address, const void* data, u32 bytes);
 
+    /// It is a fault if no tile answers.
+    [[nodiscard]] Node node_read_by(const Target& target, u32 bytes) const;
+
     /// As the NoC sees the tile.
     void read(u64 address, void* data, u32 bytes);
     void write(u64 address, const void* data, u32 bytes);

@@ -36,7 +36,7 @@ private:
     static constexpr u32 kSignals = 16, kRegisters = 16;
 
     static u32 place_of(u32 address) {
-        return address / noc::Streams::kStride % noc::Streams::kStreams * kRegisters + address / 4 % kRegisters;
+        return noc::Streams::number_at(address) * kRegisters + address / 4 % kRegisters;
     }
 
     std::array<Signal, kSignals> signals_;

@@ -12,13 +12,17 @@ namespace {
 
 using riscv::Loaded;
 
-constexpr u32 kMopConfig = 0xFFB8'0000, kDstWindow = 0xFFBD'8000, kGprs = 0xFFE0'0000, kInstructions = 0xFFE4'0000;
-constexpr u32 kPcBuffers = 0xFFE8'0000, kMailboxes = 0xFFEC'0000, kConfig = 0xFFEF'0000;
-constexpr u32 kCoprocessorDone = kPcBuffers + 4, kMopDone = kPcBuffers + 8, kSemaphores = kPcBuffers + 0x20;
-constexpr u32 kAperture = 0x1'0000, kTracksConfig = 0b0011, kTracksGprs = 0b0100;
+using map::Block;
 
-constexpr bool is_semaphore(u32 address) { return address - kSemaphores < 4 * tensix::kSemaphores; }
-constexpr bool is_mailbox(u32 address) { return address - kMailboxes < Mailboxes::kUsers * 0x1000; }
+constexpr u32 kTracksConfig = 0b0011, kTracksGprs = 0b0100;
+constexpr map::Agent kAgents[] = {map::Agent::kBrisc, map::Agent::kTrisc, map::Agent::kTrisc, map::Agent::kTrisc,
+                                  map::Agent::kNcrisc};
+static_assert(map::kSemaphores.bytes == 4 * tensix::kSemaphores &&
+              map::kMailboxes.bytes == Mailboxes::kUsers * map::kMailboxStride);
+
+constexpr u32 semaphore_at(u32 address) { return (address - map::kSemaphores.start) / 4; }
+constexpr u32 mailbox_at(u32 address) { return (address - map::kMailboxes.start) / map::kMailboxStride; }
+constexpr u32 thread_at(AddressRange block, u32 address) { return (address - block.start) / map::kThreadStride; }
 constexpr bool is_trisc(u32 hart) { return hart - 1 < tensix::kThreads; }
 
 std::array<riscv::CoreOptions, Harts::kMost> hart_options(const ChipSpec& spec, TileId tile) {
@@ -32,9 +36,9 @@ std::array<riscv::CoreOptions, Harts::kMost> hart_options(const ChipSpec& spec, 
 Worker::Worker(const ChipCommons& commons, Node node, const Kernels& kernels)
     : HartTile(commons, node, commons.floorplan.spec().worker_l1_bytes,
                hart_options(commons.floorplan.spec(), commons.floorplan.id(node))),
-      instruction_ram_(spec().ncrisc_instruction_ram ? kInstructionRamWords : 0),
+      instruction_ram_(spec().ncrisc_instruction_ram ? map::kInstructionRam.bytes / 4 : 0),
       tensix_(spec().tensix, kernels, harts_.l1(), *this, id()) {
-    harts_.code().add_instruction_ram(kInstructionRamBase, instruction_ram_);
+    harts_.code().add_instruction_ram(map::kInstructionRam.start, instruction_ram_);
 }
 
 jit::Shortcuts Worker::shortcuts(const TensixSpec& spec, const Kernels& kernels) {
@@ -72,19 +76,22 @@ bool Worker::push_instruction(riscv::Core& core, u32 word) {
     return push(core, hart == kBrisc ? 0 : hart - kFirstTrisc, word);
 }
 
+Block Worker::block_at(u32 address, u32 hart) const { return memory_map().block_at(address, kAgents[hart]); }
+
+// `load` and `store` are inlined in what compiled code calls, so they serve only the most used registers themselves.
 Loaded Worker::load(riscv::Core& core, u32 address, u32 bytes) {
     if (const auto value = bytes == 4 ? read_noc_register(address) : std::nullopt) return {*value};
     const u32 hart = core.hart->index;
-    if (address < kMopConfig || hart == kNcrisc) return HartTile::load(core, address, bytes);
-    if (is_semaphore(address) && is_trisc(hart) && bytes == 4)
-        return {tensix_.semaphores[(address - kSemaphores) / 4].value};
+    if (!map::is_coprocessor(address)) return HartTile::load(core, address, bytes);
+    if (map::kSemaphores.has(address) && is_trisc(hart) && bytes == 4)
+        return {tensix_.semaphores[semaphore_at(address)].value};
     return load_any_size(hart, address, bytes);
 }
 
 [[gnu::noinline]] Loaded Worker::load_any_size(u32 hart, u32 address, u32 bytes) {
-    if (address - kDstWindow < tensix::kDstWindowBytes && is_trisc(hart) && spec().tensix.second_generation)
-        return {load_from_dst(tensix_, hart - kFirstTrisc, address - kDstWindow, bytes)};
-    Loaded loaded = load_coprocessor(hart, address & ~3U);
+    const Block block = block_at(address, hart);
+    if (block == Block::kDst) return {load_from_dst(tensix_, hart - kFirstTrisc, address - map::kDst.start, bytes)};
+    Loaded loaded = load_coprocessor(block, hart, address & ~3U);
     if (bytes != 4) loaded.value = field(loaded.value, 8 * (address % 4), 8 * bytes);
     return loaded;
 }
@@ -94,21 +101,22 @@ bool Worker::store(riscv::Core& core, u32 address, u32 bytes, u32 value) {
         *part = value;
         return true;
     }
-    const u32 hart = core.hart->index;
-    if (address < kMopConfig || hart == kNcrisc) return HartTile::store(core, address, bytes, value);
-    if (address == kInstructions && bytes == 4) return push_instruction(core, value);
+    if (!map::is_coprocessor(address)) return HartTile::store(core, address, bytes, value);
+    if (address == map::kInstructionBuffers.start && bytes == 4 && core.hart->index != kNcrisc)
+        return push_instruction(core, value);
     return store_any_size(core, address, bytes, value);
 }
 
 [[gnu::noinline]] bool Worker::store_any_size(riscv::Core& core, u32 address, u32 bytes, u32 value) {
     const u32 hart = core.hart->index;
-    if (address - kDstWindow < tensix::kDstWindowBytes && is_trisc(hart) && spec().tensix.second_generation) {
-        store_to_dst(tensix_, hart - kFirstTrisc, address - kDstWindow, bytes, value);
+    const Block block = block_at(address, hart);
+    if (block == Block::kDst) {
+        store_to_dst(tensix_, hart - kFirstTrisc, address - map::kDst.start, bytes, value);
         return true;
     }
-    if (bytes != 4)
-        fail_at(FaultKind::kUndefinedBehaviour, address, "The coprocessor's registers take only whole words.");
-    return store_coprocessor(core, address, value);
+    if (bytes != 4 && block != Block::kUnmapped)
+        fail_at(FaultKind::kUndefinedBehaviour, address, "{} takes only whole words.", register_name(address));
+    return store_coprocessor(block, core, address, value);
 }
 
 /// Blackhole can be told to hold a hart's access back until its thread has caught up. Manual: AutoTTSync.md.
@@ -119,24 +127,24 @@ bool Worker::must_sync(u32 hart, u32 tracked) const {
 }
 
 u32& Worker::gpr(u32 hart, u32 address) {
-    const u32 index = (address - kGprs) / 4, thread = is_trisc(hart) ? hart - kFirstTrisc : index / 64;
+    const u32 index = (address - map::kGprs.start) / 4, thread = is_trisc(hart) ? hart - kFirstTrisc : index / 64;
     if (index >= (is_trisc(hart) ? 64 : 64 * tensix::kThreads)) fail_unmapped(address);
     return tensix_.threads[thread].gprs[index % 64];
 }
 
-// Two banks, then on Blackhole a view that writes both, then each thread's registers.
+// The views of the two banks, then each thread's registers.
 u32 Worker::read_config(u32 address) {
-    const u32 words = tensix_.spec.config.words, shared = (tensix_.spec.second_generation ? 3 : 2) * words;
-    const u32 index = (address - kConfig) / 4, thread_words = tensix_.spec.thread_config.words;
+    const u32 words = tensix_.spec.config.words, shared = spec().config_views * words;
+    const u32 index = (address - map::kConfig.start) / 4, thread_words = tensix_.spec.thread_config.words;
     if (index < shared) return tensix_.config[index / words % 2][index % words];
     if (index - shared >= tensix::kThreads * thread_words) fail_unmapped(address);
     return tensix_.threads[(index - shared) / thread_words].config[(index - shared) % thread_words];
 }
 
 void Worker::write_config(u32 address, u32 value) {
-    const u32 words = tensix_.spec.config.words, index = (address - kConfig) / 4;
+    const u32 words = tensix_.spec.config.words, index = (address - map::kConfig.start) / 4;
     if (index < words) return tensix_.write_config(0, index, value);
-    if (index >= (tensix_.spec.second_generation ? 3 : 2) * words) fail_unmapped(address);
+    if (index >= spec().config_views * words) fail_unmapped(address);
     tensix_.write_config(1, index % words, value);
     if (index >= 2 * words) tensix_.write_config(0, index % words, value);
 }
@@ -151,26 +159,45 @@ bool Worker::gave(bool done) {
     return done;
 }
 
-Loaded Worker::load_sync(u32 hart, u32 address) {
+Loaded Worker::load_thread_sync(u32 thread, u32 address) {
     Mailboxes& boxes = state_.mailboxes;
-    if (hart == kBrisc) {
-        const u32 thread = (address - kPcBuffers) / kAperture;
-        return {0, boxes.pc_buffers[thread].size == 0 && boxes.awaits_pc_buffer[thread] && tensix_.is_idle(thread)};
+    switch (address) {
+        case map::kPcBuffers.start: {
+            const auto word = boxes.pc_buffers[thread].pop();
+            const bool awaits = !word.has_value();
+            if (boxes.awaits_pc_buffer[thread] != awaits) gave(true);
+            boxes.awaits_pc_buffer[thread] = awaits;
+            return took(word);
+        }
+        case map::kCoprocessorDone: finish_macros(tensix_, thread); return {0, tensix_.is_idle(thread)};
+        case map::kMopDone: return {0, !tensix_.is_expanding_mop(thread)};
+        default:
+            if (!map::kSemaphores.has(address)) fail_unmapped(address);
+            return {tensix_.semaphores[semaphore_at(address)].value};
     }
-    const u32 thread = hart - kFirstTrisc;
-    if (address == kMopDone) return {0, !tensix_.is_expanding_mop(thread)};
-    if (address == kCoprocessorDone) {
-        finish_macros(tensix_, thread);
-        return {0, tensix_.is_idle(thread)};
-    }
-    if (address != kPcBuffers) fail_unmapped(address);
-    const auto word = boxes.pc_buffers[thread].pop();
-    if (std::exchange(boxes.awaits_pc_buffer[thread], !word) != !word) gave(true);
-    return took(word);
+}
+
+void Worker::store_thread_sync(riscv::Core& core, u32 address, u32 value) {
+    if (address < map::kSemaphores.start) return;  // such a store only orders the load that follows it
+    if (!map::kSemaphores.has(address)) fail_unmapped(address);
+    const u32 thread = core.hart->index - kFirstTrisc;
+    if (tensix_.is_idle(thread)) finish_macros(tensix_, thread);
+    tensix_.change_semaphores(1U << semaphore_at(address), flag(value, 0) ? -1 : 1);
+    if (tensix_.may_resume) tensix_.resume();
+    core.shortcut_context = nullptr;  // another thread may have started a macro
+}
+
+bool Worker::store_mop_config(u32 thread, u32 address, u32 value) {
+    auto& words = tensix_.threads[thread].frontend.mop_config;
+    const u32 index = (address - map::kMopConfig.start) / 4;
+    if (index >= words.size()) fail_unmapped(address);
+    if (tensix_.is_expanding_mop(thread)) return false;
+    words[index] = value;
+    return true;
 }
 
 Loaded Worker::load_mailbox(u32 hart, u32 address) {
-    auto& queue = state_.mailboxes.from_to[(address - kMailboxes) / 0x1000][hart];
+    auto& queue = state_.mailboxes.from_to[mailbox_at(address)][hart];
     return flag(address, 2) ? Loaded{u32(queue.size != 0)} : took(queue.pop());
 }
 
@@ -178,7 +205,7 @@ Loaded Worker::load_mailbox(u32 hart, u32 address) {
 bool Worker::store_mailbox(u32 hart, u32 address, u32 value) {
     Mailboxes& boxes = state_.mailboxes;
     if (std::exchange(boxes.has_sent[hart], false)) return true;
-    boxes.has_sent[hart] = gave(boxes.send(hart, (address - kMailboxes) / 0x1000, value));
+    boxes.has_sent[hart] = gave(boxes.send(hart, mailbox_at(address), value));
     if (boxes.has_sent[hart]) harts_.put_off();
     return false;
 }
@@ -187,38 +214,42 @@ void Worker::on_reset(u32 hart) {
     if (hart < Mailboxes::kUsers) state_.mailboxes.reset_sender(hart);
 }
 
-Loaded Worker::load_coprocessor(u32 hart, u32 address) {
-    if (is_semaphore(address) && is_trisc(hart)) return {tensix_.semaphores[(address - kSemaphores) / 4].value};
-    if (address - kPcBuffers < tensix::kThreads * kAperture) return load_sync(hart, address);
-    if (is_mailbox(address)) return load_mailbox(hart, address);
-    if (address - kConfig < kAperture) return {read_config(address), !must_sync(hart, kTracksConfig)};
-    return {gpr(hart, address), !must_sync(hart, kTracksGprs)};
+Loaded Worker::load_coprocessor(Block block, u32 hart, u32 address) {
+    switch (block) {
+        case Block::kThreadSync: return load_thread_sync(hart - kFirstTrisc, address);
+        case Block::kPcBuffer: {
+            const Mailboxes& boxes = state_.mailboxes;
+            const u32 thread = thread_at(map::kPcBuffers, address);
+            return {0, boxes.pc_buffers[thread].size == 0 && boxes.awaits_pc_buffer[thread] && tensix_.is_idle(thread)};
+        }
+        case Block::kMailboxes: return load_mailbox(hart, address);
+        case Block::kConfig: return {read_config(address), !must_sync(hart, kTracksConfig)};
+        case Block::kGprs: return {gpr(hart, address), !must_sync(hart, kTracksGprs)};
+        default: fail_unmapped(address);
+    }
 }
 
-[[gnu::always_inline]] inline bool Worker::store_coprocessor(riscv::Core& core, u32 address, u32 value) {
-    const u32 hart = core.hart->index, thread = hart - kFirstTrisc;
-    if (const u32 aperture = (address - kInstructions) / kAperture; aperture < (hart == kBrisc ? tensix::kThreads : 1))
-        return push(core, hart == kBrisc ? aperture : thread, value);
-    if (address - kConfig < kAperture) {
-        if (must_sync(hart, kTracksConfig)) return false;
-        write_config(address, value);
-    } else if (is_semaphore(address) && is_trisc(hart)) {
-        if (tensix_.is_idle(thread)) finish_macros(tensix_, thread);
-        tensix_.change_semaphores(1U << (address - kSemaphores) / 4, flag(value, 0) ? -1 : 1);
-        if (tensix_.may_resume) tensix_.resume();
-        core.shortcut_context = nullptr;  // another thread may have started a macro
-    } else if (const u32 buffer = (address - kPcBuffers) / kAperture; buffer < tensix::kThreads) {
-        return hart != kBrisc || gave(state_.mailboxes.pc_buffers[buffer].push(value));
-    } else if (is_mailbox(address)) {
-        return store_mailbox(hart, address, value);
-    } else if (is_trisc(hart) && (address - kMopConfig) / 4 < tensix::Frontend{}.mop_config.size()) {
-        if (tensix_.is_expanding_mop(thread)) return false;
-        tensix_.threads[thread].frontend.mop_config[(address - kMopConfig) / 4] = value;
-    } else {
-        if (must_sync(hart, kTracksGprs)) return false;
-        gpr(hart, address) = value;
+[[gnu::always_inline]] inline bool Worker::store_coprocessor(Block block, riscv::Core& core, u32 address, u32 value) {
+    const u32 hart = core.hart->index;
+    switch (block) {
+        case Block::kInstructionBuffer:
+            return push(core, hart == kBrisc ? thread_at(map::kInstructionBuffers, address) : hart - kFirstTrisc,
+                        value);
+        case Block::kThreadSync: store_thread_sync(core, address, value); return true;
+        case Block::kPcBuffer:
+            return gave(state_.mailboxes.pc_buffers[thread_at(map::kPcBuffers, address)].push(value));
+        case Block::kMailboxes: return store_mailbox(hart, address, value);
+        case Block::kMopConfig: return store_mop_config(hart - kFirstTrisc, address, value);
+        case Block::kConfig:
+            if (must_sync(hart, kTracksConfig)) return false;
+            write_config(address, value);
+            return true;
+        case Block::kGprs:
+            if (must_sync(hart, kTracksGprs)) return false;
+            gpr(hart, address) = value;
+            return true;
+        default: fail_unmapped(address);
     }
-    return true;
 }
 
 u32 Worker::read_status(riscv::Core& core, u32 csr) {
@@ -232,13 +263,14 @@ u32 Worker::read_status(riscv::Core& core, u32 csr) {
 }
 
 riscv::Polling Worker::polling(u32 address) const {
-    const bool pops = (is_mailbox(address) && !flag(address, 2)) || address == kPcBuffers;
+    const bool pops = (map::kMailboxes.has(address) && !flag(address, 2)) || address == map::kPcBuffers.start;
     return pops ? riscv::Polling::kHasEffect : HartTile::polling(address);
 }
 
 void Worker::on_parked(u32 hart, std::span<const u32> watched) {
     for (const u32 address : watched)
-        if ((address >= kMopConfig && !is_semaphore(address)) || shared_local_ram(address) != nullptr)
+        if ((map::is_coprocessor(address) && !map::kSemaphores.has(address)) ||
+            block_at(address, hart) == Block::kSharedLocalRam)
             state_.watch_coprocessor |= 1U << hart;
 }
 
@@ -249,7 +281,7 @@ void Worker::after_turn() {
     if (const u32 progressed = changes >> tensix::Coprocessor::kProgressShift; progressed != 0 && harts_.stalled() != 0)
         harts_.wake(harts_.stalled() & (progressed << kFirstTrisc | 1U << kBrisc));
     for (u32 left = changes & low_mask(tensix::kSemaphores); left != 0; left &= left - 1)
-        harts_.wake_readers(kSemaphores + 4 * u32(std::countr_zero(left)), 4);
+        harts_.wake_readers(map::kSemaphores.start + 4 * u32(std::countr_zero(left)), 4);
 }
 
 void Worker::after_delivery() {

@@ -33,23 +33,23 @@ public:
 
 private:
     static constexpr u32 kBrisc = 0, kFirstTrisc = 1, kNcrisc = 4;
-    static constexpr u32 kInstructionRamBase = 0xFFC0'0000, kInstructionRamWords = 4096;
 
     struct State {
         Mailboxes mailboxes;
-        std::array<u32, 0x94> control;
-        std::array<u32, 12> mover;
         u32 watch_coprocessor;  // parked harts that read its registers
     };
 
     // worker.cpp: what only harts reach.
     bool push(riscv::Core& core, u32 thread, u32 word);
     bool push_freely(riscv::Core& core, u32 index, u32 word);
+    [[nodiscard]] map::Block block_at(u32 address, u32 hart) const;
     riscv::Loaded load_any_size(u32 hart, u32 address, u32 bytes);
     bool store_any_size(riscv::Core& core, u32 address, u32 bytes, u32 value);
-    riscv::Loaded load_coprocessor(u32 hart, u32 address);
-    bool store_coprocessor(riscv::Core& core, u32 address, u32 value);
-    riscv::Loaded load_sync(u32 hart, u32 address);
+    riscv::Loaded load_coprocessor(map::Block block, u32 hart, u32 address);
+    bool store_coprocessor(map::Block block, riscv::Core& core, u32 address, u32 value);
+    riscv::Loaded load_thread_sync(u32 thread, u32 address);
+    void store_thread_sync(riscv::Core& core, u32 address, u32 value);
+    bool store_mop_config(u32 thread, u32 address, u32 value);
     riscv::Loaded load_mailbox(u32 hart, u32 address);
     bool store_mailbox(u32 hart, u32 address, u32 value);
     void on_reset(u32 hart) override;
@@ -66,8 +66,11 @@ private:
     void on_probes_changed() override;
 
     // worker_control.cpp: what the NoC and the coprocessor reach too.
-    u32 read_own(u32 address) override;
-    void write_own(u32 address, u32 value, Origin origin) override;
+    u32 read_own_block(u32 address) override;
+    void write_own_block(u32 address, u32 value, Origin origin) override;
+    u32 read_own_control(control::Role role, u32 address) override;
+    void write_own_control(control::Role role, u32 address, u32 value) override;
+    void on_release(u32 hart) override;
     u8* shared_local_ram(u32 address);
     u32 read_debug_array();
     void command_mover(u32 command);

@@ -63,7 +63,7 @@ def test_a_data_movement_kernel(debug, digest, each_chip):
         [LAUNCHES],
         """
         break push_three.cpp:11 if i == 3; continue; info threads; info locals; backtrace; tt noc; next; tt noc
-        tt buffers; step; finish; tt buffers; tt tile cb0+3; info registers pc; tt waits
+        tt registers rd_resp; tt buffers; step; finish; tt buffers; tt tile cb0+3; info registers pc; tt waits
         reverse-next; tt buffers; delete; break push_three.cpp:12 if i < 3; reverse-continue; print i; tt tile cb0
         delete; reverse-continue; break push_three.cpp:12 if i == 21; continue; continue; print i; continue
         """,
@@ -78,6 +78,7 @@ def test_a_data_movement_kernel(debug, digest, each_chip):
     assert len(re.findall(r"read of 2048 bytes from DRAM .*push_three.cpp:10", gdb["tt noc"])) == 3
     assert gdb.line_after("next") == 12
     assert "No request" in gdb["tt noc"]
+    assert "0xffb20208 NIU_MST_RD_RESP_RECEIVED on NoC 0: " in gdb["tt registers rd_resp"]
     assert "cb 0: holds 3 of 6 pages (3 pushed, 0 popped), Float16_b" in gdb["tt buffers"]
     assert "cb_push_back (operand=0, num_pages=3)" in gdb["step"]
     assert "kernel_main" in gdb["finish"]

@@ -99,7 +99,7 @@ void riscv_loop(benchmark::State& state, bool native) {
 void timed_riscv_loop(benchmark::State& state) {
     HartRig rig(false);
     rig.start(loop_program());
-    timing::Pipeline pipeline(timing::costs_of(kBlackhole).hart, 0);
+    timing::Pipeline pipeline(kBlackhole.costs.hart, 0);
     for ([[maybe_unused]] auto iteration : state) {
         rig.hart.pc = 0;
         do {

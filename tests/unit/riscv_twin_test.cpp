@@ -99,7 +99,7 @@ TEST(RiscvTwins, EndAlike) {
         ASSERT_EQ(compiled.rig.run(), riscv::Stop::kPaused) << seed;
         ASSERT_EQ(compiled.state(), interpreted.state()) << seed;
 
-        timing::Pipeline pipeline(timing::costs_of(kBlackhole).hart, 0);
+        timing::Pipeline pipeline(kBlackhole.costs.hart, 0);
         std::vector<u64> running(program.words.size());
         u32 handed_back = 0;
         for (riscv::Stop stop{}; stop == riscv::Stop::kNone; stop = timed.rig.core.step(), ++handed_back)

@@ -30,7 +30,7 @@ struct TimedHart : testing::Test {
 
     HartRig rig{false};
     Program program;
-    Pipeline pipeline{timing::costs_of(kBlackhole).hart, 0};
+    Pipeline pipeline{kBlackhole.costs.hart, 0};
 };
 
 TEST_F(TimedHart, TheUseOfALoadFromL1WaitsForIt) {
@@ -60,7 +60,7 @@ struct TimedTensix : TensixTest {
     /// Until the last result is in Dst.
     u64 cycles_of_products(u32 count, u32 blocks_of_dst) {
         for (u32 file = 0; file < 2; ++file) give_src(file, [](u32 /*row*/, u32 /*column*/) { return 1.0F; });
-        timing::TensixClock clock(tensix, timing::costs_of(is_blackhole() ? kBlackhole : kWormhole).tensix);
+        timing::TensixClock clock(tensix, (is_blackhole() ? kBlackhole : kWormhole).costs.tensix);
         for (u32 n = 0; n < count; ++n) {
             const u32 word = op(MVMUL, 8 * (n % blocks_of_dst));
             clock.push(1, 0);

@@ -19,7 +19,7 @@ DmaEngine* DmaEngine::of(const Node& node) {
         std::map<u32, DmaEngine> by_chip;
     };
     static Engines& engines = *new Engines;
-    if (&Card::get().link() != &kWormhole.host_link) return nullptr;
+    if (!Card::get().link().uses_dma_engine) return nullptr;
     const std::scoped_lock lock(engines.mutex);
     return &engines.by_chip.try_emplace(node.chip, node).first->second;
 }

@@ -7,8 +7,6 @@ namespace {
 
 using Owner = Bounds::Owner;
 
-constexpr u32 kInstructionBuffer = 0xFFE4'0000;
-
 }  // namespace
 
 TileChecker::TileChecker(const Scene& scene, Findings& findings, Options options, Worker& worker)
@@ -251,7 +249,7 @@ void TileChecker::on_register_store(u32 hart, u32 address, u32 value, Pointer po
     if (const auto place = noc::Niu::address_register_at(scene_.machine.spec().noc, address))
         interfaces_[place->noc].pointers[place->initiator][u32(place->is_return)] = pointer;
     if (!metal::is_compute(hart) || pointer.kind != Pointer::Kind::kCircularBuffer) return;
-    const auto line = u16(address == kInstructionBuffer ? value >> 8 : value);
+    const auto line = u16(address == map::kInstructionBuffers.start ? value >> 8 : value);
     line_pointers_[line * 0x9E37U >> 8 & 0xFF] = {line, pointer};
 }
 

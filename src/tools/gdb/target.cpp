@@ -9,9 +9,6 @@ using riscv::kLocalBase;
 constexpr u64 kMostHistoryBytes = u64{1} << 30;
 constexpr u32 kComparedAtOnce = 512, kMostFlights = 4096;
 
-// Reading these waits for the coprocessor, or takes a word from a queue.
-constexpr u32 kPcBuffers = 0xFFE8'0000, kPcBufferBytes = 0x3'0000;
-
 /// Notes where `now` differs from `before`, and makes them equal.
 template <class Part>
 void note_differences(History& history, Part& now, Part& before) {
@@ -115,7 +112,7 @@ riscv::Hart& Target::hart(Processor processor) const {
 std::optional<u32> Target::read_word(Processor processor, u32 address) const {
     riscv::Core& core = tiles_[processor.tile]->hardware->harts().core(processor.hart);
     if (!is_local(core, address) &&
-        (address - kPcBuffers < kPcBufferBytes || core.bus->polling(address) != riscv::Polling::kHarmless))
+        (map::kPcBuffers.has(address) || core.bus->polling(address) != riscv::Polling::kHarmless))
         return std::nullopt;
     try {
         const u32 word = riscv::load(core, address, 4).value;

@@ -1,6 +1,7 @@
 #include "tools/gdb/views.h"
 
 #include "base/json.h"
+#include "chips/register_names.h"
 #include "tensix/matrix.h"
 #include "tools/gdb/threads.h"
 
@@ -47,6 +48,14 @@ Json semaphores(Target& target, Worker& worker, Processor processor) {
         in_l1.push_back({at, target.read_word(processor, at).value_or(0)});
     const auto in_tensix = [](tensix::Semaphore one) -> Json { return {one.value, one.most}; };
     return {{"l1", in_l1}, {"tensix", list_of(worker.tensix().semaphores, in_tensix)}};
+}
+
+Json registers(Target& target, Worker& worker, Processor processor) {
+    Json found = Json::array();
+    for (const u32 address : readable_registers(target.scene.machine.spec(), worker.memory_map()))
+        if (const auto value = target.read_word(processor, address))
+            found.push_back({address, worker.register_name(address), *value});
+    return found;
 }
 
 Json requests(Target& target, Worker& worker, Processor /*processor*/) {
@@ -125,6 +134,7 @@ struct View {
 constexpr View kViews[] = {{"buffers", buffers},
                            {"semaphores", semaphores},
                            {"noc", requests},
+                           {"registers", registers, Time::kPresent},
                            {"waits", waits, Time::kPresent},
                            {"dst", dst, Time::kSettled},
                            {"src", src, Time::kSettled},

@@ -11,8 +11,6 @@ namespace {
 
 using Cause = Wait::Cause;
 
-constexpr u32 kTensixSemaphores = 0xFFE8'0020;
-
 class Inquiry {
 public:
     Inquiry(const Scene& scene, Worker& worker, u32 hart)
@@ -35,8 +33,8 @@ public:
                 (harts.watched(hart_).size() == 1 || is_awaited(address)))
                 return for_pages(*counter);
             if (const auto counter = noc::Niu::counter_at(address)) return for_noc(address, *counter);
-            if (address - kTensixSemaphores < 4 * tensix::kSemaphores)
-                return for_tensix_semaphore((address - kTensixSemaphores) / 4, "to change");
+            if (map::kSemaphores.has(address))
+                return for_tensix_semaphore((address - map::kSemaphores.start) / 4, "to change");
             if (!in_memory || is_awaited(address)) in_memory = for_word(address);
         }
         return in_memory.value_or(Wait{Cause::kOther, "goes round a loop that nothing can end."});
@@ -101,9 +99,9 @@ private:
 
     [[nodiscard]] Wait for_noc(u32 address, noc::Niu::CounterPlace counter) const {
         const auto wanted = wanted_at(address);
-        Wait wait{Cause::kOther,
-                  formatted("waits at a barrier of NoC {}, whose counter {} is {}{}.", counter.noc, counter.index,
-                            value_at(address), wanted ? formatted(", not {}", *wanted) : "")};
+        Wait wait{Cause::kOther, formatted("waits at a barrier of NoC {}, whose {} is {}{}.", counter.noc,
+                                           scene_.machine.spec().noc.niu.name_of(address % map::kNiuStride),
+                                           value_at(address), wanted ? formatted(", not {}", *wanted) : "")};
         const RecentWrites::Multicast& multicast = worker_.recent_writes().multicasts[counter.noc];
         if (!counter.counts_responses() || multicast.origin.hart != hart_ ||
             !launch_.processors[hart_].holds(multicast.origin.pc))
@@ -131,12 +129,17 @@ private:
         return tile.node().kind != NodeKind::kWorker || scene_.mailboxes(tile).remembers(launch_.operation);
     }
 
+    [[nodiscard]] std::string word_name(u32 address) const {
+        const std::string name = worker_.register_name(address);
+        return name.empty() ? formatted("the word at {:#x}", address) : name;
+    }
+
     [[nodiscard]] Wait for_word(u32 address) const {
         const auto semaphore = semaphore_at(address);
         const auto wanted = wanted_at(address);
         Wait wait{semaphore ? Cause::kSemaphore : Cause::kMemory,
                   formatted("waits for {} to {}; it is {}.",
-                            semaphore ? formatted("semaphore {}", *semaphore) : formatted("the word at {:#x}", address),
+                            semaphore ? formatted("semaphore {}", *semaphore) : word_name(address),
                             wanted ? formatted("be {}", *wanted) : "change", value_at(address))};
         std::string instead;
         for (const RecentWrites::Signal& signal : worker_.recent_writes().signals_newest_first()) {

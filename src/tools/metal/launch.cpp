@@ -1,12 +1,12 @@
 #include "tools/metal/launch.h"
 
+#include "chips/tile_map.h"
 #include "noc/streams.h"
 
 namespace ttcpu::metal {
 namespace {
 
 constexpr std::array<u32, kProcessors> kMessageOrder{0, 2, 3, 4, 1};  // of each hart
-constexpr u32 kInstructionRam = 0xFFC0'0000;
 
 }  // namespace
 
@@ -23,7 +23,7 @@ Launch::Processor Mailboxes::processor(u32 hart) const {
     const u32 text = read<u32>(message + map_.config_base) + read<u32>(message + map_.text_offsets + 4 * n);
     return {.is_enabled = flag(read<u32>(message + map_.enables), n),
             .kernel_id = read<u16>(message + map_.kernel_ids + 2 * n),
-            .text_start = hart == kNcrisc && spec_.ncrisc_instruction_ram ? kInstructionRam : text,
+            .text_start = hart == kNcrisc && spec_.ncrisc_instruction_ram ? map::kInstructionRam.start : text,
             .text_bytes = read<u32>(message + map_.text_sizes + 4 * n)};
 }
 
@@ -55,15 +55,14 @@ bool Mailboxes::remembers(u32 operation) const {
 }
 
 std::optional<PageCounter> page_counter_at(const MemoryMap& map, u32 address) {
-    const u32 buffer = (address - noc::Streams::kBase) / noc::Streams::kStride,
-              index = address % noc::Streams::kStride / 4;
+    const u32 buffer = (address - map::kStreams.start) / map::kStreamStride, index = address % map::kStreamStride / 4;
     if (buffer >= kMostCircularBuffers || (index != map.received_register && index != map.acked_register))
         return std::nullopt;
     return PageCounter{buffer, index == map.received_register};
 }
 
 u32 address_of(const MemoryMap& map, PageCounter counter) {
-    return noc::Streams::kBase + counter.buffer * noc::Streams::kStride +
+    return map::kStreams.start + counter.buffer * map::kStreamStride +
            4 * (counter.counts_pushes ? map.received_register : map.acked_register);
 }
 

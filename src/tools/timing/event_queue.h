@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "tools/timing/costs.h"
+#include "chips/costs.h"
 
 namespace ttcpu::timing {
 

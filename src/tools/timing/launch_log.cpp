@@ -34,7 +34,7 @@ void LaunchLog::open(const Layout& layout) {
 }
 
 Json LaunchLog::chip_json() const {
-    const Costs& costs = costs_of(*spec_);
+    const Costs& costs = spec_->costs;
     const auto dram_channels = double(spec_->dram.size() * costs.channels_per_bank);
     return {{"name", spec_->name},
             {"mhz", spec_->clock_mhz},

@@ -25,7 +25,7 @@ u64 use(Traffic::Port& port, const PortCosts& costs, u64 time, u32 bytes) {
 Network::Network(const Layout& layout, Tell tell)
     : layout_(layout),
       spec_(layout.spec()),
-      costs_(costs_of(spec_)),
+      costs_(spec_.costs),
       tell_(std::move(tell)),
       chips_(layout.chips()),
       keeps_path_(layout.tile_ids()),

@@ -6,8 +6,9 @@
 #include <span>
 #include <utility>
 
+#include "chips/costs.h"
+#include "chips/tile_map.h"
 #include "riscv/execute.h"
-#include "tools/timing/costs.h"
 
 namespace ttcpu::timing {
 
@@ -79,13 +80,13 @@ public:
     u64 time = 0;
 
 private:
-    static constexpr u32 kLineBytes = 16, kL1Store = 5, kQueuedStores = 4, kInstructionRam = 0xFFC0'0000;
+    static constexpr u32 kLineBytes = 16, kL1Store = 5, kQueuedStores = 4;
 
     class LocalRun;
 
     bool misses(u32 pc) {
         const u32 line = pc / kLineBytes;
-        return std::exchange(cached_[line & (lines_ - 1)], line) != line && pc < kInstructionRam;
+        return std::exchange(cached_[line & (lines_ - 1)], line) != line && pc < map::kInstructionRam.start;
     }
 
     /// The manual does not describe the predictor. This one expects a jump to go where it went last time.

@@ -113,7 +113,6 @@ void TensixClock::pack(Thread& thread, u32 index, u32 word) {
     if (flag(tensix_.derived.planned_packers, 4 * bank) &&
         tensix_.derived.pack_plans[4 * bank].accumulation != Accumulation::kNone)
         cycles *= costs_.accumulate_slowdown;
-    cycles += costs_.pack_setup;
     thread.time = std::max(thread.time, packers_.accepts_at);
     const u64 start = std::max(thread.time, packers_.free_at);
     packers_ = {start, start + cycles, start + cycles + costs_.pack_latency};

@@ -2,8 +2,8 @@
 // time follows from those before it. Manual: TensixCoprocessor/.
 #pragma once
 
+#include "chips/costs.h"
 #include "tensix/coprocessor.h"
-#include "tools/timing/costs.h"
 
 namespace ttcpu::timing {
 

@@ -12,7 +12,7 @@ constexpr u64 kLongestTimedWait = 1 << 24, kLongestTimedWaitOutsideLaunches = 20
 
 TileClock::TileClock(const Scene& scene, HartTile& tile)
     : scene_(scene), tile_(tile), harts_(tile.harts()), worker_(Worker::of(harts_.core(0))) {
-    const Costs& costs = costs_of(scene.machine.spec());
+    const Costs& costs = scene.machine.spec().costs;
     for (u32 n = 0; n < harts_.size(); ++n) {
         clocks_.emplace_back(costs.hart, n);
         harts_.core(n).shortcut_context = nullptr;

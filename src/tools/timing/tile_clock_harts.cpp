@@ -15,22 +15,14 @@ constexpr u64 kLeadAtSignals = 4, kLeadAtLoops = 96;
 constexpr u32 kPollProbe = 100, kLongestProbe = 1000, kShortestProbeGap = 256, kLongestProbeGap = 1 << 16;
 constexpr u32 kMostUnsent = 8;
 
-// Manual: the memory map in TensixTile/BabyRISCV/README.md.
-constexpr u32 kMopConfigStart = 0xFFB8'0000, kGprStart = 0xFFE0'0000, kPushStart = 0xFFE4'0000,
-              kSyncStart = 0xFFE8'0000, kConfigStart = 0xFFEF'0000, kThreadStride = 0x1'0000;
-constexpr u32 kAllDone = kSyncStart + 4, kExpanderDone = kSyncStart + 8;
-
 // `slti x0, x0, N`, a hint that the hardware ignores.
 constexpr i32 kOpensZone = 1, kClosesZone = 2;
 
-constexpr bool is_sync(u32 address) { return address - kSyncStart < kConfigStart - kSyncStart; }
-constexpr bool is_signal(u32 address) {
-    return address - noc::Streams::kBase < noc::Streams::kStreams * noc::Streams::kStride || is_sync(address);
-}
+constexpr bool is_signal(u32 address) { return map::kStreams.has(address) || map::is_sync(address); }
 
 constexpr u32 register_latency(u32 address) {
-    if (is_sync(address)) return Pipeline::kSyncLoad;
-    return address >= kGprStart ? Pipeline::kConfigLoad : Pipeline::kRegisterLoad;
+    if (map::is_sync(address)) return Pipeline::kSyncLoad;
+    return address >= map::kGprs.start ? Pipeline::kConfigLoad : Pipeline::kRegisterLoad;
 }
 
 }  // namespace
@@ -77,23 +69,23 @@ Flow TileClock::push(riscv::Core& core, Hart& hart, const Instruction& instructi
 Flow TileClock::reach_out(riscv::Core& core, Hart& hart, const Instruction& instruction, u32 address) {
     const u32 n = core.hart->index;
     const bool is_store = riscv::is_store(instruction.op), is_compute = worker_ != nullptr && metal::is_compute(n);
-    if (const u32 aperture = (address - kPushStart) / kThreadStride;
+    if (const u32 aperture = (address - map::kInstructionBuffers.start) / map::kThreadStride;
         worker_ != nullptr && is_store && aperture < tensix::kThreads)
         return push(core, hart, instruction, is_compute ? n - metal::kUnpacker : aperture);
-    if (is_store && unsent_ >= kMostUnsent && address - noc::Niu::kBase < 2 * noc::Niu::kStride) {
+    if (is_store && unsent_ >= kMostUnsent && map::kNius.has(address)) {
         held_harts_ |= 1U << n;
         return Flow::kStalled;
     }
     show_time(core, hart);
-    if (is_store && is_compute && is_sync(address)) tensix_->on_semaphore_change(now_);
+    if (is_store && is_compute && map::is_sync(address)) tensix_->on_semaphore_change(now_);
     const Flow flow = riscv::execute(core, instruction);
     if (worker_ != nullptr && worker_->tensix().changes != 0) tile_.announce_progress();
     if (harts_.runnable() != known_runnable_) notice_wakes(now_);
     if (flow == Flow::kStalled) return flow;
-    if (is_compute && address >= kMopConfigStart) {
+    if (is_compute && map::is_coprocessor(address)) {
         const u32 thread = n - metal::kUnpacker;
-        if (address == kAllDone && !is_store) wait_for_tensix(core, hart, tensix_->finished_at(thread));
-        if (is_store ? address - kMopConfigStart < kThreadStride : address == kExpanderDone)
+        if (address == map::kCoprocessorDone && !is_store) wait_for_tensix(core, hart, tensix_->finished_at(thread));
+        if (is_store ? map::kMopConfig.has(address) : address == map::kMopDone)
             wait_for_tensix(core, hart, tensix_->expanded_at(thread));
     }
     if (is_store) hart.nap_began = kNever;

@@ -48,6 +48,18 @@ def noc() -> None:
         print("No request is in flight.")
 
 
+def registers(word: str = "") -> None:
+    """Show the core's control, NoC and stream registers: tt registers [WORD].
+
+    WORD is part of a name or of an address. With none, this shows the registers that are not zero."""
+    lines = [(f"{address:#x} {name}", value) for address, name, value in card.view("registers")]
+    shown = [(text, value) for text, value in lines if (word.lower() in text.lower() if word else value)]
+    if not shown:
+        raise gdb.GdbError(f"No register that can be read has {word!r} in its name or its address.")
+    for text, value in shown:
+        print(f"{text}: {value:#x}")
+
+
 def waits() -> None:
     """Show what each processor of the card waits for."""
     alike: dict[tuple[int, str], list[Any]] = {}
@@ -185,5 +197,5 @@ class Page(gdb.Function):
 def register() -> None:
     Page("tt_page")
     Prefix("tt", gdb.COMMAND_DATA, prefix=True)
-    for action in (buffers, semaphores, noc, waits, tile, dst, srca, srcb, lregs):
+    for action in (buffers, semaphores, noc, registers, waits, tile, dst, srca, srcb, lregs):
         Command(action)

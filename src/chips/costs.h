@@ -1,7 +1,9 @@
 // What the hardware takes, in cycles of the chip's clock. docs/timing.md gives each figure's source.
 #pragma once
 
-#include "chips/chip_spec.h"
+#include <array>
+
+#include "base/types.h"
 
 namespace ttcpu::timing {
 
@@ -26,7 +28,7 @@ struct TensixCosts {
     u32 src_datums_per_cycle;
     u32 unpack_setup, unpack_latency;
     Rate packer;
-    u32 pack_setup, pack_latency, accumulate_slowdown;
+    u32 pack_latency, accumulate_slowdown;
     bool vector_interlocks;
 };
 
@@ -55,6 +57,6 @@ struct Costs {
     PortCosts pcie, ethernet;
 };
 
-const Costs& costs_of(const ChipSpec& spec);
+extern const Costs kWormholeCosts, kBlackholeCosts;
 
 }  // namespace ttcpu::timing

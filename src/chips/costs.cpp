@@ -1,7 +1,6 @@
-#include "tools/timing/costs.h"
+#include "chips/costs.h"
 
 namespace ttcpu::timing {
-namespace {
 
 constexpr Costs kWormholeCosts{
     .hart = {.mispredicted = 2,
@@ -16,7 +15,6 @@ constexpr Costs kWormholeCosts{
                .unpack_setup = 2,
                .unpack_latency = 12,
                .packer = {16},
-               .pack_setup = 0,
                .pack_latency = 16,
                .accumulate_slowdown = 2,
                .vector_interlocks = false},
@@ -49,7 +47,6 @@ constexpr Costs kBlackholeCosts{
                .unpack_setup = 1,
                .unpack_latency = 10,
                .packer = {64},
-               .pack_setup = 0,
                .pack_latency = 16,
                .accumulate_slowdown = 2,
                .vector_interlocks = true},
@@ -68,9 +65,5 @@ constexpr Costs kBlackholeCosts{
     .pcie = {.peak_gigabytes_per_second = 64, .rate = {36}, .latency = 950, .per_request = 0},
     .ethernet = {.peak_gigabytes_per_second = 50, .rate = {35.8}, .latency = 380, .per_request = 36},
 };
-
-}  // namespace
-
-const Costs& costs_of(const ChipSpec& spec) { return spec.tensix.second_generation ? kBlackholeCosts : kWormholeCosts; }
 
 }  // namespace ttcpu::timing
