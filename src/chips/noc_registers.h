@@ -80,6 +80,7 @@ inline constexpr NiuRegister kWormholeInitiatorRows[] = {
 
 inline constexpr NiuRegister kWormholeNiuRows[] = {
     {0x050, "NOC_CLEAR_OUTSTANDING_REQ_CNT", NiuRole::kClearOutstanding},
+    {0x054, "the initiators' combined status", NiuRole::kReadsZero},  // a request is always taken at once
     {0x100, "NIU_CFG_0", NiuRole::kConfig0, 1, 1 << 12 | kTranslationOn},
     {0x104, "ROUTER_CFG_0", NiuRole::kSetting},
     {0x108, "ROUTER_CFG_1", NiuRole::kColumnOptOut, 1, low_mask(10)},

@@ -82,6 +82,17 @@ TEST_P(Registers, AHartFaultsOutsideItsOwnColumnOfTheMap) {
     }
 }
 
+TEST(WormholeNiu, ShowsThatNoInitiatorIsBusy) {
+    CardRig card("n150");
+    const Coordinate tile = card.worker(0);
+    Program program;
+    card.issue(program, {kNocWrite, {tile, kData}, {card.worker(1), kData}, 16});
+    program.copy(kResults, kNiu + 0x54);
+    card.poke(tile, kResults, 1);
+    card.run(tile, program);
+    EXPECT_EQ(card.peek(tile, kResults), 0U);
+}
+
 TEST(BlackholeReset, ClearsAHartsRamUnlessDisabled) {
     constexpr u32 kBriscRam = 0xFFB1'4000, kDisableReset = 0xFFB1'2224;
     CardRig card("p150");
