@@ -1,6 +1,6 @@
 # The kernel driver's stand-in. Every process under it loads it, so it is small, and loads the card only when needed.
 file(GLOB driver_sources CONFIGURE_DEPENDS src/host/driver/*.cpp)
-add_library(ttcpu_driver SHARED ${driver_sources} src/host/free_clock.cpp src/base/threads.cpp src/chips/chip_spec.cpp)
+add_library(ttcpu_driver SHARED ${driver_sources} src/host/free_clock.cpp src/base/threads.cpp src/chips/chip_spec.cpp src/chips/costs.cpp)
 target_link_libraries(ttcpu_driver PRIVATE ttcpu_options)
 target_link_options(ttcpu_driver PRIVATE
   -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/host/driver/exports.map -Wl,-z,defs -Wl,-z,nodelete -Wl,--hash-style=gnu)

@@ -41,7 +41,7 @@ struct PcieSpec {
     u32 outbound_regions;  // offset of the address translation unit in BAR 2
     u64 bar4_bytes;
     bool bar4_mirrors_bar0;              // its top 32 MiB
-    bool uses_dma_engine;  // UMD does, for large transfers
+    bool uses_dma_engine;                // UMD does, for large transfers
     u32 niu_in_bar0, arc_in_bar0;        // 0 where absent
     u64 host_window, host_window_bytes;  // the NoC addresses that pass the address translation unit
 };
