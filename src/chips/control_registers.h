@@ -7,13 +7,13 @@
 namespace ttcpu::control {
 
 enum class Role : u8 {
+    kUnlisted,
     kHolds,  // a selector, a reset address, or tuning of clocks
     kSoftReset,
     kClockLow,
     kClockHigh,
     kClockLatched,
     kUnbuilt,
-    kUnlisted,
 
     // Only workers have these.
     kMoverParameter,

@@ -6,7 +6,7 @@
 namespace ttcpu::link {
 
 /// A link here loses nothing and has no frames, so the settings of its frames and its time-outs just hold their values.
-enum class Role : u8 { kHolds, kCommand, kReadsZero, kLinkStatus, kInstructionRamLoad, kUnbuilt, kUnlisted };
+enum class Role : u8 { kUnlisted, kHolds, kCommand, kReadsZero, kLinkStatus, kInstructionRamLoad, kUnbuilt };
 
 // Within a transmit queue.
 constexpr u32 kCommand = 0x04, kSource = 0x14, kSize = 0x18, kDestination = 0x1C, kTransfers = 0x30, kValue = 0x44;

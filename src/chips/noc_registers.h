@@ -7,6 +7,8 @@
 namespace ttcpu::noc {
 
 enum class NiuRole : u8 {
+    kUnlisted,
+
     // An initiator's fields, which only hold their part of a request.
     kTargetLow,
     kTargetMid,
@@ -34,9 +36,12 @@ enum class NiuRole : u8 {
     kLogicalId,
     kSetting,
     kUnbuilt,
-    kUnlisted,
 };
-constexpr u32 kInitiators = 4, kInitiatorFields = u32(NiuRole::kCommand);
+
+/// Below kInitiatorFields if the role is a field's.
+constexpr u32 field_of(NiuRole role) { return u32(role) - u32(NiuRole::kTargetLow); }
+
+constexpr u32 kInitiators = 4, kInitiatorFields = field_of(NiuRole::kCommand);
 constexpr u32 kNiuSettings = 0x100, kNiuCounters = 0x200, kTranslationOn = 1 << 14;
 
 using NiuRegister = Register<NiuRole>;
@@ -136,7 +141,7 @@ inline constexpr RegisterGroup<NiuRole> kBlackholeNiu[] = {
 };
 
 /// Streams serve only as counters. The registers that configure their messages just hold what is written.
-enum class StreamRole : u8 { kHolds, kSize, kSpace, kSpaceUpdate, kUnlisted };
+enum class StreamRole : u8 { kUnlisted, kHolds, kSize, kSpace, kSpaceUpdate };
 
 inline constexpr Register<StreamRole> kWormholeStreamRows[] = {
     {4 * 0, "STREAM_REMOTE_SRC", StreamRole::kHolds},

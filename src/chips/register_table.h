@@ -21,7 +21,7 @@ struct AddressRange {
 
 constexpr u32 kAllBits = ~0U;
 
-/// `Role` is the device's own list of what its registers do. It has a `kUnlisted`, for addresses that no row holds.
+/// `Role` is the device's own list of what its registers do. An indexed one starts with `kUnlisted`, for the gaps.
 template <class Role>
 struct Register {
     u32 offset;
@@ -83,6 +83,8 @@ constexpr std::optional<RegisterPlace<Role>> locate(std::span<const RegisterGrou
 /// Groups, and an index by address, which makes a look-up one load. `table_of` builds one as it is compiled.
 template <class Role>
 struct RegisterTable {
+    static_assert(Role::kUnlisted == Role{}, "GCC 12 emits zeros for the gaps in an index");
+
     struct Entry {
         Role role = Role::kUnlisted;
         u8 copy = 0;

@@ -9,7 +9,7 @@ namespace {
 
 using Fields = std::array<u32, kInitiatorFields>;
 
-u32 value_of(const Fields& fields, NiuRole role) { return fields[u32(role)]; }
+u32 value_of(const Fields& fields, NiuRole role) { return fields[field_of(role)]; }
 
 // Manual: NoC/Counters.md.
 enum Counter : u8 {
@@ -35,7 +35,7 @@ enum Counter : u8 {
 
 /// From three registers, of which `low` is the first.
 Endpoint endpoint(const NocSpec& spec, const Fields& fields, NiuRole low) {
-    const u32* const words = &fields[u32(low)];
+    const u32* const words = &fields[field_of(low)];
     const u64 address = u64(words[1]) << 32 | words[0];
     if (spec.coordinates_in_own_register) return {words[2], address};
     return {u32(address >> 36), address & ((u64{1} << 36) - 1)};

@@ -47,7 +47,7 @@ public:
     /// The register at `offset`, if all that it does is to hold part of a request.
     [[nodiscard]] u32* request_field(const NocSpec& spec, u32 offset) {
         const auto entry = spec.niu[offset];
-        return u32(entry.role) < kInitiatorFields ? &initiators_[entry.copy][u32(entry.role)] : nullptr;
+        return field_of(entry.role) < kInitiatorFields ? &initiators_[entry.copy][field_of(entry.role)] : nullptr;
     }
 
     /// True if the write starts a request.

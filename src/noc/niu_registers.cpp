@@ -86,7 +86,7 @@ void Niu::power_on(const Floorplan& floorplan, Node node, u32 noc) {
 
 u32 Niu::read_other(const NocSpec& spec, u32 offset) const {
     const auto entry = spec.niu[offset];
-    if (u32(entry.role) < kInitiatorFields) return initiators_[entry.copy][u32(entry.role)];
+    if (field_of(entry.role) < kInitiatorFields) return initiators_[entry.copy][field_of(entry.role)];
     switch (entry.role) {
         case NiuRole::kNodeId: return node_id_;
         case NiuRole::kFreeSlots: return kAllSlotsFree;
