@@ -1,7 +1,7 @@
 // What depends on the board that a chip is on.
 #pragma once
 
-#include "chips/card.h"
+#include "chips/card_spec.h"
 
 namespace ttcpu {
 

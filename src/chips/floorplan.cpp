@@ -17,7 +17,7 @@ std::vector<u8> working_first(std::span<const u8> lines, u32 disabled) {
 
 }  // namespace
 
-Floorplan::Floorplan(const Card& card, u32 chip) : card_(card), chip_(chip) {
+Floorplan::Floorplan(const CardSpec& card, u32 chip) : card_(card), chip_(chip) {
     for (auto& table : translated_) table.fill({.place = kNowhere});
     place_nodes();
     if (spec().numbering == Numbering::kColumnsInPlace) {

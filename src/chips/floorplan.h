@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "chips/card.h"
+#include "chips/card_spec.h"
 
 namespace ttcpu {
 
@@ -36,9 +36,9 @@ constexpr Coordinate unpacked(u32 at) { return {u8(field(at, 0, 6)), u8(field(at
 
 class Floorplan {
 public:
-    explicit Floorplan(const Card& card, u32 chip = 0);
+    explicit Floorplan(const CardSpec& card, u32 chip = 0);
 
-    [[nodiscard]] const Card& card() const { return card_; }
+    [[nodiscard]] const CardSpec& card() const { return card_; }
     [[nodiscard]] const ChipSpec& spec() const { return *card_.chip; }
     [[nodiscard]] u32 chip() const { return chip_; }
     [[nodiscard]] const Die& die() const { return card_.dies[chip_]; }
@@ -101,7 +101,7 @@ private:
     [[nodiscard]] Coordinate corner(u32 noc, u32 coordinates) const;
     [[noreturn]] static void fail_to_find(u32 coordinates);
 
-    Card card_;
+    CardSpec card_;
     u32 chip_, workers_ = 0;
     std::array<Node, 4096> nodes_{};
     std::array<std::array<Node, 4096>, 2> translated_{};

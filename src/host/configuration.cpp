@@ -69,10 +69,10 @@ Die die_from(const Json& die) {
 
 Port port_from(const Json& port) { return {.chip = port.at(0), .channel = port.at(1)}; }
 
-Card card_from(const Json& card) {
-    Card result{.name = card.at("name"),
-                .chip = card.at("chip") == std::string(kBlackhole.name) ? &kBlackhole : &kWormhole,
-                .pci_devices = card.at("on_pcie")};
+CardSpec card_from(const Json& card) {
+    CardSpec result{.name = card.at("name"),
+                    .chip = card.at("chip") == std::string(kBlackhole.name) ? &kBlackhole : &kWormhole,
+                    .pci_devices = card.at("on_pcie")};
     for (const Json& die : card.at("dies")) result.dies.push_back(die_from(die));
     for (const Json& link : card.at("links"))
         result.links.push_back({port_from(link.at("one")), port_from(link.at("other")), link.at("up")});

@@ -9,7 +9,7 @@ namespace ttcpu {
 void return_dram(Machine& machine) {
     std::vector<Dram*> idle;
     u64 bytes = 0;
-    for (u32 chip = 0; chip < machine.layout().card().dies.size(); ++chip) {
+    for (u32 chip = 0; chip < machine.topology().card().dies.size(); ++chip) {
         if (machine.l2cpus(chip) != nullptr) continue;  // X280 harts outlive a device, and run from DRAM
         idle.push_back(&machine.dram(chip));
         bytes += idle.back()->written_bytes();

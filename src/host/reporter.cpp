@@ -11,11 +11,11 @@ constexpr int kShowedNoError = 0, kShowedError = 3;
 
 }  // namespace
 
-Report::Report(const std::vector<Finding>& findings, const Layout* layout, bool is_final, int stream)
-    : json_(as_json(findings, layout, is_final)), stream_(stream) {
+Report::Report(const std::vector<Finding>& findings, const Topology* topology, bool is_final, int stream)
+    : json_(as_json(findings, topology, is_final)), stream_(stream) {
     if (is_final) return;  // each has been shown
     for (const Finding& finding : findings) {
-        bare_text_ += as_bare_text(finding, layout);
+        bare_text_ += as_bare_text(finding, topology);
         has_error_ |= finding.severity >= Severity::kError;
     }
 }

@@ -22,7 +22,7 @@ constexpr std::chrono::milliseconds kLongestBetweenProbes{1500};  // of one Ctrl
 
 void Supervisor::attach(Machine& machine, const ToolSettings& settings) {
     rounds_when_remembered_ = 0;
-    verdict.set_card(machine.layout().card());
+    verdict.set_card(machine.topology().card());
     hang_watch.set_patience(settings.patience);
     tools.attach(machine, settings, [this] { verdict.stop_debugger_at_news(*tools.debugger()); });
 }

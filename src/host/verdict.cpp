@@ -16,13 +16,13 @@ void Verdict::show_news() {
     oldest_news_.reset();
     if (!findings_.has_news()) return;
     owes_totals_ = true;
-    has_error_ |= Report(findings_.take_news(), layout(), false, stream_).show();
+    has_error_ |= Report(findings_.take_news(), topology(), false, stream_).show();
 }
 
 void Verdict::show_totals() {
     if (!owes_totals_) return;
     owes_totals_ = false;
-    has_error_ |= Report(findings_.all(), layout(), true, stream_).show();
+    has_error_ |= Report(findings_.all(), topology(), true, stream_).show();
 }
 
 void Verdict::show_ripe_news(bool is_quiet, Clock::time_point now) {
@@ -35,13 +35,13 @@ void Verdict::show_ripe_news(bool is_quiet, Clock::time_point now) {
 void Verdict::stop_debugger_at_news(debug::Session& debugger) {
     while (findings_debugged_ < findings_.size()) {
         const Finding finding = findings_.all()[findings_debugged_++];
-        if (finding.severity >= Severity::kError && Report({finding}, layout(), false, stream_).show())
+        if (finding.severity >= Severity::kError && Report({finding}, topology(), false, stream_).show())
             debugger.stop_at(finding);
     }
 }
 
 Report Verdict::report_of(Finding finding) const {
-    return {{with_operation(std::move(finding))}, layout(), false, stream_};
+    return {{with_operation(std::move(finding))}, topology(), false, stream_};
 }
 
 std::string Verdict::take_findings() {
@@ -51,6 +51,8 @@ std::string Verdict::take_findings() {
     return json_of(findings);
 }
 
-std::string Verdict::json_of(const std::vector<Finding>& findings) const { return as_json(findings, layout(), false); }
+std::string Verdict::json_of(const std::vector<Finding>& findings) const {
+    return as_json(findings, topology(), false);
+}
 
 }  // namespace ttcpu

@@ -18,7 +18,7 @@ public:
     explicit Verdict(const metal::HostRecords& host) : host_(host) {}
 
     /// For the names of cores. The last report may come when the machine is gone.
-    void set_card(const Card& card) { layout_.emplace(card); }
+    void set_card(const CardSpec& card) { topology_.emplace(card); }
     void report_to(int descriptor) { stream_ = descriptor; }
 
     /// For tools, which name a finding's operation themselves.
@@ -43,12 +43,12 @@ public:
     [[nodiscard]] bool has_error() const { return has_error_; }
 
 private:
-    [[nodiscard]] const Layout* layout() const { return layout_ ? &*layout_ : nullptr; }
+    [[nodiscard]] const Topology* topology() const { return topology_ ? &*topology_ : nullptr; }
     [[nodiscard]] Finding with_operation(Finding finding) const;
 
     const metal::HostRecords& host_;
     Findings findings_;
-    std::optional<Layout> layout_;
+    std::optional<Topology> topology_;
     std::optional<Clock::time_point> oldest_news_;
     int stream_ = STDERR_FILENO;
     size_t findings_debugged_ = 0;

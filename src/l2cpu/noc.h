@@ -5,7 +5,7 @@
 
 namespace ttcpu::l2cpu {
 
-class Clusters;
+class TileGroup;
 
 class Noc {
 public:

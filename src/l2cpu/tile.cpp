@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "l2cpu/clusters.h"
+#include "l2cpu/tile_group.h"
 
 namespace ttcpu::l2cpu {
 namespace {
@@ -22,10 +22,10 @@ const x280::Shortcuts& no_shortcuts() {
 
 }  // namespace
 
-Tile::Tile(Clusters& clusters, u32 number)
-    : clusters_(clusters), number_(number), cores_{{{*this, 0}, {*this, 1}, {*this, 2}, {*this, 3}}} {}
+Tile::Tile(TileGroup& group, u32 number)
+    : group_(group), number_(number), cores_{{{*this, 0}, {*this, 1}, {*this, 2}, {*this, 3}}} {}
 
-TileId Tile::id() const { return clusters_.floorplan.id(clusters_.floorplan.l2cpu(number_)); }
+TileId Tile::id() const { return group_.floorplan.id(group_.floorplan.l2cpu(number_)); }
 
 void Tile::leave_reset() {
     for (x280::Core& core : cores_) core.leave_reset(vector_at(8 * core.id));
@@ -42,26 +42,25 @@ void Tile::transfer(Archive& archive) {
 }
 
 u64 Tile::time_of(const x280::Core& core) const {
-    return turn_start_ + clusters_.picoseconds_of(core.cycles_used() - first_cycle_);
+    return turn_start_ + group_.picoseconds_of(core.cycles_used() - first_cycle_);
 }
 
 void Tile::stall(u32 nanoseconds) {
-    if (actor_ != nullptr) actor_->hart.stalled += nanoseconds * clusters_.mhz() / 1000;
+    if (actor_ != nullptr) actor_->hart.stalled += nanoseconds * group_.mhz() / 1000;
 }
 
 u64 Tile::now() {
     reads_time_ = true;
-    if (actor_ == nullptr) return clusters_.read_clock(0);
-    return clusters_.read_clock(is_probing_ ? turn_start_ + clusters_.picoseconds_of(probe_.clock())
-                                            : time_of(*actor_));
+    if (actor_ == nullptr) return group_.read_clock(0);
+    return group_.read_clock(is_probing_ ? turn_start_ + group_.picoseconds_of(probe_.clock()) : time_of(*actor_));
 }
 
-u64 Tile::ticks() { return now() / Clusters::kPicosecondsPerTick; }
-u64 Tile::cycles() { return clusters_.cycles_at(now()); }
+u64 Tile::ticks() { return now() / TileGroup::kPicosecondsPerTick; }
+u64 Tile::cycles() { return group_.cycles_at(now()); }
 
 u64 Tile::pending(u32 hart) const {
     const Clint& clint = state_.clint;
-    const bool is_late = clusters_.now() / Clusters::kPicosecondsPerTick + clint.time_offset >= clint.compare[hart];
+    const bool is_late = group_.now() / TileGroup::kPicosecondsPerTick + clint.time_offset >= clint.compare[hart];
     return (clint.software[hart] != 0 ? x280::kSoftwareInterrupt : 0) | (is_late ? x280::kTimerInterrupt : 0) |
            (state_.plic.interrupts(hart) ? x280::kExternalInterrupt : 0);
 }
@@ -83,14 +82,14 @@ bool Tile::wants_turn(u32 hart) const {
     const Scheduling& scheduling = state_.scheduling[hart];
     return core.hart.activity == Activity::kRunning &&
            (!scheduling.polls || scheduling.must_recheck || scheduling.reads_afar ||
-            (scheduling.reads_time && scheduling.polled_at != clusters_.now()));
+            (scheduling.reads_time && scheduling.polled_at != group_.now()));
 }
 
 bool Tile::wants_turn() { return wants_turn(0) || wants_turn(1) || wants_turn(2) || wants_turn(3); }
 
 std::optional<u64> Tile::longest_nap(u32 hart) const {
     const x280::Hart& state = cores_[hart].hart;
-    const u64 time = clusters_.now() / Clusters::kPicosecondsPerTick + state_.clint.time_offset;
+    const u64 time = group_.now() / TileGroup::kPicosecondsPerTick + state_.clint.time_offset;
     const u64 deadline = state_.clint.compare[hart];
     if (state.activity == Activity::kCeased) return std::nullopt;
     if ((state.mie & x280::kTimerInterrupt) != 0 && deadline > time && deadline != UINT64_MAX) return deadline - time;
@@ -100,7 +99,7 @@ std::optional<u64> Tile::longest_nap(u32 hart) const {
 
 Turns Tile::take_turns(std::optional<u64> until) {
     Turns turns;
-    const u32 first = clusters_.shuffled(kHarts) % kHarts;
+    const u32 first = group_.shuffled(kHarts) % kHarts;
     for (u32 n = 0; n < kHarts; ++n) {
         const u32 hart = (first + n) % kHarts;
         if (!wants_turn(hart) || (until && state_.scheduling[hart].busy_until >= *until)) continue;
@@ -108,8 +107,8 @@ Turns Tile::take_turns(std::optional<u64> until) {
         try {
             turns.add(take_turn(cores_[hart], state_.scheduling[hart], until));
         } catch (Fault& fault) {
-            fault.chip = clusters_.floorplan.chip();
-            fault.core = clusters_.floorplan.l2cpu(number_).place;
+            fault.chip = group_.floorplan.chip();
+            fault.core = group_.floorplan.l2cpu(number_).place;
             fault.hart = hart;
             actor_ = nullptr;
             throw;
@@ -122,10 +121,10 @@ Turns Tile::take_turns(std::optional<u64> until) {
 Turns Tile::take_turn(x280::Core& core, Scheduling& scheduling, std::optional<u64> until) {
     const u64 retired = core.hart.retired;
     first_cycle_ = core.cycles_used();
-    turn_start_ = std::max(clusters_.turns_start(), scheduling.busy_until);
+    turn_start_ = std::max(group_.turns_start(), scheduling.busy_until);
     core.hart.reservation = 0;  // others have run since
     has_acted_ = has_flushed_ = reads_afar_ = reads_time_ = false;
-    const bool is_heard = clusters_.probes.is_heard(Probe::kX280Memory);
+    const bool is_heard = group_.probes.is_heard(Probe::kX280Memory);
     const bool probes = scheduling.turns_to_probe == 0;
     const u32 longest_probe = until ? kLongestTimedProbe : kLongestProbe;
     scheduling.polls = probes && proves_idle(core, longest_probe);
@@ -136,7 +135,7 @@ Turns Tile::take_turn(x280::Core& core, Scheduling& scheduling, std::optional<u6
         if (!probes) --scheduling.turns_to_probe;
         scheduling.turn = std::clamp(2 * scheduling.turn, kShortestTurn, kLongestTurn);
         core.shortcuts = is_heard ? &no_shortcuts() : &shortcuts_;
-        until ? run_until(core, *until) : run(core, clusters_.shuffled(scheduling.turn));
+        until ? run_until(core, *until) : run(core, group_.shuffled(scheduling.turn));
         scheduling.busy_until = time_of(core);
     }
     const Turns turns{.work = kWorkPerInstruction * (core.hart.retired - retired),
@@ -148,10 +147,10 @@ Turns Tile::take_turn(x280::Core& core, Scheduling& scheduling, std::optional<u6
     scheduling = {.polls = scheduling.polls,
                   .reads_afar = reads_afar_ || is_heard,
                   .reads_time = reads_time_,
-                  .polled_at = clusters_.now(),
+                  .polled_at = group_.now(),
                   .busy_until = scheduling.busy_until,
                   .polled = loads_};
-    clusters_.probes.tell(Probe::kX280Memory, &Listener::on_x280_wait, *this, scheduling.polls && has_flushed_);
+    group_.probes.tell(Probe::kX280Memory, &Listener::on_x280_wait, *this, scheduling.polls && has_flushed_);
     return turns;
 }
 
@@ -176,10 +175,10 @@ void Tile::run(x280::Core& core, u64 count) {
         if (has_rnmi(core.id) && core.takes_rnmi()) core.take_rnmi(rnmi_handler(core.id));
         if (core.hart.mie != 0) core.take_interrupt(pending(core.id));
         if (core.hart.activity != Activity::kRunning) return;
-        if (clusters_.probes.is_heard(Probe::kX280Steps)) {
-            clusters_.probes.tell(Probe::kX280Steps, &Listener::before_x280_step, *this);
+        if (group_.probes.is_heard(Probe::kX280Steps)) {
+            group_.probes.tell(Probe::kX280Steps, &Listener::before_x280_step, *this);
             core.run(1);
-            clusters_.probes.tell(Probe::kX280Steps, &Listener::after_x280_step, *this);
+            group_.probes.tell(Probe::kX280Steps, &Listener::after_x280_step, *this);
         } else {
             core.run(end - core.hart.retired);
         }

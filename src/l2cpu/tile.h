@@ -43,7 +43,7 @@ public:
         Loads polled;  // the first few, but for the stack and the clock
     };
 
-    Tile(Clusters& clusters, u32 number);
+    Tile(TileGroup& group, u32 number);
 
     /// As the NoC sees the tile.
     void read(u64 address, void* data, u32 bytes);
@@ -67,7 +67,7 @@ public:
     // For tools.
     [[nodiscard]] u32 number() const { return number_; }
     [[nodiscard]] TileId id() const;
-    [[nodiscard]] Clusters& clusters() const { return clusters_; }
+    [[nodiscard]] TileGroup& group() const { return group_; }
     [[nodiscard]] x280::Core& core(u32 hart) { return cores_[hart]; }
     [[nodiscard]] const Scheduling& scheduling(u32 hart) const { return state_.scheduling[hart]; }
     [[nodiscard]] const Cache& cache() const { return cache_; }
@@ -148,7 +148,7 @@ private:
     [[nodiscard]] u64 time_of(const x280::Core& core) const;
     void stall(u32 nanoseconds);
 
-    Clusters& clusters_;
+    TileGroup& group_;
     const u32 number_;
     State state_{};
     Cache cache_;

@@ -1,7 +1,7 @@
 // The tile's internal devices and external peripherals. chips/l2cpu_registers.h lists them.
 #include "chips/l2cpu_registers.h"
-#include "l2cpu/clusters.h"
 #include "l2cpu/tile.h"
+#include "l2cpu/tile_group.h"
 #include "noc/niu.h"
 
 namespace ttcpu::l2cpu {
@@ -64,8 +64,7 @@ std::optional<u32> Tile::read_register(u32 address) {
             return value;
         }
         case Role::kNiu:
-            return noc::read_identity(clusters_.floorplan, place->copy, clusters_.floorplan.l2cpu(number_).place,
-                                      offset);
+            return noc::read_identity(group_.floorplan, place->copy, group_.floorplan.l2cpu(number_).place, offset);
         case Role::kL3Shape: return kL3Shape;
         case Role::kL2Shape: return kL2Shape;
         case Role::kWayEnable: return cache_.last_way();

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "l2cpu/clusters.h"
 #include "l2cpu/tile.h"
+#include "l2cpu/tile_group.h"
 
 namespace ttcpu::l2cpu {
 namespace {
@@ -56,7 +56,7 @@ std::optional<Tile::Route> Tile::route(u64 address) const {
 }
 
 Node Tile::target(const Route& route) const {
-    const Floorplan& floorplan = clusters_.floorplan;
+    const Floorplan& floorplan = group_.floorplan;
     if (!route.is_local_bank) return floorplan.find(route.properties >> kNocBit, route.properties);
     const u8 bank = floorplan.spec().l2cpus[number_].dram_bank;
     if (floorplan.die().disabled_dram_bank == bank)
@@ -67,7 +67,7 @@ Node Tile::target(const Route& route) const {
 std::optional<Spot> Tile::home_of(u64 address) const {
     const auto way = route(address);
     if (!way || flag(way->properties, kMulticastBit)) return std::nullopt;
-    const Floorplan& floorplan = clusters_.floorplan;
+    const Floorplan& floorplan = group_.floorplan;
     const bool exists =
         way->is_local_bank ? floorplan.die().disabled_dram_bank != floorplan.spec().l2cpus[number_].dram_bank
                            : floorplan.try_find(way->properties >> kNocBit, way->properties).kind != NodeKind::kNothing;
@@ -80,34 +80,33 @@ void Tile::read_afar(const Route& route, void* data, u32 bytes, bool is_for_cach
     reads_afar_ = true;
     const Spot spot{target(route), route.address};
     stall(route.is_local_bank ? kBankRead : kWindowRead);
-    clusters_.probes.tell(Probe::kX280Memory, &Listener::before_x280_read, *this, spot, bytes, is_for_cache);
-    clusters_.noc.read(route.properties >> kNocBit, spot.node, spot.address, data, bytes);
+    group_.probes.tell(Probe::kX280Memory, &Listener::before_x280_read, *this, spot, bytes, is_for_cache);
+    group_.noc.read(route.properties >> kNocBit, spot.node, spot.address, data, bytes);
 }
 
 void Tile::write_afar(const Route& route, const void* data, u32 bytes, bool is_for_cache) {
     stall(kWrite);
     if (Line old; is_probing_ && route.is_local_bank) {
-        clusters_.noc.read(0, target(route), route.address, old.data(), bytes);
+        group_.noc.read(0, target(route), route.address, old.data(), bytes);
         reads_afar_ = true;  // if another changes it, the hart will write it again
         if (std::memcmp(old.data(), data, bytes) == 0) return;
     }
     has_acted_ = true;
     const auto write_to = [&](Node node) {
-        clusters_.probes.tell(Probe::kX280Memory, &Listener::before_x280_write, *this, Spot{node, route.address}, bytes,
-                              is_for_cache);
-        if (node.has_harts()) clusters_.touch(node);
-        clusters_.noc.write(node, route.address, data, bytes);
+        group_.probes.tell(Probe::kX280Memory, &Listener::before_x280_write, *this, Spot{node, route.address}, bytes,
+                           is_for_cache);
+        if (node.has_harts()) group_.touch(node);
+        group_.noc.write(node, route.address, data, bytes);
     };
     if (!flag(route.properties, kMulticastBit)) return write_to(target(route));
     const auto skips = [&](u32 first) { return field(route.masks, first, 2) * field(route.masks, first + 2, 2) != 0; };
     if (skips(3) || skips(7) || flag(route.masks, 22))
         fail(FaultKind::kUnimplemented, "tt-cpu does not implement multicast windows that skip or exclude tiles.");
-    clusters_.floorplan.for_each_worker(route.properties >> kNocBit, route.properties >> 12, route.properties,
-                                        write_to);
+    group_.floorplan.for_each_worker(route.properties >> kNocBit, route.properties >> 12, route.properties, write_to);
 }
 
 void Tile::evict(u32 slot) {
-    clusters_.probes.tell(Probe::kX280Memory, &Listener::before_line_drop, *this, slot);
+    group_.probes.tell(Probe::kX280Memory, &Listener::before_line_drop, *this, slot);
     const u64 line = cache_.line(slot);
     const bool is_dirty = cache_.is_dirty(slot);
     const auto bytes = read_as<Line>(cache_.data(slot));
@@ -132,8 +131,7 @@ std::optional<u32> Tile::slot_for(u64 line) {
     while (cache_.is_used(*slot)) evict(*slot);  // writing one back may come round to this tile and fill it again
     cache_.fill(*slot, line, bytes);
     if (way)
-        clusters_.probes.tell(Probe::kX280Memory, &Listener::on_line_fill, *this, *slot,
-                              Spot{target(*way), way->address});
+        group_.probes.tell(Probe::kX280Memory, &Listener::on_line_fill, *this, *slot, Spot{target(*way), way->address});
     return slot;
 }
 
@@ -161,8 +159,8 @@ bool Tile::load_any(u64 address, void* data, u32 bytes) {
     if (is_cached(address)) {
         const auto slot = slot_for(line_of(address));
         if (!slot) return false;
-        clusters_.probes.tell(Probe::kX280Memory, &Listener::before_cached_access, *this, *slot, Access::kLoad,
-                              address % kLineBytes, bytes);
+        group_.probes.tell(Probe::kX280Memory, &Listener::before_cached_access, *this, *slot, Access::kLoad,
+                           address % kLineBytes, bytes);
         u8* const place = cache_.data(*slot) + address % kLineBytes;
         add_shortcut(address, place, cache_.is_dirty(*slot));
         std::memcpy(data, place, bytes);
@@ -182,8 +180,8 @@ bool Tile::store(u64 address, const void* data, u32 bytes) {
     if (is_cached(address)) {
         const auto slot = slot_for(line_of(address));
         if (!slot) return false;
-        clusters_.probes.tell(Probe::kX280Memory, &Listener::before_cached_access, *this, *slot, Access::kStore,
-                              address % kLineBytes, bytes);
+        group_.probes.tell(Probe::kX280Memory, &Listener::before_cached_access, *this, *slot, Access::kStore,
+                           address % kLineBytes, bytes);
         cache_.soil(*slot);
         place = cache_.data(*slot) + address % kLineBytes;
     } else if (address - kLim < cache_.lim_bytes()) {
@@ -219,7 +217,7 @@ bool Tile::peek(u64 address, void* data, u32 bytes) {
             from = cache_.data(*slot) + at % kLineBytes;
         if (from != nullptr) std::memcpy(to, from, part);
         const auto home = home_of(at);
-        return from != nullptr || (home && clusters_.peek(*home, to, part));
+        return from != nullptr || (home && group_.peek(*home, to, part));
     });
 }
 

@@ -1,6 +1,6 @@
 #include "machine/chip.h"
 
-#include "l2cpu/clusters.h"
+#include "l2cpu/tile_group.h"
 #include "tiles/ethernet.h"
 #include "tiles/worker.h"
 
@@ -11,9 +11,9 @@ constexpr size_t kTileBytes = std::max(sizeof(Worker), sizeof(Ethernet));
 
 }  // namespace
 
-Chip::Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code,
+Chip::Chip(const Topology& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code,
            const Tools& attached)
-    : layout(card),
+    : topology(card),
       floorplan(card.floorplan(number)),
       kernels(simd),
       code(shared_code),
@@ -26,18 +26,18 @@ Chip::Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd
 
 Chip::~Chip() = default;
 
-l2cpu::Clusters& Chip::clusters() {
-    if (!l2cpus) l2cpus = std::make_unique<l2cpu::Clusters>(floorplan, *this, tools.probes, tools.policy->x280_seed());
+l2cpu::TileGroup& Chip::l2cpu_tiles() {
+    if (!l2cpus) l2cpus = std::make_unique<l2cpu::TileGroup>(floorplan, *this, tools.probes, tools.policy->x280_seed());
     return *l2cpus;
 }
 
 bool Chip::controls_l2cpus(Node node, u64 address) const {
     return node.kind == NodeKind::kArc && !floorplan.spec().l2cpus.empty() &&
-           l2cpu::Clusters::has_arc_register(address);
+           l2cpu::TileGroup::has_arc_register(address);
 }
 
 HartTile& Chip::build_tile(u32 index) {
-    const ChipCommons commons{layout, floorplan, dram, code};
+    const ChipCommons commons{topology, floorplan, dram, code};
     const Node node = floorplan.hart_tiles()[index];
     void* const place = tile_memory.data() + index * kTileBytes;
     if (node.kind == NodeKind::kWorker) {
@@ -53,8 +53,8 @@ void Chip::read(u32 noc, Node node, u64 address, void* data, u32 bytes) {
     if (node.has_harts()) return tile(node.index).read(address, data, bytes);
     if (const auto offset = noc::identity_offset(floorplan.spec(), node.kind, address); offset && bytes == 4)
         return write_as(data, noc::read_identity(floorplan, noc, node.place, *offset));
-    if (node.kind == NodeKind::kL2cpu) return clusters().tile(l2cpu_number(node.index)).read(address, data, bytes);
-    if (controls_l2cpus(node, address)) return clusters().read_arc(address, data, bytes);
+    if (node.kind == NodeKind::kL2cpu) return l2cpu_tiles().tile(l2cpu_number(node.index)).read(address, data, bytes);
+    if (controls_l2cpus(node, address)) return l2cpu_tiles().read_arc(address, data, bytes);
     if (node.kind == NodeKind::kPcie) return pcie.read(address, data, bytes);
     if (node.kind == NodeKind::kArc) return arc.read(address, data, bytes);
     std::memcpy(data, dram.for_reading(node.index, address, bytes), bytes);
@@ -62,8 +62,8 @@ void Chip::read(u32 noc, Node node, u64 address, void* data, u32 bytes) {
 
 void Chip::write(Node node, u64 address, const void* data, u32 bytes) {
     if (node.has_harts()) return tile(node.index).write(address, data, bytes);
-    if (node.kind == NodeKind::kL2cpu) return clusters().tile(l2cpu_number(node.index)).write(address, data, bytes);
-    if (controls_l2cpus(node, address)) return clusters().write_arc(address, data, bytes);
+    if (node.kind == NodeKind::kL2cpu) return l2cpu_tiles().tile(l2cpu_number(node.index)).write(address, data, bytes);
+    if (controls_l2cpus(node, address)) return l2cpu_tiles().write_arc(address, data, bytes);
     if (node.kind == NodeKind::kPcie) return pcie.write(address, data, bytes);
     if (node.kind == NodeKind::kArc) return arc.write(address, data, bytes);
     dram.write(node.index, address, data, bytes);
@@ -83,7 +83,7 @@ void Chip::transfer(Archive& archive) {
     }
     bool has_l2cpus = l2cpus != nullptr;
     archive.plain(has_l2cpus);
-    has_l2cpus ? clusters().transfer(archive) : l2cpus.reset();
+    has_l2cpus ? l2cpu_tiles().transfer(archive) : l2cpus.reset();
 }
 
 }  // namespace ttcpu

@@ -10,7 +10,7 @@
 namespace ttcpu {
 
 struct Chip final : l2cpu::Noc {
-    Chip(const Layout& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code,
+    Chip(const Topology& card, u32 number, HostMemory& host, const Kernels& simd, riscv::CodeCache& shared_code,
          const Tools& attached);
     ~Chip();
 
@@ -22,7 +22,7 @@ struct Chip final : l2cpu::Noc {
 
     void transfer(Archive& archive);
 
-    const Layout& layout;
+    const Topology& topology;
     const Floorplan& floorplan;
     const Kernels& kernels;
     riscv::CodeCache& code;
@@ -34,11 +34,11 @@ struct Chip final : l2cpu::Noc {
     };
     Mapping tile_memory;  // huge pages, as a round visits every tile
     std::vector<std::unique_ptr<HartTile, DestroyInPlace>> tiles;
-    std::unique_ptr<l2cpu::Clusters> l2cpus;  // null until they are first reached
+    std::unique_ptr<l2cpu::TileGroup> l2cpus;  // null until they are first reached
     const Tools& tools;
 
 private:
-    l2cpu::Clusters& clusters();
+    l2cpu::TileGroup& l2cpu_tiles();
     [[nodiscard]] bool controls_l2cpus(Node node, u64 address) const;
     HartTile& build_tile(u32 index);
 };

@@ -34,24 +34,23 @@ void on(const Chip& chip, Access access) {
 }  // namespace
 
 Machine::Machine(const Settings& settings, HostMemory& host)
-    : cluster_(settings.card, host, kernels_for(settings.simd), settings.compiles_riscv),
-      scheduler_(cluster_, settings.threads) {}
+    : chips_(settings.card, host, kernels_for(settings.simd), settings.compiles_riscv),
+      scheduler_(chips_, settings.threads) {}
 
 u32 Machine::read_configuration(u32 offset, u32 bus_and_device) const {
     const bool is_top_of_bar = offset == 0x14 || offset == 0x1C || offset == 0x24;
-    for (u32 chip = 0; chip < layout().card().pci_devices; ++chip) {
-        const u32 bus = layout().card().dies[chip].bus;
+    for (u32 chip = 0; chip < topology().card().pci_devices; ++chip) {
+        const u32 bus = topology().card().dies[chip].bus;
         if (bus_and_device == (bus == 0 ? chip : bus << 5))
-            return cluster_.chip(chip).pcie.read_configuration(offset) +
-                   (is_top_of_bar ? chip << (kDeviceBits - 32) : 0);
+            return chips_.chip(chip).pcie.read_configuration(offset) + (is_top_of_bar ? chip << (kDeviceBits - 32) : 0);
     }
     return ~0U;
 }
 
 Chip& Machine::device_at(u64 host_address) const {
-    if (host_address >> kDeviceBits >= layout().card().pci_devices)
+    if (host_address >> kDeviceBits >= topology().card().pci_devices)
         fail_at(FaultKind::kWildAddress, host_address, "The host reaches past the card's BARs.");
-    return cluster_.chip(u32(host_address >> kDeviceBits));
+    return chips_.chip(u32(host_address >> kDeviceBits));
 }
 
 void Machine::read(u64 host_address, void* data, u32 bytes) {
@@ -87,21 +86,21 @@ void Machine::write_to(Chip& chip, Node node, u64 address, const void* data, u32
     ++host_accesses_;
     chip.write(node, address, data, bytes);
     if (node.has_harts()) scheduler_.touch(chip.floorplan.id(node));
-    if (node.kind == NodeKind::kEthernet) serve_remote_access(cluster_, scheduler_, chip.floorplan.id(node), address);
+    if (node.kind == NodeKind::kEthernet) serve_remote_access(chips_, scheduler_, chip.floorplan.id(node), address);
 }
 
 bool Machine::clock() { return scheduler_.run(kClockBudget); }
 
 void Machine::peek(Coordinate tile, u64 address, void* data, u32 bytes, u32 chip) {
-    cluster_.chip(chip).read(0, layout().floorplan(chip).find(0, packed(tile)), address, data, bytes);
+    chips_.chip(chip).read(0, topology().floorplan(chip).find(0, packed(tile)), address, data, bytes);
 }
 
 void Machine::poke(Coordinate tile, u64 address, const void* data, u32 bytes, u32 chip) {
-    write_to(cluster_.chip(chip), layout().floorplan(chip).find(0, packed(tile)), address, data, bytes);
+    write_to(chips_.chip(chip), topology().floorplan(chip).find(0, packed(tile)), address, data, bytes);
 }
 
 void Machine::transfer(Archive archive) {
-    cluster_.transfer(archive);
+    chips_.transfer(archive);
     scheduler_.transfer(archive);
 }
 
@@ -115,8 +114,8 @@ void Machine::restore(const Snapshot& snapshot) { transfer(Archive::restoring(sn
 
 Counters Machine::counters(std::optional<Coordinate> only) {
     Counters counters{.rounds = scheduler_.rounds()};
-    cluster_.for_each_tile([&](HartTile& tile) {
-        if (only && tile.node() != layout().floorplan(chip_of(tile.id())).find(0, packed(*only))) return;
+    chips_.for_each_tile([&](HartTile& tile) {
+        if (only && tile.node() != topology().floorplan(chip_of(tile.id())).find(0, packed(*only))) return;
         counters.kernel_runs += tile.harts().code().placements();
         counters.riscv_instructions += tile.harts().retired();
         counters.tensix_instructions += tile.tensix_instructions();

@@ -6,7 +6,7 @@
 namespace ttcpu {
 
 struct Settings {
-    Card card;
+    CardSpec card;
     u32 threads = 1;
     SimdPath simd = SimdPath::kScalar;
     bool compiles_riscv = true;
@@ -38,22 +38,22 @@ public:
     void peek(Coordinate tile, u64 address, void* data, u32 bytes, u32 chip = 0);
     void poke(Coordinate tile, u64 address, const void* data, u32 bytes, u32 chip = 0);
 
-    void attach(Listener& listener) { cluster_.attach(listener); }
-    void detach(const Listener& listener) { cluster_.detach(listener); }
+    void attach(Listener& listener) { chips_.attach(listener); }
+    void detach(const Listener& listener) { chips_.detach(listener); }
 
     /// Null for the eager one.
     void set_policy(Policy* policy) { scheduler_.set_policy(policy); }
-    [[nodiscard]] Policy& policy() const { return *cluster_.tools.policy; }
+    [[nodiscard]] Policy& policy() const { return *chips_.tools.policy; }
 
-    [[nodiscard]] Dram& dram(u32 chip) const { return cluster_.chip(chip).dram; }
+    [[nodiscard]] Dram& dram(u32 chip) const { return chips_.chip(chip).dram; }
 
     /// Null until something has reached one.
-    [[nodiscard]] l2cpu::Clusters* l2cpus(u32 chip) const { return cluster_.chip(chip).l2cpus.get(); }
+    [[nodiscard]] l2cpu::TileGroup* l2cpus(u32 chip) const { return chips_.chip(chip).l2cpus.get(); }
 
-    [[nodiscard]] HartTile& tile(TileId id) const { return cluster_.tile(id); }
+    [[nodiscard]] HartTile& tile(TileId id) const { return chips_.tile(id); }
     template <class Visit>
     void for_each_tile(Visit visit) const {
-        cluster_.for_each_tile(visit);
+        chips_.for_each_tile(visit);
     }
 
     [[nodiscard]] u64 rounds() const { return scheduler_.rounds(); }
@@ -66,15 +66,15 @@ public:
 
     /// Of the tile at these coordinates on each chip, or of all.
     [[nodiscard]] Counters counters(std::optional<Coordinate> only = {});
-    [[nodiscard]] const ChipSpec& spec() const { return layout().spec(); }
-    [[nodiscard]] const Layout& layout() const { return cluster_.layout; }
+    [[nodiscard]] const ChipSpec& spec() const { return topology().spec(); }
+    [[nodiscard]] const Topology& topology() const { return chips_.topology; }
 
 private:
     [[nodiscard]] Chip& device_at(u64 host_address) const;
     void write_to(Chip& chip, Node node, u64 address, const void* data, u32 bytes);
     void transfer(Archive archive);
 
-    Cluster cluster_;
+    Chips chips_;
     Scheduler scheduler_;
     u64 host_accesses_ = 0;
 };

@@ -49,7 +49,7 @@ struct Exclusions {
 static_assert(sizeof(Exclusions) == 32);
 
 /// The chips that links which are up lead to, the nearest first.
-std::vector<u32> chips_in_reach(const Card& card, u32 start) {
+std::vector<u32> chips_in_reach(const CardSpec& card, u32 start) {
     std::vector<u32> reached{start};
     for (size_t n = 0; n < reached.size(); ++n)
         for (const Link& link : card.links) {
@@ -62,12 +62,12 @@ std::vector<u32> chips_in_reach(const Card& card, u32 start) {
 
 class Service {
 public:
-    Service(Cluster& cluster, Scheduler& scheduler, TileId tile)
-        : cluster_(cluster),
+    Service(Chips& chips, Scheduler& scheduler, TileId tile)
+        : chips_(chips),
           scheduler_(scheduler),
-          gateway_(cluster.chip(chip_of(tile))),
-          l1_(cluster.tile(tile).harts().l1()),
-          in_reach_(chips_in_reach(cluster.layout.card(), chip_of(tile))) {}
+          gateway_(chips.chip(chip_of(tile))),
+          l1_(chips.tile(tile).harts().l1()),
+          in_reach_(chips_in_reach(chips.topology.card(), chip_of(tile))) {}
 
     void run() {
         while (waiting(kSubmissions) != 0) {
@@ -111,11 +111,11 @@ private:
         const auto place = u32(request.target >> 48);
         const u32 address = request.rack_and_shelf | field(place, 0, 6) << 16 | field(place, 6, 6) << 24;
         const auto found =
-            std::ranges::find(in_reach_, address, [&](u32 n) { return cluster_.chip(n).floorplan.die().address; });
+            std::ranges::find(in_reach_, address, [&](u32 n) { return chips_.chip(n).floorplan.die().address; });
         if (found == in_reach_.end()) return false;
         const u32 bytes = request.data_or_bytes;
         const auto access = [&](u32 offset, void* data, u32 count) {
-            this->access(cluster_.chip(*found), request, field(u32(request.target >> 36), 0, 12), offset, data, count);
+            this->access(chips_.chip(*found), request, field(u32(request.target >> 36), 0, 12), offset, data, count);
         };
         if ((request.flags & kBlock) == 0) {
             access(0, &request.data_or_bytes, 4);
@@ -137,7 +137,7 @@ private:
         on_noc0.flags &= ~kOnNoc1;
         in_pieces(request, sizeof exclusions, [&](u32 offset, void* data, u32 bytes) {
             for (const u32 number : in_reach_) {
-                Chip& chip = cluster_.chip(number);
+                Chip& chip = chips_.chip(number);
                 if (exclusions.spare_chip(chip.floorplan.die().address)) continue;
                 const auto write = [&](Node node) {
                     if (!exclusions.spare_tile(chip.floorplan, node))
@@ -183,7 +183,7 @@ private:
         }
     }
 
-    Cluster& cluster_;
+    Chips& chips_;
     Scheduler& scheduler_;
     Chip& gateway_;
     WatchedMemory& l1_;
@@ -192,11 +192,11 @@ private:
 
 }  // namespace
 
-void serve_remote_access(Cluster& cluster, Scheduler& scheduler, TileId tile, u64 address) {
+void serve_remote_access(Chips& chips, Scheduler& scheduler, TileId tile, u64 address) {
     if (address != kSubmissions + kWriteIndex && address != kCompletions + kReadIndex) return;
-    const auto cable = cluster.layout.peer(tile);
-    if (cable && cable->is_up && base_firmware::routes_requests(cluster.layout.floorplan(chip_of(tile))))
-        Service(cluster, scheduler, tile).run();
+    const auto cable = chips.topology.peer(tile);
+    if (cable && cable->is_up && base_firmware::routes_requests(chips.topology.floorplan(chip_of(tile))))
+        Service(chips, scheduler, tile).run();
 }
 
 }  // namespace ttcpu

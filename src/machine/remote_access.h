@@ -7,6 +7,6 @@
 namespace ttcpu {
 
 /// Call when the host has written to an Ethernet tile at `address`.
-void serve_remote_access(Cluster& cluster, Scheduler& scheduler, TileId tile, u64 address);
+void serve_remote_access(Chips& chips, Scheduler& scheduler, TileId tile, u64 address);
 
 }  // namespace ttcpu

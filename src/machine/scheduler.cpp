@@ -1,6 +1,6 @@
 #include "machine/scheduler.h"
 
-#include "l2cpu/clusters.h"
+#include "l2cpu/tile_group.h"
 
 namespace ttcpu {
 namespace {
@@ -8,23 +8,23 @@ namespace {
 constexpr u64 kQuantum = 1 << 20;
 constexpr u64 kMostBudgets = 256;
 constexpr u64 kRoundsBetweenSkips = 1024;  // so that a hart that never idles cannot stop the others' clocks
-constexpr u64 kPicosecondsPerMicrosecond = l2cpu::Clusters::kPicosecondsPerMicrosecond;
+constexpr u64 kPicosecondsPerMicrosecond = l2cpu::TileGroup::kPicosecondsPerMicrosecond;
 constexpr u64 kL2cpuLead = 200'000;  // picoseconds: about a round of a policy that keeps time
 
 template <class Visit>
-void for_each_reached(const Cluster& cluster, Visit visit) {
-    for (u32 number = 0; number < cluster.layout.chips(); ++number)
-        if (const auto& clusters = cluster.chip(number).l2cpus) visit(*clusters);
+void for_each_reached(const Chips& chips, Visit visit) {
+    for (u32 number = 0; number < chips.topology.chips(); ++number)
+        if (const auto& l2cpu_tiles = chips.chip(number).l2cpus) visit(*l2cpu_tiles);
 }
 
 }  // namespace
 
-Scheduler::Scheduler(Cluster& cluster, u32 threads)
-    : cluster_(cluster),
+Scheduler::Scheduler(Chips& chips, u32 threads)
+    : chips_(chips),
       pool_(threads),
       stores_(threads),
-      work_(cluster.layout.tile_ids()),
-      for_dram_(cluster.layout.chips() * cluster.layout.spec().dram.size()) {}
+      work_(chips.topology.tile_ids()),
+      for_dram_(chips.topology.chips() * chips.topology.spec().dram.size()) {}
 
 bool Scheduler::run(u64 budget) {
     auto aim = Policy::Aim::kHearHost;
@@ -32,11 +32,11 @@ bool Scheduler::run(u64 budget) {
     is_worth_polling_ = true;
     ready_one_silent_tile();
     // An extra round to empty the inboxes would shift a seeded order of events, so such a run goes on until they are.
-    const u64 longest = cluster_.is_eager() ? budget : kMostBudgets * budget;
+    const u64 longest = chips_.is_eager() ? budget : kMostBudgets * budget;
     for (u64 work = 0; work < (inboxes_wait_ ? longest : budget);) {
         const bool l2cpus_are_ready = run_l2cpus(work);
         if (!find_ready_tiles(std::exchange(aim, Policy::Aim::kGoOn)) && !l2cpus_are_ready) {
-            const bool l2cpus_lag = cluster_.has_l2cpus() && now() != state_.l2cpu_time;
+            const bool l2cpus_lag = chips_.has_l2cpus() && now() != state_.l2cpu_time;
             if (!l2cpus_lag && !skip_time(std::exchange(may_pass_horizon, false))) return true;
         }
         work += round(kQuantum);
@@ -50,26 +50,26 @@ bool Scheduler::run(u64 budget) {
 
 /// Their accesses complete at once, so they see the card as the host does. Returns whether they must run again.
 bool Scheduler::run_l2cpus(u64& work) {
-    const u64 mhz = cluster_.layout.spec().clock_mhz, time = now();
+    const u64 mhz = chips_.topology.spec().clock_mhz, time = now();
     const u64 passed = (time - std::exchange(state_.l2cpu_time, time)) * kPicosecondsPerMicrosecond / mhz;
     l2cpu::Turns turns;
     std::optional<u64> limit;
-    for_each_reached(cluster_, [&](l2cpu::Clusters& clusters) {
+    for_each_reached(chips_, [&](l2cpu::TileGroup& l2cpu_tiles) {
         if (policy_keeps_time_) {
-            turns.add(clusters.take_timed_turns(passed, kL2cpuLead));
-            if (const auto leeway = clusters.leeway()) {
+            turns.add(l2cpu_tiles.take_timed_turns(passed, kL2cpuLead));
+            if (const auto leeway = l2cpu_tiles.leeway()) {
                 const u64 cycles = *leeway * mhz / kPicosecondsPerMicrosecond;  // a tick is several
                 limit = std::min(cycles, limit.value_or(cycles));
             }
         } else {
-            if (passed != 0) clusters.pass_time(passed);
-            if (clusters.wants_turn()) {
+            if (passed != 0) l2cpu_tiles.pass_time(passed);
+            if (l2cpu_tiles.wants_turn()) {
                 empty_inboxes();
-                turns.add(clusters.take_turns());
+                turns.add(l2cpu_tiles.take_turns());
             }
         }
-        for (const TileId id : clusters.touched) touch(id);
-        clusters.touched.clear();
+        for (const TileId id : l2cpu_tiles.touched) touch(id);
+        l2cpu_tiles.touched.clear();
     });
     policy().limit_step(limit);
     work += turns.work;
@@ -100,14 +100,14 @@ void Scheduler::ready_one_silent_tile() {
 /// Returns whether that has made anything ready.
 bool Scheduler::skip_time(bool past_horizon) {
     bool woke = false;
-    for_each_reached(cluster_, [&](l2cpu::Clusters& clusters) { woke |= clusters.skip_time(past_horizon); });
+    for_each_reached(chips_, [&](l2cpu::TileGroup& l2cpu_tiles) { woke |= l2cpu_tiles.skip_time(past_horizon); });
     return skip_time_of_tiles(past_horizon) || woke;
 }
 
 bool Scheduler::skip_time_of_tiles(bool past_horizon) {
     bool woke = false;
     state_.waiting_for_time.take_each([&](TileId id) {
-        Harts& harts = cluster_.tile(id).harts();
+        Harts& harts = chips_.tile(id).harts();
         if (harts.skip_time(past_horizon)) {
             state_.ready.add(id);
             woke = true;
@@ -144,11 +144,11 @@ void Scheduler::land_packets() {
 // Each tile runs once under the new policy, which so finds out what it waits for.
 void Scheduler::set_policy(Policy* policy) {
     land_packets();
-    cluster_.set_policy(policy);
+    chips_.set_policy(policy);
     policy_keeps_time_ = this->policy().now().has_value();
     state_.l2cpu_time = now();
     state_.waiting_for_time = state_.yielding = state_.silent = state_.polling_afar = {};
-    cluster_.for_each_tile([&](const HartTile& tile) { touch(tile.id()); });
+    chips_.for_each_tile([&](const HartTile& tile) { touch(tile.id()); });
 }
 
 }  // namespace ttcpu

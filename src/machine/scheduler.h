@@ -14,7 +14,7 @@
 
 #include <mutex>
 
-#include "machine/cluster.h"
+#include "machine/chips.h"
 #include "machine/thread_pool.h"
 #include "machine/tile_set.h"
 
@@ -22,7 +22,7 @@ namespace ttcpu {
 
 class Scheduler {
 public:
-    Scheduler(Cluster& cluster, u32 threads);
+    Scheduler(Chips& chips, u32 threads);
 
     /// Runs until the card is quiet or about `budget` of work is done, and returns whether it is quiet. No packet is
     /// then on its way but those that the policy holds.
@@ -39,7 +39,7 @@ public:
 
     /// Throws if a hart has paused since the last call, and is paused still.
     void check_none_paused() {
-        state_.paused.take_each([&](TileId id) { cluster_.tile(id).check_not_paused(); });
+        state_.paused.take_each([&](TileId id) { chips_.tile(id).check_not_paused(); });
     }
 
     [[nodiscard]] u64 rounds() const { return state_.rounds; }
@@ -58,7 +58,7 @@ private:
     struct alignas(64) Stores : std::array<noc::PacketStore, 2> {};  // this round's packets, and the last one's
 
     // scheduler.cpp: who runs next.
-    [[nodiscard]] Policy& policy() const { return *cluster_.tools.policy; }
+    [[nodiscard]] Policy& policy() const { return *chips_.tools.policy; }
     [[nodiscard]] u64 now() const { return policy().now().value_or(state_.cycles); }
     bool run_l2cpus(u64& work);
     bool find_ready_tiles(Policy::Aim aim);
@@ -77,7 +77,7 @@ private:
     void serve(const noc::Packet& packet);
     void note(const Fault& fault, u32 order);
 
-    Cluster& cluster_;
+    Chips& chips_;
     ThreadPool pool_;
     bool policy_keeps_time_ = false;
     std::vector<Stores> stores_;

@@ -23,9 +23,9 @@ void for_each_packet(const noc::Packets& packets, Visit visit) {
 }  // namespace
 
 u64 Scheduler::round(u64 quantum) {
-    if (cluster_.code.is_crowded()) [[unlikely]] {
-        cluster_.for_each_tile([](HartTile& tile) { tile.harts().code().forget_all(); });
-        cluster_.code.clear();
+    if (chips_.code.is_crowded()) [[unlikely]] {
+        chips_.for_each_tile([](HartTile& tile) { tile.harts().code().forget_all(); });
+        chips_.code.clear();
     }
     ++state_.rounds;
     for (Stores& stores : stores_) stores[state_.rounds % 2].clear();
@@ -36,7 +36,7 @@ u64 Scheduler::round(u64 quantum) {
     u64 work = kTurnOverhead;
     arriving_.clear();
     for (const TileId id : running_) {
-        HartTile& tile = cluster_.tile(id);
+        HartTile& tile = chips_.tile(id);
         work += work_[id];
         requeue(tile);
         arriving_.insert(arriving_.end(), tile.outbox.begin(), tile.outbox.end());
@@ -44,7 +44,7 @@ u64 Scheduler::round(u64 quantum) {
     }
     if (!running_.empty() && quantum != 0) state_.cycles += work / running_.size();
     route();
-    cluster_.tools.probes.tell(Probe::kTurns, &Listener::after_round, running_);
+    chips_.tools.probes.tell(Probe::kTurns, &Listener::after_round, running_);
     if (first_fault_) [[unlikely]]
         throw std::exchange(first_fault_, std::nullopt)->second;
     return work;
@@ -59,9 +59,9 @@ void Scheduler::note(const Fault& fault, u32 order) {
 void Scheduler::run_tiles(u64 quantum) {
     const auto run_tile = [&](u32 item, u32 thread) {
         const TileId id = running_[item];
-        if (item + 1 < running_.size()) cluster_.tile(running_[item + 1]).prefetch();
+        if (item + 1 < running_.size()) chips_.tile(running_[item + 1]).prefetch();
         try {
-            work_[id] = kTurnOverhead + cluster_.tile(id).run(stores_[thread][state_.rounds % 2], quantum);
+            work_[id] = kTurnOverhead + chips_.tile(id).run(stores_[thread][state_.rounds % 2], quantum);
         } catch (const Fault& fault) {
             note(fault, id);
         }
@@ -82,14 +82,14 @@ void Scheduler::run_tiles(u64 quantum) {
 }
 
 void Scheduler::hand_over(const noc::Packet& packet, TileId tile) {
-    cluster_.tile(tile).inbox.push_back(&packet);
+    chips_.tile(tile).inbox.push_back(&packet);
     state_.ready.add(tile);
     inboxes_wait_ = true;
 }
 
 /// For tiles without harts.
 void Scheduler::serve(const noc::Packet& packet) {
-    Chip& chip = cluster_.chip(packet.chip);
+    Chip& chip = chips_.chip(packet.chip);
     try {
         if (packet.kind == noc::PacketKind::kRead) {
             chip.tile(packet.reply_to.index).serve_read(packet, [&](u8* to) {
@@ -103,7 +103,7 @@ void Scheduler::serve(const noc::Packet& packet) {
         }
         state_.ready.add(chip.floorplan.id(packet.reply_to));
     } catch (Fault& fault) {
-        blame_sender(cluster_.layout, packet, fault);
+        blame_sender(chips_.topology, packet, fault);
         note(fault, packet.origin.tile);
     }
 }
@@ -112,13 +112,13 @@ void Scheduler::serve(const noc::Packet& packet) {
 void Scheduler::route() {
     inboxes_wait_ = false;
     busy_banks_.clear();
-    const auto banks_per_chip = u32(cluster_.layout.spec().dram.size());
+    const auto banks_per_chip = u32(chips_.topology.spec().dram.size());
     u64 dram_bytes = 0;
     bool dram_answers_tiles = false;
     for_each_packet(arriving_, [&](const noc::Packet* packet) {
         is_worth_polling_ |= packet->kind != noc::PacketKind::kRead && packet->kind != noc::PacketKind::kReadResponse;
         if (packet->is_broadcast) {
-            const Floorplan& floorplan = cluster_.layout.floorplan(packet->chip);
+            const Floorplan& floorplan = chips_.topology.floorplan(packet->chip);
             floorplan.for_each_worker(packet->noc, packet->rectangle >> 12, packet->rectangle, [&](Node node) {
                 if (const TileId id = floorplan.id(node); id != packet->origin.tile) hand_over(*packet, id);
             });

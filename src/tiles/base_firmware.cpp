@@ -13,33 +13,33 @@ void put(WatchedMemory& l1, u32 address, std::initializer_list<u32> words) {
 }
 
 /// Blackhole's chip_info_t.
-void put_blackhole_identity(const Layout& layout, TileId tile, WatchedMemory& l1, u32 address) {
-    const Floorplan& chip = layout.floorplan(chip_of(tile));
+void put_blackhole_identity(const Topology& topology, TileId tile, WatchedMemory& l1, u32 address) {
+    const Floorplan& chip = topology.floorplan(chip_of(tile));
     const Die& die = chip.die();
     const auto all = chip.spec().ethernet;
-    const auto place = packed(layout.node(tile).place);
+    const auto place = packed(topology.node(tile).place);
     const auto among_all = u32(std::ranges::find(all, place, packed) - all.begin());
     put(l1, address,
-        {u32(die.place_on_board) << 8 | among_all << 16 | u32(layout.port_of(tile).channel) << 24,
+        {u32(die.place_on_board) << 8 | among_all << 16 | u32(topology.port_of(tile).channel) << 24,
          u32(die.board_id >> 32), u32(die.board_id), 0, tile, 0, 1 + chip.chip()});
 }
 
-void boot_blackhole(const Layout& layout, TileId tile, std::optional<TileId> peer, WatchedMemory& l1) {
+void boot_blackhole(const Topology& topology, TileId tile, std::optional<TileId> peer, WatchedMemory& l1) {
     constexpr u32 kPort = 0x7'CC04, kReceiverIsUp = 0x7'CE04, kOwnIdentity = 0x7'CFC0, kPeerIdentity = 0x7'CFE0;
     constexpr u32 kUp = 1, kTrained = 2, kGigabits = 400;
-    put_blackhole_identity(layout, tile, l1, kOwnIdentity);
+    put_blackhole_identity(topology, tile, l1, kOwnIdentity);
     if (!peer) return;
     put(l1, kPort, {kUp, kTrained, kGigabits});
     put(l1, kReceiverIsUp, {1});
-    put_blackhole_identity(layout, *peer, l1, kPeerIdentity);
+    put_blackhole_identity(topology, *peer, l1, kPeerIdentity);
 }
 
 /// The first word is the board's id cut to 32 bits, and the first two are the chip's id.
-void put_wormhole_identity(const Layout& layout, TileId tile, WatchedMemory& l1, u32 address) {
-    const Die& die = layout.floorplan(chip_of(tile)).die();
+void put_wormhole_identity(const Topology& topology, TileId tile, WatchedMemory& l1, u32 address) {
+    const Die& die = topology.floorplan(chip_of(tile)).die();
     put(l1, address,
         {u32(die.board_id >> 32) << 28 | field(u32(die.board_id), 0, 28), 1 + chip_of(tile), die.address >> 16,
-         field(die.address, 0, 16), layout.port_of(tile).channel, board_type(die)});
+         field(die.address, 0, 16), topology.port_of(tile).channel, board_type(die)});
 }
 
 // Manual: EthernetTile/BabyRISCV/CallingIntoCustomerCode.md.
@@ -55,34 +55,34 @@ void put_launcher(WatchedMemory& l1) {
         });
 }
 
-void boot_wormhole(const Layout& layout, TileId tile, std::optional<TileId> peer, WatchedMemory& l1) {
+void boot_wormhole(const Topology& topology, TileId tile, std::optional<TileId> peer, WatchedMemory& l1) {
     constexpr u32 kQueuePointer = 0x170, kRoutingIsOff = 0x104C, kTraining = 0x1104, kOwnAddress = 0x1108,
                   kPeerAddress = 0x1124, kLinkStatus = 0x1ED4, kOwnIdentity = 0x1FC0, kPeerIdentity = 0x1FE0;
     constexpr u32 kQueues = 0x1'1000, kTrained = 1, kActive = 6;
-    const Floorplan& chip = layout.floorplan(chip_of(tile));
+    const Floorplan& chip = topology.floorplan(chip_of(tile));
     put(l1, kQueuePointer, {kQueues});
     put(l1, kRoutingIsOff, {u32(!routes_requests(chip))});
     put(l1, kOwnAddress, {chip.die().address});
-    put_wormhole_identity(layout, tile, l1, kOwnIdentity);
+    put_wormhole_identity(topology, tile, l1, kOwnIdentity);
     if (!peer) return;
-    const u32 address = layout.floorplan(chip_of(*peer)).die().address;
+    const u32 address = topology.floorplan(chip_of(*peer)).die().address;
     put(l1, kTraining, {kTrained});
     put(l1, kLinkStatus, {kActive});
     put(l1, kPeerAddress, {field(address, 16, 6) << 16 | field(address, 24, 6) << 22, field(address, 0, 16)});
-    put_wormhole_identity(layout, *peer, l1, kPeerIdentity);
+    put_wormhole_identity(topology, *peer, l1, kPeerIdentity);
     put_launcher(l1);
 }
 
 }  // namespace
 
-void boot(const Layout& layout, TileId tile, WatchedMemory& l1) {
-    const EthernetSpec& port = layout.spec().idle_port;
+void boot(const Topology& topology, TileId tile, WatchedMemory& l1) {
+    const EthernetSpec& port = topology.spec().idle_port;
     for (const auto& [address, value] : port.boot_results) put(l1, address, {value});
-    const auto cable = layout.peer(tile);
+    const auto cable = topology.peer(tile);
     const auto peer = cable && cable->is_up ? std::optional(cable->tile) : std::nullopt;
     switch (port.firmware) {
-        case BaseFirmware::kOnOwnHart: return boot_blackhole(layout, tile, peer, l1);
-        case BaseFirmware::kOnSharedHart: return boot_wormhole(layout, tile, peer, l1);
+        case BaseFirmware::kOnOwnHart: return boot_blackhole(topology, tile, peer, l1);
+        case BaseFirmware::kOnSharedHart: return boot_wormhole(topology, tile, peer, l1);
     }
 }
 

@@ -1,7 +1,7 @@
 // What the Ethernet tiles' closed firmware shows to software. Layouts are those of TT-Metal's eth_fw_api.h.
 #pragma once
 
-#include "chips/layout.h"
+#include "chips/topology.h"
 #include "probes/watched_memory.h"
 
 namespace ttcpu::base_firmware {
@@ -10,7 +10,7 @@ namespace ttcpu::base_firmware {
 constexpr u32 kLauncher = 0x444;
 
 /// Leaves in L1 what start-up and link training leave.
-void boot(const Layout& layout, TileId tile, WatchedMemory& l1);
+void boot(const Topology& topology, TileId tile, WatchedMemory& l1);
 
 /// Answers the calls that wait in Blackhole's mailboxes.
 void serve_mailboxes(WatchedMemory& l1);

@@ -20,13 +20,13 @@ Ethernet::Ethernet(const ChipCommons& commons, Node node)
       registers_(memory_map().link.slots),
       instruction_ram_(spec().ethernet_instruction_ram ? map::kInstructionRam.bytes / 4 : 0) {
     harts_.code().add_instruction_ram(map::kInstructionRam.start, instruction_ram_);
-    base_firmware::boot(layout(), id(), harts_.l1());
-    if (const auto cable = layout().peer(id()); cable && cable->is_up) {
+    base_firmware::boot(topology(), id(), harts_.l1());
+    if (const auto cable = topology().peer(id()); cable && cable->is_up) {
         peer_ = cable->tile;
         back_off_readily();
     }
     // The base firmware runs on the first hart, and UMD looks for links only where it does.
-    if (layout().chips() > 1) write_word(control::kSoftReset, held(control::kSoftReset) & ~(1U << reset_bit(0)), {});
+    if (topology().chips() > 1) write_word(control::kSoftReset, held(control::kSoftReset) & ~(1U << reset_bit(0)), {});
 }
 
 void Ethernet::read(u64 address, void* data, u32 bytes) {

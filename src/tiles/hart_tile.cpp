@@ -21,7 +21,7 @@ HartTile::HartTile(const ChipCommons& commons, Node node, u32 l1_bytes, std::spa
     : spec_(commons.floorplan.spec()),
       noc_spec_(spec_.noc),
       map_(node.kind == NodeKind::kWorker ? spec_.worker_map : spec_.ethernet_map),
-      layout_(commons.layout),
+      topology_(commons.topology),
       floorplan_(commons.floorplan),
       dram_(commons.dram),
       node_(node),

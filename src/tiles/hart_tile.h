@@ -2,7 +2,7 @@
 // A tile is an actor. While it runs it touches no other tile; what it sends waits in its outbox.
 #pragma once
 
-#include "chips/layout.h"
+#include "chips/topology.h"
 #include "noc/niu.h"
 #include "noc/streams.h"
 #include "tiles/backoff.h"
@@ -15,7 +15,7 @@ namespace ttcpu {
 
 /// What all the tiles of a chip may use at once.
 struct ChipCommons {
-    const Layout& layout;
+    const Topology& topology;
     const Floorplan& floorplan;
     const Dram& dram;
     riscv::CodeCache& code;
@@ -24,7 +24,7 @@ struct ChipCommons {
 std::string_view processor_name(NodeKind kind, u32 hart);
 
 /// A packet's fault belongs to the instruction that sent it.
-void blame_sender(const Layout& layout, const noc::Packet& packet, Fault& fault);
+void blame_sender(const Topology& topology, const noc::Packet& packet, Fault& fault);
 
 class HartTile : public riscv::Bus, protected Harts::Neighbours {
 public:
@@ -125,7 +125,7 @@ protected:
 
     [[nodiscard]] const ChipSpec& spec() const { return spec_; }
 
-    [[nodiscard]] const Layout& layout() const { return layout_; }
+    [[nodiscard]] const Topology& topology() const { return topology_; }
 
     void back_off_readily() { state_.backoff.back_off_readily(); }
 
@@ -215,7 +215,7 @@ private:
     const ChipSpec& spec_;
     const NocSpec noc_spec_;
     const map::TileMap& map_;
-    const Layout& layout_;
+    const Topology& topology_;
     const Floorplan& floorplan_;
     const Dram& dram_;
     Node node_;

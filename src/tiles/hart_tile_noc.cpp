@@ -119,12 +119,12 @@ HartTile::Transmitted HartTile::transmit_write(const noc::Request& request) {
 }
 
 void HartTile::send_over_link(TileId peer, u32 address, std::span<const u8> data, u32 from, Origin origin) {
-    const Coordinate core = layout_.core(peer);
+    const Coordinate core = topology_.core(peer);
     const auto bytes = u32(data.size());
     bytes_moved_ += bytes;
     Packet& packet = make_packet({.kind = PacketKind::kWrite,
                                   .chip = u8(chip_of(peer)),
-                                  .to = layout_.node(peer),
+                                  .to = topology_.node(peer),
                                   .serial = ++requests_issued_,
                                   .rectangle = packed(core),
                                   .bytes = bytes,
@@ -155,7 +155,7 @@ const Packet* HartTile::receive(const Packet& packet) {
         if (packet.is_response()) complete(packet, noc::packets_in(noc_spec_, packet));
         return packet.is_acknowledged_elsewhere() ? acknowledge(packet) : nullptr;
     } catch (Fault& fault) {
-        blame_sender(layout_, packet, fault);
+        blame_sender(topology_, packet, fault);
         throw;
     }
 }
@@ -193,14 +193,14 @@ const Packet* HartTile::acknowledge(const Packet& write) {
     return &make_packet(header);
 }
 
-void blame_sender(const Layout& layout, const Packet& packet, Fault& fault) {
+void blame_sender(const Topology& topology, const Packet& packet, Fault& fault) {
     if (fault.core) return;
     fault.pc = packet.origin.pc;
     fault.hart = u32{packet.origin.hart};
     fault.context = u32{packet.origin.context};
     fault.chip = chip_of(packet.origin.tile);
-    fault.core = layout.core(packet.origin.tile);
-    fault.processor = processor_name(layout.node(packet.origin.tile).kind, packet.origin.hart);
+    fault.core = topology.core(packet.origin.tile);
+    fault.processor = processor_name(topology.node(packet.origin.tile).kind, packet.origin.hart);
     const Coordinate target = unpacked(packet.rectangle);
     const std::string what =
         packet.crosses_link() ? formatted("An Ethernet write to chip {}'s core", packet.chip) : "A NoC request to";

@@ -12,15 +12,15 @@ struct CheckMessages : testing::Test {
         messages.add(request, {.time = issued});
         return request.header;
     }
-    noc::Packet send_to(TileId receiver) { return send({.header = {.to = layout.node(receiver)}}); }
+    noc::Packet send_to(TileId receiver) { return send({.header = {.to = topology.node(receiver)}}); }
     u32 time_at(TileId receiver, const noc::Packet& packet) {
         const auto message = messages.take(receiver, packet);
         return message ? message->time : 0;
     }
 
     CardRig card{"p150"};
-    const Layout& layout = card.machine.layout();
-    check::Messages messages{layout};
+    const Topology& topology = card.machine.topology();
+    check::Messages messages{topology};
     u32 issued = 0;
 };
 
@@ -36,7 +36,7 @@ TEST_F(CheckMessages, APacketFindsItsOwnHoweverManyOvertakeIt) {
 }
 
 TEST_F(CheckMessages, EachReceiverOfABroadcastTakesItInItsOwnTime) {
-    const u32 rectangle = packed(layout.core(0)) << 12 | packed(layout.core(2));
+    const u32 rectangle = packed(topology.core(0)) << 12 | packed(topology.core(2));
     for (const bool includes_sender : {false, true}) {
         const noc::Packet packet =
             send({.header = {.is_broadcast = true, .rectangle = rectangle}, .includes_sender = includes_sender});

@@ -9,7 +9,7 @@ constexpr u32 kQueue = 0xFFB9'0000, kSendToL1 = 2, kSendToRegister = 4;
 constexpr u32 kCode = 0x9040;  // where Wormhole's base firmware calls
 
 /// Three chips in a line; on Wormhole only the first faces the host. Chip 0's channel 2 leads to chip 1's channel 5.
-Card line_of_three(bool blackhole, bool is_up = true) {
+CardSpec line_of_three(bool blackhole, bool is_up = true) {
     const auto die = [&](u32 n) {
         if (blackhole) return Die{.board_id = (u64{0x40} << 36) + n, .disabled_ethernet = 288};
         return Die{.board_id = (u64{0x14} << 36) + n, .address = n << 16};
@@ -32,11 +32,11 @@ struct LineRig {
 
     u32 peek(TileId tile, u64 address) {
         u32 word = 0;
-        machine.peek(machine.layout().core(tile), address, &word, sizeof word, chip_of(tile));
+        machine.peek(machine.topology().core(tile), address, &word, sizeof word, chip_of(tile));
         return word;
     }
     void poke(TileId tile, u64 address, std::vector<u32> words) {
-        machine.poke(machine.layout().core(tile), address, words.data(), 4 * u32(words.size()), chip_of(tile));
+        machine.poke(machine.topology().core(tile), address, words.data(), 4 * u32(words.size()), chip_of(tile));
     }
 
     /// As TT-Metal starts its firmware on a linked tile.
@@ -61,7 +61,7 @@ struct LineRig {
     const bool is_blackhole;
     FakeHost host;
     Machine machine;
-    const TileId near = machine.layout().tile_at({0, 2}), far = machine.layout().tile_at({1, 5});
+    const TileId near = machine.topology().tile_at({0, 2}), far = machine.topology().tile_at({1, 5});
     Program program{kCode};
 };
 
@@ -221,7 +221,7 @@ struct RemoteRig : LineRig {
     RemoteRig() : LineRig(false) {}
 
     void submit(u32 flags, TileId tile, u32 data) {
-        const u32 index = peek(near, kSubmissions + 0x20), place = packed(machine.layout().core(tile));
+        const u32 index = peek(near, kSubmissions + 0x20), place = packed(machine.topology().core(tile));
         poke(near, kSubmissions + 0x40 + 32 * (index % 4),
              {kData, place << 4 | chip_of(tile) << 16, data, flags, 0, 0, 0, 0});
         poke(near, kSubmissions + 0x20, {(index + 1) % 8});
@@ -278,10 +278,10 @@ TEST(RemoteAccess, BroadcastsToTheChipsAndTilesNotLeftOut) {
 
 TEST(Wirings, ChipsAreFoundOnTheirBuses) {
     FakeHost host;
-    const Card card{.chip = &kBlackhole,
-                    .dies = {{.board_id = 1, .disabled_ethernet = 288, .bus = 1},
-                             {.board_id = 2, .disabled_ethernet = 288, .bus = 65}},
-                    .pci_devices = 2};
+    const CardSpec card{.chip = &kBlackhole,
+                        .dies = {{.board_id = 1, .disabled_ethernet = 288, .bus = 1},
+                                 {.board_id = 2, .disabled_ethernet = 288, .bus = 65}},
+                        .pci_devices = 2};
     const Machine machine({.card = card, .threads = 1, .simd = choose_simd_path("")}, host);
     EXPECT_EQ(machine.read_configuration(0, 0), ~0U);
     EXPECT_EQ(machine.read_configuration(0, 65 << 5), 0xB140'1E52U);

@@ -89,7 +89,7 @@ TEST(GdbServer, AnswersAnythingAndThenLetsTheCardGoOn) {
         program.halt();
         card.run(core, program);
         const debug::Stop stop{Processor{
-            card.machine.layout().floorplan(0).id(card.machine.layout().floorplan(0).find(0, packed(core))), 0}};
+            card.machine.topology().floorplan(0).id(card.machine.topology().floorplan(0).find(0, packed(core))), 0}};
 
         Random random(seed);
         std::string input, output;

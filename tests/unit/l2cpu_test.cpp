@@ -1,5 +1,5 @@
 // The L2CPU tiles in a whole card. tests/x280 holds their instructions against qemu.
-#include "l2cpu/clusters.h"
+#include "l2cpu/tile_group.h"
 #include "support/card_test.h"
 
 namespace ttcpu::test {

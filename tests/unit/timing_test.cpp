@@ -80,7 +80,7 @@ struct TimedNoc : testing::Test {
     static constexpr u32 kPacket = 8192, kReservesPath = 1 << 8, kLinked = 1 << 6;
 
     [[nodiscard]] Node at(u8 x, u8 y) const {
-        return *std::ranges::find(layout.floorplan(0).hart_tiles(), Coordinate{x, y}, &Node::place);
+        return *std::ranges::find(topology.floorplan(0).hart_tiles(), Coordinate{x, y}, &Node::place);
     }
     static Node bank(u8 index) { return {NodeKind::kDram, index, kWormhole.dram[index][0]}; }
 
@@ -94,9 +94,9 @@ struct TimedNoc : testing::Test {
         return network.last_arrival() - std::exchange(began, network.last_arrival() + 1000);
     }
 
-    Layout layout{card_named("n150", 0)};
+    Topology topology{card_named("n150", 0)};
     u64 began = 0;
-    timing::Network network{layout, [](TileId /*tile*/, u64 /*time*/, const Event& /*event*/) {}};
+    timing::Network network{topology, [](TileId /*tile*/, u64 /*time*/, const Event& /*event*/) {}};
 };
 
 TEST_F(TimedNoc, AnAnswerGoesOnRoundTheTorusAtNineCyclesAHop) {

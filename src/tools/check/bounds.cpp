@@ -85,7 +85,7 @@ const Allocation* Bounds::tensor_at(Location at) const {
     for (u32 tries = 0; next != tensors.begin() && tries < kMostOverlaps; ++tries) {
         --next;
         if (holds(*next, at, 1) && (longest == nullptr || next->end() > longest->end())) longest = &*next;
-        if (scene_.machine.layout().chips() == 1 && longest != nullptr) break;
+        if (scene_.machine.topology().chips() == 1 && longest != nullptr) break;
     }
     return longest;
 }

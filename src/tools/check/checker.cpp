@@ -13,9 +13,9 @@ Checker::Checker(const Scene& scene, Findings& findings, Options options)
     : scene_(scene),
       findings_(findings),
       options_(options),
-      tiles_(scene.machine.layout().tile_ids()),
-      messages_(scene.machine.layout()),
-      dram_(scene.machine.layout().chips()) {
+      tiles_(scene.machine.topology().tile_ids()),
+      messages_(scene.machine.topology()),
+      dram_(scene.machine.topology().chips()) {
     scene.machine.attach(*this);
     if (!options.checks_mistakes) return;
     l2cpus_ = std::make_unique<L2cpuChecker>(scene, findings, [this](TileId id) { return worker(id); });
@@ -76,7 +76,7 @@ void Checker::pass_on_requests(TileId id) {
 
 void Checker::pass_on_go_signals(TileId id) {
     for (const noc::Packet& header : tile(id).go_signals) {
-        const Floorplan& floorplan = scene_.machine.layout().floorplan(header.chip);
+        const Floorplan& floorplan = scene_.machine.topology().floorplan(header.chip);
         const auto tell = [&](Node node) { worker(floorplan.id(node))->on_go_sent(header); };
         if (header.is_broadcast) {
             floorplan.for_each_worker(header.noc, header.rectangle >> 12, header.rectangle, tell);

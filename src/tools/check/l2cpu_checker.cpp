@@ -4,7 +4,7 @@ namespace ttcpu::check {
 
 L2cpuChecker::L2cpuChecker(const Scene& scene, Findings& findings, std::function<TileChecker*(TileId)> worker)
     : worker_(std::move(worker)) {
-    for (u32 chip = 0; chip < scene.machine.layout().chips(); ++chip) relays_.emplace_back(findings, chip);
+    for (u32 chip = 0; chip < scene.machine.topology().chips(); ++chip) relays_.emplace_back(findings, chip);
 }
 
 void L2cpuChecker::on_request(const noc::Packet& header, const Clock* clock, const LineChecker::Reader& sender) {

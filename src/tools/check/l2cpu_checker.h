@@ -36,7 +36,7 @@ private:
         std::map<std::tuple<TileId, u32, u64, u64>, PlacePtr> places;  // by hart, pc and link register
     };
 
-    Relay& relay(const l2cpu::Tile& tile) { return relays_[tile.clusters().floorplan.chip()]; }
+    Relay& relay(const l2cpu::Tile& tile) { return relays_[tile.group().floorplan.chip()]; }
     void hear(u32 chip, l2cpu::Spot spot);
     const PlacePtr& place_of(l2cpu::Tile& tile);
 

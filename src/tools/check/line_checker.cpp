@@ -25,7 +25,7 @@ u64 bytes_differing(const u8* a, const u8* b) {
 u32 agent_number(const l2cpu::Tile& tile) { return tile.actor() != nullptr ? tile.actor()->id : kNocAgent; }
 
 std::string first_of(const l2cpu::Tile& tile, l2cpu::Spot home, u64 bytes) {
-    return name_of(tile.clusters().floorplan, {home.node, home.address + u32(std::countr_zero(bytes))});
+    return name_of(tile.group().floorplan, {home.node, home.address + u32(std::countr_zero(bytes))});
 }
 
 }  // namespace
@@ -62,7 +62,7 @@ void LineChecker::add_site(Finding& finding, const Copy& copy, const Deed& deed,
 // Only DRAM and L1 can be looked at with no effect, so other lines are not followed.
 void LineChecker::on_fill(l2cpu::Tile& tile, u32 slot, l2cpu::Spot home) {
     Copy copy{.tile = &tile, .slot = slot, .home = home, .fill = deed(tile), .news = now_};
-    if (tile.clusters().peek(home, copy.in_memory.data(), kCacheLineBytes))
+    if (tile.group().peek(home, copy.in_memory.data(), kCacheLineBytes))
         by_home_.emplace(key_of(home), &(copies_[key_of(tile, slot)] = std::move(copy)));
 }
 
@@ -91,13 +91,13 @@ void LineChecker::before_store(l2cpu::Tile& tile, u32 slot, u32 offset, u32 byte
     copy->store = deed(tile);
     copy->stored |= bytes_from(offset, bytes);
     copy->news = std::max(copy->news, tile.actor() != nullptr ? agent(tile).heard : now_);
-    tile.clusters().peek({copy->home.node, copy->home.address + offset}, &copy->in_memory[offset], bytes);
+    tile.group().peek({copy->home.node, copy->home.address + offset}, &copy->in_memory[offset], bytes);
 }
 
 void LineChecker::check_fresh(Copy& copy, u64 bytes_read) {
     l2cpu::Tile& tile = *copy.tile;
     l2cpu::Line now;
-    tile.clusters().peek(copy.home, now.data(), kCacheLineBytes);
+    tile.group().peek(copy.home, now.data(), kCacheLineBytes);
     const u64 stale = bytes_read & bytes_differing(now.data(), copy.in_memory.data()) &
                       bytes_differing(now.data(), tile.cache().data(copy.slot));
     if (stale == 0) return;
@@ -126,7 +126,7 @@ void LineChecker::check_flushed(Copy& copy, u64 bytes_read, const l2cpu::Tile* c
     if ((bytes_read & copy.stored) == 0) return;
     l2cpu::Tile& tile = *copy.tile;
     l2cpu::Line now;
-    tile.clusters().peek(copy.home, now.data(), kCacheLineBytes);
+    tile.group().peek(copy.home, now.data(), kCacheLineBytes);
     const u64 missed = bytes_read & copy.stored & bytes_differing(now.data(), tile.cache().data(copy.slot)) &
                        ~bytes_differing(now.data(), copy.in_memory.data());
     const Deed& store = copy.store;
@@ -163,7 +163,7 @@ void LineChecker::before_drop(l2cpu::Tile& tile, u32 slot) {
 void LineChecker::check_write_back(const Copy& copy) {
     l2cpu::Tile& tile = *copy.tile;
     l2cpu::Line now;
-    tile.clusters().peek(copy.home, now.data(), kCacheLineBytes);
+    tile.group().peek(copy.home, now.data(), kCacheLineBytes);
     const u64 lost =
         bytes_differing(now.data(), copy.in_memory.data()) & bytes_differing(now.data(), tile.cache().data(copy.slot));
     Finding finding{.kind = "missing-flush", .rule = "overwrites"};

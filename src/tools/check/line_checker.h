@@ -74,7 +74,7 @@ private:
 
     Findings& findings_;
     u64 now_ = 0;
-    std::array<std::array<Agent, l2cpu::kHarts + 1>, l2cpu::Clusters::kTiles> agents_;
+    std::array<std::array<Agent, l2cpu::kHarts + 1>, l2cpu::TileGroup::kTiles> agents_;
     std::unordered_map<u32, Copy> copies_;  // by cluster and slot
     std::unordered_multimap<u64, Copy*> by_home_;
     std::set<u32> suspects_;  // copies that have a finding for when their writer waits

@@ -21,7 +21,7 @@ void Messages::add(const noc::Request& request, Message message) {
         }
     };
     if (!header.is_broadcast) return add_for(header.to);
-    layout_.floorplan(header.chip).for_each_worker(header.noc, header.rectangle >> 12, header.rectangle, add_for);
+    topology_.floorplan(header.chip).for_each_worker(header.noc, header.rectangle >> 12, header.rectangle, add_for);
 }
 
 void Messages::distribute(TileId sender) {

@@ -19,7 +19,7 @@ struct Message {
 /// later round than it was issued in, so during a round a tile touches only its own part.
 class Messages {
 public:
-    explicit Messages(const Layout& layout) : layout_(layout), tiles_(layout.tile_ids()) {}
+    explicit Messages(const Topology& topology) : topology_(topology), tiles_(topology.tile_ids()) {}
 
     /// While the sender runs.
     void add(const noc::Request& request, Message message);
@@ -42,7 +42,7 @@ private:
         std::unordered_map<u64, std::shared_ptr<const Message>> expected;
     };
 
-    const Layout& layout_;
+    const Topology& topology_;
     std::vector<Tile> tiles_;
 };
 

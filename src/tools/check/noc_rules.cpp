@@ -47,7 +47,7 @@ private:
 
     [[nodiscard]] u32 receivers_of(const noc::Request& multicast) const {
         const noc::Packet& header = multicast.header;
-        const Floorplan& floorplan = checker_.scene().machine.layout().floorplan(header.chip);
+        const Floorplan& floorplan = checker_.scene().machine.topology().floorplan(header.chip);
         u32 receivers = 0;
         floorplan.for_each_worker(header.noc, header.rectangle >> 12, header.rectangle, [&](Node node) {
             receivers += u32(multicast.includes_sender || node != checker_.worker().node());

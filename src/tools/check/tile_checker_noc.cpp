@@ -31,7 +31,7 @@ std::optional<Message> TileChecker::on_request(const noc::Request& request) {
     if (has_payload) (is_read ? interface.reads : interface.writes)[agent] = {place, now_};
 
     if (!banks_)
-        banks_.emplace(scene_.machine.layout().floorplan(header.chip), worker_.harts().hart(header.origin.hart),
+        banks_.emplace(scene_.machine.topology().floorplan(header.chip), worker_.harts().hart(header.origin.hart),
                        tracers_[header.origin.hart].symbols());
     const Location target =
         header.is_broadcast ? Location{false, header.address} : banks_->locate(header.to, header.address);
@@ -53,7 +53,7 @@ std::optional<Message> TileChecker::on_request(const noc::Request& request) {
 
 bool TileChecker::check_target(const noc::Request& request, const Reach& remote, Pointer pointer) {
     const noc::Packet& header = request.header;
-    const Floorplan& floorplan = scene_.machine.layout().floorplan(header.chip);
+    const Floorplan& floorplan = scene_.machine.topology().floorplan(header.chip);
     if (header.is_broadcast && floorplan.wraps(header.noc, header.rectangle >> 12, header.rectangle)) {
         complaints_.add("bad-multicast", "wraps", remote.place, [&] {
             const Coordinate start = unpacked(header.rectangle >> 12), end = unpacked(header.rectangle);
@@ -102,7 +102,7 @@ void TileChecker::check_output(const PlacePtr& place, u32 source, Location targe
 
 void TileChecker::complain_of_idle_core(const noc::Packet& packet, const Message& message) {
     complaints_.add(packet.is_broadcast ? "bad-multicast" : "bad-noc-target", "idle-core", message.site.place, [&] {
-        const Coordinate core = scene_.machine.layout().core(worker_.id());
+        const Coordinate core = scene_.machine.topology().core(worker_.id());
         return Complaints::Words{
             formatted("This reaches L1 at {:#x} on core ({},{}), which runs no kernel of this program and has no "
                       "tensor there.",

@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::string_view kSeverities[] = {"note", "warning", "error", "fatal"};
 
-std::string_view processor_of(const Place& place, const Layout& layout) {
-    return processor_name(layout.node(place.tile).kind, place.hart);
+std::string_view processor_of(const Place& place, const Topology& topology) {
+    return processor_name(topology.node(place.tile).kind, place.hart);
 }
 
 std::string as_digits(const std::vector<u8>& bytes) {
@@ -20,8 +20,8 @@ std::string as_digits(const std::vector<u8>& bytes) {
     return text;
 }
 
-Json core_as_json(TileId tile, std::optional<Coordinate> logical, const Layout& layout) {
-    Json core{{"chip", chip_of(tile)}, {"x", layout.core(tile).x}, {"y", layout.core(tile).y}};
+Json core_as_json(TileId tile, std::optional<Coordinate> logical, const Topology& topology) {
+    Json core{{"chip", chip_of(tile)}, {"x", topology.core(tile).x}, {"y", topology.core(tile).y}};
     if (logical) core.update({{"logical_x", logical->x}, {"logical_y", logical->y}});
     return core;
 }
@@ -46,12 +46,12 @@ Json place_as_json(const Place& place) {
     return json;
 }
 
-Json site_as_json(const Finding::Site& site, const Layout& layout) {
+Json site_as_json(const Finding::Site& site, const Topology& topology) {
     Json json = place_as_json(site.place);
     json["note"] = site.note;
-    json["processor"] = processor_of(site.place, layout);
+    json["processor"] = processor_of(site.place, topology);
     json["cores"] =
-        list_of(site.cores, [&](const auto& core) { return core_as_json(core.first, core.second, layout); });
+        list_of(site.cores, [&](const auto& core) { return core_as_json(core.first, core.second, topology); });
     return json;
 }
 
@@ -103,7 +103,7 @@ void Findings::clear() {
     has_news_ = false;
 }
 
-std::string as_json(const std::vector<Finding>& findings, const Layout* layout, bool is_final) {
+std::string as_json(const std::vector<Finding>& findings, const Topology* topology, bool is_final) {
     const auto one = [&](const Finding& finding) -> Json {
         return {{"kind", finding.kind},
                 {"rule", finding.rule},
@@ -112,24 +112,24 @@ std::string as_json(const std::vector<Finding>& findings, const Layout* layout, 
                 {"help", finding.help},
                 {"count", finding.count},
                 {"operation", finding.operation},
-                {"sites", list_of(finding.sites, [&](const auto& site) { return site_as_json(site, *layout); })}};
+                {"sites", list_of(finding.sites, [&](const auto& site) { return site_as_json(site, *topology); })}};
     };
-    return text_of({{"architecture", layout != nullptr ? layout->spec().name : ""},
+    return text_of({{"architecture", topology != nullptr ? topology->spec().name : ""},
                     {"final", is_final},
                     {"findings", list_of(findings, one)}});
 }
 
-std::string as_bare_text(const Finding& finding, const Layout* layout) {
+std::string as_bare_text(const Finding& finding, const Topology* topology) {
     std::string text =
         formatted("tt-cpu: {}[{}]:", kSeverities[u8(std::min(finding.severity, Severity::kError))], finding.kind);
     if (finding.sites.empty()) return formatted("{} {}\n", text, finding.text);
     for (const Finding::Site& site : finding.sites) {
         const Place& place = site.place;
-        const Coordinate core = layout->core(place.tile);
-        text +=
-            formatted(" chip {} ({}), core ({},{}), {}\n  pc {:#x} {} {}\n ", chip_of(place.tile), layout->spec().name,
-                      core.x, core.y, processor_of(place, *layout), place.x280 ? place.x280->pc : place.pcs.front(),
-                      place.kernel ? place.kernel->source : "", site.note);
+        const Coordinate core = topology->core(place.tile);
+        text += formatted(" chip {} ({}), core ({},{}), {}\n  pc {:#x} {} {}\n ", chip_of(place.tile),
+                          topology->spec().name, core.x, core.y, processor_of(place, *topology),
+                          place.x280 ? place.x280->pc : place.pcs.front(), place.kernel ? place.kernel->source : "",
+                          site.note);
     }
     return formatted("{} {}\n", text, finding.text);
 }

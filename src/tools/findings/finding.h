@@ -4,7 +4,7 @@
 #include <atomic>
 #include <memory>
 
-#include "chips/layout.h"
+#include "chips/topology.h"
 #include "tools/metal/kernel.h"
 
 namespace ttcpu {
@@ -76,10 +76,10 @@ private:
     std::atomic<bool> has_news_ = false;
 };
 
-/// `layout` may be null if no finding has a site.
-std::string as_json(const std::vector<Finding>& findings, const Layout* layout, bool is_final);
+/// `topology` may be null if no finding has a site.
+std::string as_json(const std::vector<Finding>& findings, const Topology* topology, bool is_final);
 
 /// For when the reporter cannot run.
-std::string as_bare_text(const Finding& finding, const Layout* layout);
+std::string as_bare_text(const Finding& finding, const Topology* topology);
 
 }  // namespace ttcpu

@@ -40,9 +40,9 @@ Place Scene::standing(HartTile& tile, u32 hart) const {
 }
 
 std::string Scene::name(TileId tile, u32 hart, TileId seen_from) const {
-    const Layout& layout = machine.layout();
-    std::string text(processor_name(layout.node(tile).kind, hart));
-    if (tile != seen_from) text += formatted(" of core ({},{})", layout.core(tile).x, layout.core(tile).y);
+    const Topology& topology = machine.topology();
+    std::string text(processor_name(topology.node(tile).kind, hart));
+    if (tile != seen_from) text += formatted(" of core ({},{})", topology.core(tile).x, topology.core(tile).y);
     return chip_of(tile) != chip_of(seen_from) ? formatted("{} on chip {}", text, chip_of(tile)) : text;
 }
 

@@ -69,7 +69,7 @@ void BadReleases::on_bad_release(l2cpu::Tile& tile, l2cpu::BadRelease release) {
     findings_.add({.kind = "x280-reset",
                    .rule = "clock",
                    .severity = Severity::kWarning,
-                   .text = formatted("{} is released from reset at {} MHz.", cluster, tile.clusters().mhz()),
+                   .text = formatted("{} is released from reset at {} MHz.", cluster, tile.group().mhz()),
                    .help = "slow PLL4 to 200 MHz first, and raise it afterwards."});
 }
 

@@ -1,7 +1,7 @@
 // X280 harts in reports. The page below an image holds a label with its ELF's path: see resident/_x280.py.
 #pragma once
 
-#include "l2cpu/clusters.h"
+#include "l2cpu/tile_group.h"
 #include "tools/findings/scene.h"
 
 namespace ttcpu {
@@ -45,8 +45,8 @@ inline l2cpu::Tile& l2cpu_tile(const Machine& machine, TileId id) {
 
 template <class Visit>
 void for_each_l2cpu(const Machine& machine, Visit visit) {
-    for (u32 chip = 0; chip < machine.layout().chips(); ++chip)
-        if (const l2cpu::Clusters* const clusters = machine.l2cpus(chip)) clusters->for_each_tile(visit);
+    for (u32 chip = 0; chip < machine.topology().chips(); ++chip)
+        if (const l2cpu::TileGroup* const group = machine.l2cpus(chip)) group->for_each_tile(visit);
 }
 
 }  // namespace ttcpu

@@ -44,7 +44,7 @@ Target::Target(const Scene& of_scene, Images& images, Controller& controller)
       history(kMostHistoryBytes),
       images_(images),
       controller_(controller),
-      tiles_(scene.machine.layout().tile_ids()) {
+      tiles_(scene.machine.topology().tile_ids()) {
     scene.machine.attach(*this);
 }
 
@@ -141,7 +141,7 @@ bool Target::write(Processor processor, u32 address, std::span<const u8> bytes) 
 void Target::wake(TileId id) {
     const u8 nothing = 0;
     tile(id).needs_waking = true;
-    scene.machine.poke(scene.machine.layout().core(id), 0, &nothing, 0, chip_of(id));
+    scene.machine.poke(scene.machine.topology().core(id), 0, &nothing, 0, chip_of(id));
 }
 
 bool Target::is_service(HartTile& worker) const {

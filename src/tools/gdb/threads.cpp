@@ -21,17 +21,17 @@ std::optional<Processor> processor_of_thread(const Target* target, ThreadId thre
 }
 
 std::string thread_name(const Target& target, Processor processor) {
-    const Layout& layout = target.scene.machine.layout();
-    const Coordinate core = layout.core(processor.tile);
+    const Topology& topology = target.scene.machine.topology();
+    const Coordinate core = topology.core(processor.tile);
     const std::string name = formatted("chip {} core ({},{}) {}", chip_of(processor.tile), core.x, core.y,
-                                       processor_name(layout.node(processor.tile).kind, processor.hart));
+                                       processor_name(topology.node(processor.tile).kind, processor.hart));
     const Image* const image = target.placement(processor).image;
     return image != nullptr ? formatted("{} {}", name, image->source.substr(image->source.rfind('/') + 1)) : name;
 }
 
 std::array<u32, kRegisters> registers_of(const Target& target, Processor processor) {
     const Placement& placement = target.placement(processor);
-    const Coordinate core = target.scene.machine.layout().core(processor.tile);
+    const Coordinate core = target.scene.machine.topology().core(processor.tile);
     std::array<u32, kRegisters> values{};
     std::copy_n(target.hart(processor).x.begin(), kPcRegister, values.begin());
     for (const u32 link : {kReturnAddress, kOtherLink}) values[link] = placement.shown_if_return_address(values[link]);

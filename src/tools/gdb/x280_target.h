@@ -8,7 +8,7 @@ namespace ttcpu::debug {
 
 struct X280Thread {
     [[nodiscard]] ThreadId id() const {
-        return kIdleThread + 1 + (chip_of(tile->id()) * l2cpu::Clusters::kTiles + tile->number()) * l2cpu::kHarts +
+        return kIdleThread + 1 + (chip_of(tile->id()) * l2cpu::TileGroup::kTiles + tile->number()) * l2cpu::kHarts +
                hart;
     }
     [[nodiscard]] x280::Hart& state() const { return tile->core(hart).hart; }

@@ -53,7 +53,8 @@ void Rescue::abandon(Worker& worker) {
     worker.transfer(archive);
 
     const auto write = [&](u32 address, const void* data, size_t bytes) {
-        scene_.machine.poke(scene_.machine.layout().core(worker.id()), address, data, u32(bytes), chip_of(worker.id()));
+        scene_.machine.poke(scene_.machine.topology().core(worker.id()), address, data, u32(bytes),
+                            chip_of(worker.id()));
     };
     constexpr u32 kNothing = 0;
     const u8 signal = worker.harts().l1().data()[boxes.go_address()];

@@ -70,7 +70,7 @@ std::string Standstill::absent_chips() const {
         if (wait.cause == Cause::kMemory)
             operations.insert(scene_.mailboxes(scene_.machine.tile(processor.tile)).operation());
     if (operations.empty()) return "";
-    for (u32 chip = 0; chip < scene_.machine.layout().chips(); ++chip) absent.insert(chip);
+    for (u32 chip = 0; chip < scene_.machine.topology().chips(); ++chip) absent.insert(chip);
     for (const auto& [processor, wait] : waits_) absent.erase(chip_of(processor.tile));
     scene_.for_each_worker([&](Worker& worker) {
         if (*operations.begin() != 0 && scene_.mailboxes(worker).remembers(*operations.begin()))
@@ -140,7 +140,7 @@ Finding finding_of(const Fault& fault, Machine* machine, const Scene* scene) {
         if (fault.chip) finding.text += formatted(" The chip is {}.", *fault.chip);
         return finding;
     }
-    const Floorplan& floorplan = machine->layout().floorplan(fault.chip.value_or(0));
+    const Floorplan& floorplan = machine->topology().floorplan(fault.chip.value_or(0));
     const Node node = floorplan.find(0, packed(*fault.core));
     if (node.kind == NodeKind::kL2cpu) {
         finding.sites.push_back({"", x280_standing(l2cpu_tile(*machine, floorplan.id(node)), *fault.hart)});

@@ -10,11 +10,11 @@ void add_polled(X280Wait& wait, l2cpu::Tile& tile, l2cpu::Tile::Load load) {
     const auto home = tile.home_of(load.address);
     u64 seen = 0, in_memory = 0;
     wait.text += formatted("{} {:#x}", wait.text.empty() ? "polls" : "; and", load.address);
-    if (home) wait.text += formatted(" ({})", name_of(tile.clusters().floorplan, *home));
+    if (home) wait.text += formatted(" ({})", name_of(tile.group().floorplan, *home));
     if (!tile.peek(load.address, &seen, bytes)) return;
     wait.text += formatted(", which holds {}", seen);
     const auto slot = tile.cache().find(x280::line_of(load.address));
-    if (!slot || tile.cache().is_dirty(*slot) || !home || !tile.clusters().peek(*home, &in_memory, bytes) ||
+    if (!slot || tile.cache().is_dirty(*slot) || !home || !tile.group().peek(*home, &in_memory, bytes) ||
         in_memory == seen)
         return;
     wait.text += formatted(" in the cache, but {} in memory", in_memory);

@@ -6,11 +6,11 @@ namespace {
 constexpr u64 kLongestDelay = 4, kForEver = ~u64{0};  // in rounds
 constexpr u32 kMostEagerness = 4, kTurnsInARound = 16, kMostWaiting = 128;
 
-HartTile::Transmitted transmit(HartTile& tile, const noc::Request& request, const Layout& layout) {
+HartTile::Transmitted transmit(HartTile& tile, const noc::Request& request, const Topology& topology) {
     try {
         return tile.transmit(request);
     } catch (Fault& fault) {
-        blame_sender(layout, request.header, fault);
+        blame_sender(topology, request.header, fault);
         throw;
     }
 }
@@ -88,7 +88,7 @@ void Shuffle::send(HartTile& tile, Launch& launch, u32 noc, u64 now) const {
 
 void Shuffle::leave(HartTile& tile, Launch& launch, const noc::Request& request) const {
     const noc::Packet& header = request.header;
-    const HartTile::Transmitted sent = transmit(tile, request, scene_.machine.layout());
+    const HartTile::Transmitted sent = transmit(tile, request, scene_.machine.topology());
     tile.leave(header);
     if (sent.packet != nullptr && header.kind != noc::PacketKind::kRead) {
         const u64 due = launch.rounds + launch.random() % kLongestDelay;

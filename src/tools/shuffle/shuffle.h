@@ -11,7 +11,7 @@ namespace ttcpu {
 
 class Shuffle final : public Policy {
 public:
-    Shuffle(const Scene& scene, u64 seed) : scene_(scene), seed_(seed), tiles_(scene.machine.layout().tile_ids()) {}
+    Shuffle(const Scene& scene, u64 seed) : scene_(scene), seed_(seed), tiles_(scene.machine.topology().tile_ids()) {}
 
     u64 run_harts(HartTile& tile, u64 quantum) override;
     [[nodiscard]] std::optional<u64> x280_seed() const override { return seed_; }

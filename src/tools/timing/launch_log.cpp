@@ -25,12 +25,12 @@ Json ports_json(const std::vector<Traffic::Port>& before, const std::vector<Traf
 
 }  // namespace
 
-void LaunchLog::open(const Layout& layout) {
+void LaunchLog::open(const Topology& topology) {
     close_ended(kNever);
     open_.clear();
-    launch_of_.assign(layout.tile_ids(), nullptr);
-    spec_ = &layout.spec();
-    workers_ = layout.floorplan(0).workers();
+    launch_of_.assign(topology.tile_ids(), nullptr);
+    spec_ = &topology.spec();
+    workers_ = topology.floorplan(0).workers();
 }
 
 Json LaunchLog::chip_json() const {

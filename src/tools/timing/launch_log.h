@@ -16,7 +16,7 @@ public:
     explicit LaunchLog(const metal::HostRecords& host) : host_(host) {}
 
     /// For a new timing model. What the last one left unfinished is dropped.
-    void open(const Layout& layout);
+    void open(const Topology& topology);
 
     /// `skipped` cycles of the model's time are left out of the log's.
     void start(TileId tile, const CoreRun& run, const Traffic& traffic, u64 skipped);

@@ -17,13 +17,13 @@ constexpr u64 window_end(u64 time) { return (time / kWindow + 1) * kWindow; }
 Model::Model(const Scene& scene, LaunchLog& log)
     : scene_(scene),
       log_(log),
-      clocks_(scene.machine.layout().tile_ids()),
+      clocks_(scene.machine.topology().tile_ids()),
       due_(clocks_.size(), kNever),
-      network_(scene.machine.layout(), [this](TileId tile, u64 time, Event event) {
+      network_(scene.machine.topology(), [this](TileId tile, u64 time, Event event) {
           clock_of(tile).expect(time, std::move(event));
           due_[tile] = std::min(due_[tile], time);
       }) {
-    log.open(scene.machine.layout());
+    log.open(scene.machine.topology());
     horizon_ = window_end(log.last_end());
     scene.machine.for_each_tile([&](HartTile& tile) { horizon_ = std::max(horizon_, window_end(tile.harts().now())); });
     skipped_ = horizon_ - log.last_end();

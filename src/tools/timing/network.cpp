@@ -22,14 +22,14 @@ u64 use(Traffic::Port& port, const PortCosts& costs, u64 time, u32 bytes) {
 
 }  // namespace
 
-Network::Network(const Layout& layout, Tell tell)
-    : layout_(layout),
-      spec_(layout.spec()),
+Network::Network(const Topology& topology, Tell tell)
+    : topology_(topology),
+      spec_(topology.spec()),
       costs_(spec_.costs),
       tell_(std::move(tell)),
-      chips_(layout.chips()),
-      keeps_path_(layout.tile_ids()),
-      answers_at_(layout.tile_ids()) {
+      chips_(topology.chips()),
+      keeps_path_(topology.tile_ids()),
+      answers_at_(topology.tile_ids()) {
     const size_t links = size_t{2} * spec_.width * spec_.height * Traffic::kLinksPerPlace;
     for (Fabric& fabric : chips_) {
         fabric.traffic.links.resize(links);
@@ -132,7 +132,7 @@ void Network::start(u32 id) {
 
 void Network::cross_cable(Flight& flight) {
     const noc::Packet& packet = flight.departure.parcel[0];
-    const u32 chip = chip_of(flight.sender), link = index_of(flight.sender) - layout_.floorplan(chip).workers();
+    const u32 chip = chip_of(flight.sender), link = index_of(flight.sender) - topology_.floorplan(chip).workers();
     const u64 sent = use(chips_[chip].traffic.ethernet[link], costs_.ethernet, flight.time, packet.bytes);
     tell(tile_id(packet.chip, packet.to.index), sent + costs_.ethernet.latency,
          {.kind = Kind::kArrives, .parcel = std::move(flight.departure.parcel)});
@@ -186,7 +186,7 @@ u64 Network::write_memory(const Flight& flight) {
 void Network::broadcast(Flight& flight) {
     const Departure& departure = flight.departure;
     const Tally& tally = departure.tally;
-    const Floorplan& floorplan = layout_.floorplan(chip_of(flight.sender));
+    const Floorplan& floorplan = topology_.floorplan(chip_of(flight.sender));
     Fabric& fabric = chips_[floorplan.chip()];
     const Coordinate from = place_of(flight.sender);
     const u32 flits = flits_of(tally, false);

@@ -5,7 +5,7 @@
 #include <deque>
 #include <functional>
 
-#include "chips/layout.h"
+#include "chips/topology.h"
 #include "tools/timing/event_queue.h"
 #include "tools/timing/messages.h"
 
@@ -28,7 +28,7 @@ class Network {
 public:
     using Tell = std::function<void(TileId tile, u64 time, Event event)>;
 
-    Network(const Layout& layout, Tell tell);
+    Network(const Topology& topology, Tell tell);
 
     void send(TileId from, Departure departure);
     void run_until(u64 horizon);
@@ -73,7 +73,7 @@ private:
         std::array<Step, kLongestPath> path;
     };
 
-    [[nodiscard]] Coordinate place_of(TileId tile) const { return layout_.node(tile).place; }
+    [[nodiscard]] Coordinate place_of(TileId tile) const { return topology_.node(tile).place; }
     [[nodiscard]] u32 link_at(u32 noc, Coordinate place, u32 which) const;
     [[nodiscard]] u32 hops(u32 noc, Coordinate from, Coordinate to) const;
     [[nodiscard]] u32 flits_of(const Tally& tally, bool is_response) const;
@@ -94,7 +94,7 @@ private:
     void arrive(Flight& flight);
     void finish(u32 id);
 
-    const Layout& layout_;
+    const Topology& topology_;
     const ChipSpec& spec_;
     const Costs& costs_;
     Tell tell_;

@@ -33,7 +33,7 @@ struct Link {
     bool is_up;
 };
 
-struct Card {
+struct CardSpec {
     std::string name;
     const ChipSpec* chip;
     std::vector<Die> dies;

@@ -5,7 +5,7 @@
 
 namespace ttcpu {
 
-class Layout {
+class Topology {
 public:
     /// The other end of an Ethernet tile's cable.
     struct Peer {
@@ -13,11 +13,11 @@ public:
         bool is_up;
     };
 
-    explicit Layout(Card card);
-    Layout(const Layout&) = delete;
-    Layout& operator=(const Layout&) = delete;
+    explicit Topology(CardSpec card);
+    Topology(const Topology&) = delete;
+    Topology& operator=(const Topology&) = delete;
 
-    [[nodiscard]] const Card& card() const { return card_; }
+    [[nodiscard]] const CardSpec& card() const { return card_; }
     [[nodiscard]] const ChipSpec& spec() const { return *card_.chip; }
     [[nodiscard]] u32 chips() const { return u32(floorplans_.size()); }
     [[nodiscard]] const Floorplan& floorplan(u32 chip) const { return floorplans_[chip]; }
@@ -37,7 +37,7 @@ public:
     [[nodiscard]] std::optional<Peer> peer(TileId ethernet) const;
 
 private:
-    Card card_;
+    CardSpec card_;
     std::vector<Floorplan> floorplans_;
 };
 

@@ -8,12 +8,12 @@
 
 namespace ttcpu::l2cpu {
 
-class Clusters {
+class TileGroup {
 public:
     static constexpr u32 kTiles = 4;
     static constexpr u64 kPicosecondsPerMicrosecond = 1'000'000, kPicosecondsPerTick = 20'000;  // of mtime
 
-    Clusters(const Floorplan& plan, Noc& surroundings, const Probes& attached, std::optional<u64> seed);
+    TileGroup(const Floorplan& plan, Noc& surroundings, const Probes& attached, std::optional<u64> seed);
 
     /// A tile is built when it is first reached.
     Tile& tile(u32 number);

@@ -1,19 +1,19 @@
-#include "chips/layout.h"
+#include "chips/topology.h"
 
 namespace ttcpu {
 
-Layout::Layout(Card card) : card_(std::move(card)) {
+Topology::Topology(CardSpec card) : card_(std::move(card)) {
     floorplans_.reserve(card_.dies.size());
     for (u32 chip = 0; chip < card_.dies.size(); ++chip) floorplans_.emplace_back(card_, chip);
 }
 
-TileId Layout::tile_at(Port port) const { return tile_id(port.chip, floorplan(port.chip).workers() + port.channel); }
+TileId Topology::tile_at(Port port) const { return tile_id(port.chip, floorplan(port.chip).workers() + port.channel); }
 
-Port Layout::port_of(TileId ethernet) const {
+Port Topology::port_of(TileId ethernet) const {
     return {u8(chip_of(ethernet)), u8(index_of(ethernet) - floorplan(chip_of(ethernet)).workers())};
 }
 
-std::optional<Layout::Peer> Layout::peer(TileId ethernet) const {
+std::optional<Topology::Peer> Topology::peer(TileId ethernet) const {
     const Port port = port_of(ethernet);
     for (const Link& link : card_.links)
         if (link.one == port || link.other == port)

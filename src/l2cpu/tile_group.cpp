@@ -1,5 +1,5 @@
 // Manual: L2CPUTile/README.md. The PLL's registers are as tt-bh-linux's clock.py uses them.
-#include "l2cpu/clusters.h"
+#include "l2cpu/tile_group.h"
 
 #include <algorithm>
 
@@ -9,31 +9,31 @@ namespace {
 constexpr u64 kPll = 0x8002'0500, kPllBytes = 28, kResetRegister = 0x8003'0014;
 constexpr u32 kFirstResetBit = 4, kFastestReleaseMhz = 200;
 constexpr u64 kLongestNap =
-    12'000 * Clusters::kPicosecondsPerMicrosecond;  // as a Tensix tile's, so that deadlines agree
+    12'000 * TileGroup::kPicosecondsPerMicrosecond;  // as a Tensix tile's, so that deadlines agree
 
 }  // namespace
 
-Clusters::Clusters(const Floorplan& plan, Noc& surroundings, const Probes& attached, std::optional<u64> seed)
+TileGroup::TileGroup(const Floorplan& plan, Noc& surroundings, const Probes& attached, std::optional<u64> seed)
     : floorplan(plan), noc(surroundings), probes(attached) {
     if (seed) state_.random = 2 * *seed + 1;
 }
 
-Tile& Clusters::tile(u32 number) {
+Tile& TileGroup::tile(u32 number) {
     if (!tiles_[number]) tiles_[number] = std::make_unique<Tile>(*this, number);
     return *tiles_[number];
 }
 
-bool Clusters::has_arc_register(u64 address) { return address - kPll < kPllBytes || address == kResetRegister; }
+bool TileGroup::has_arc_register(u64 address) { return address - kPll < kPllBytes || address == kResetRegister; }
 
-u32& Clusters::arc_register(u64 address, u32 bytes) {
+u32& TileGroup::arc_register(u64 address, u32 bytes) {
     if (address % 4 != 0 || bytes != 4)
         fail_at(FaultKind::kMisalignedAccess, address, "The ARC tile's registers take accesses of four bytes.");
     return address == kResetRegister ? state_.reset : state_.pll[(address - kPll) / 4];
 }
 
-void Clusters::read_arc(u64 address, void* data, u32 bytes) { write_as(data, arc_register(address, bytes)); }
+void TileGroup::read_arc(u64 address, void* data, u32 bytes) { write_as(data, arc_register(address, bytes)); }
 
-void Clusters::write_arc(u64 address, const void* data, u32 bytes) {
+void TileGroup::write_arc(u64 address, const void* data, u32 bytes) {
     const u32 before = state_.reset;
     pass_time(0);
     state_.cycles_when_tuned = cycles_at(now());
@@ -46,7 +46,7 @@ void Clusters::write_arc(u64 address, const void* data, u32 bytes) {
 }
 
 // The erratum: harts leave reset once, and nothing but a reset of the chip puts them back.
-void Clusters::release(u32 number) {
+void TileGroup::release(u32 number) {
     if (flag(state_.released, number)) {
         probes.tell(Probe::kX280Reset, &Listener::on_bad_release, tile(number), BadRelease::kSecond);
         return;
@@ -58,21 +58,21 @@ void Clusters::release(u32 number) {
 }
 
 // Each tile has a post divider of its own, but they run here on one clock, the fastest.
-u32 Clusters::mhz() const {
+u32 TileGroup::mhz() const {
     constexpr u32 kReferenceMhz = 25;
     const u32 divider = std::ranges::min(read_as<std::array<u8, kTiles>>(&state_.pll[5]));
     return std::max(kReferenceMhz * (state_.pll[1] >> 16) / (divider + 1), 1U);
 }
 
-u64 Clusters::cycles_at(u64 time) const {
+u64 TileGroup::cycles_at(u64 time) const {
     return state_.cycles_when_tuned + u64(x280::u128{time - state_.tuned_at} * mhz() / kPicosecondsPerMicrosecond);
 }
 
-bool Clusters::wants_turn() const {
+bool TileGroup::wants_turn() const {
     return std::ranges::any_of(tiles_, [](const auto& built) { return built && built->wants_turn(); });
 }
 
-Turns Clusters::take_turns() {
+Turns TileGroup::take_turns() {
     Turns turns;
     for_each_tile([&](Tile& one) { turns.add(one.take_turns(std::nullopt)); });
     if (turns.busy_until != 0) {
@@ -82,7 +82,7 @@ Turns Clusters::take_turns() {
     return turns;
 }
 
-Turns Clusters::take_timed_turns(u64 passed, u64 ahead) {
+Turns TileGroup::take_timed_turns(u64 passed, u64 ahead) {
     state_.turns_start += passed;
     Turns turns;
     for_each_tile([&](Tile& one) { turns.add(one.take_turns(state_.turns_start + ahead)); });
@@ -92,7 +92,7 @@ Turns Clusters::take_timed_turns(u64 passed, u64 ahead) {
 }
 
 // A loop that reads the clock does not tell its deadline, so it is woken at steps that grow with its wait.
-std::optional<u64> Clusters::leeway() const {
+std::optional<u64> TileGroup::leeway() const {
     constexpr u64 kWaitPerStep = 16;
     if (state_.last_work > state_.turns_start) return 0;
     const auto ticks = longest_nap();
@@ -101,7 +101,7 @@ std::optional<u64> Clusters::leeway() const {
     return std::min(1 + waited / kWaitPerStep, *ticks) * kPicosecondsPerTick;
 }
 
-std::optional<u64> Clusters::longest_nap() const {
+std::optional<u64> TileGroup::longest_nap() const {
     std::optional<u64> ticks;
     for_each_tile([&](const Tile& one) {
         for (u32 hart = 0; hart < kHarts; ++hart)
@@ -110,7 +110,7 @@ std::optional<u64> Clusters::longest_nap() const {
     return ticks;
 }
 
-bool Clusters::skip_time(bool past_horizon) {
+bool TileGroup::skip_time(bool past_horizon) {
     const auto ticks = longest_nap();
     if (!ticks || (state_.nap == kLongestNap && !past_horizon)) return false;
     pass_time(std::min(state_.nap / kPicosecondsPerTick, *ticks) * kPicosecondsPerTick);
@@ -118,13 +118,13 @@ bool Clusters::skip_time(bool past_horizon) {
     return true;
 }
 
-u32 Clusters::shuffled(u32 most) {
+u32 TileGroup::shuffled(u32 most) {
     if (state_.random == 0) return most;
     state_.random *= 0xD134'2543'DE82'EF95;
     return 1 + u32(state_.random >> 32) % most;
 }
 
-bool Clusters::peek(Spot spot, void* data, u32 bytes) const {
+bool TileGroup::peek(Spot spot, void* data, u32 bytes) const {
     const ChipSpec& spec = floorplan.spec();
     const u64 size = spot.node.kind == NodeKind::kDram     ? spec.dram_bank_bytes
                      : spot.node.kind == NodeKind::kWorker ? spec.worker_l1_bytes
@@ -134,11 +134,11 @@ bool Clusters::peek(Spot spot, void* data, u32 bytes) const {
     return true;
 }
 
-void Clusters::touch(Node node) {
+void TileGroup::touch(Node node) {
     if (touched.empty() || touched.back() != floorplan.id(node)) touched.push_back(floorplan.id(node));
 }
 
-void Clusters::transfer(Archive& archive) {
+void TileGroup::transfer(Archive& archive) {
     archive.plain(state_);
     for (u32 number = 0; number < kTiles; ++number) {
         bool is_built = tiles_[number] != nullptr;

@@ -5,9 +5,9 @@
 
 namespace ttcpu {
 
-class Cluster {
+class Chips {
 public:
-    Cluster(const Card& card, HostMemory& host, const Kernels& simd, bool compiles_riscv);
+    Chips(const CardSpec& card, HostMemory& host, const Kernels& simd, bool compiles_riscv);
 
     [[nodiscard]] Chip& chip(u32 number) const { return *chips_[number]; }
     [[nodiscard]] HartTile& tile(TileId id) const { return chip(chip_of(id)).tile(index_of(id)); }
@@ -27,7 +27,7 @@ public:
     [[nodiscard]] bool has_l2cpus() const;  // that anything has reached
     void transfer(Archive& archive);
 
-    const Layout layout;
+    const Topology topology;
     Tools tools{.policy = &eager_};
     riscv::CodeCache code;
 
