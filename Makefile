@@ -104,7 +104,7 @@ lint-python: .venv/.dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	.venv/bin/lint-imports --no-cache
+	PYTHONPATH=python .venv/bin/lint-imports --no-cache --no-logo
 
 lint-cpp: .venv/.product
 	@$(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES)
