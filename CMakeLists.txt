@@ -2,7 +2,6 @@ cmake_minimum_required(VERSION 3.25)
 project(ttcpu LANGUAGES CXX)
 
 option(TTCPU_TESTS "Build the unit tests and the kernel benchmarks" OFF)
-option(TTCPU_UNITY "Compile each folder as one unit, which is quicker from scratch" ${TTCPU_TESTS})
 set(TTCPU_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -40,21 +39,15 @@ target_link_libraries(ttcpu_core PUBLIC ttcpu_options)
 
 include(cmake/kernel_builds.cmake)
 
-# Parsing headers is most of the cost of compiling and linting, so the tests' builds take each folder as one unit.
-if(TTCPU_UNITY)
-  foreach(source ${core_sources})
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
-  set_target_properties(ttcpu_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  set_target_properties(${kernel_targets} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-else()
-  # The coprocessor is one unit in any build: its files are small, and call each other for every instruction.
-  file(GLOB tensix_sources CONFIGURE_DEPENDS src/tensix/*.cpp)
-  set_source_files_properties(${tensix_sources} PROPERTIES UNITY_GROUP tensix)
-  set_target_properties(ttcpu_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-endif()
+# Each folder is one unit. Parsing headers is most of the cost of compiling and linting, and a folder's files call each
+# other for every instruction.
+foreach(source ${core_sources})
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+set_target_properties(ttcpu_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_target_properties(${kernel_targets} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # Optimising instrumented code takes minutes, and pays only in the folders where the tests spend their time.
 if(TTCPU_SANITIZE)

@@ -41,7 +41,16 @@ struct CallsTo {
         return note_thrown(core);
     }
 
-    [[gnu::flatten]] static u32 store_word(Core& core, u32 address, u32 value) noexcept try {
+    /// Most stores only fill in a NoC request, which needs no stack frame.
+    static u32 store_word(Core& core, u32 address, u32 value) noexcept {
+        auto* const usual = address % 4 == 0 ? Usual::of(core) : nullptr;
+        u32* const latch = usual != nullptr ? usual->latch_at(address) : nullptr;
+        if (latch == nullptr) return store_with_effect(core, address, value);
+        *latch = value;
+        return u32(Stop::kNone);
+    }
+
+    [[gnu::flatten, gnu::noinline]] static u32 store_with_effect(Core& core, u32 address, u32 value) noexcept try {
         auto* const usual = is_register_word(address) ? Usual::of(core) : nullptr;
         return stop_unless(usual != nullptr ? usual->store(core, address, 4, value) : store(core, address, 4, value));
     } catch (...) {

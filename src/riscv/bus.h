@@ -24,6 +24,9 @@ public:
     virtual bool store(Core& core, u32 address, u32 bytes, u32 value) = 0;
     virtual bool push_instruction(Core& core, u32 word) = 0;
 
+    /// The register at this aligned address, if a store to it does nothing but leave its word there.
+    virtual u32* latch_at(u32 /*address*/) { return nullptr; }
+
     /// Reads one of the two CSRs that show the coprocessor's status.
     virtual u32 read_status(Core& core, u32 csr) = 0;
 

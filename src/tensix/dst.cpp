@@ -22,7 +22,7 @@ void Dst::change_view(u32 group) {
     wide_[group] = !wide_[group];
 }
 
-const u8* Dst::copy_defined(DstRows rows, const u8* from, u8* to) const {
+const u8* Dst::copy_defined(const DstRows& rows, const u8* from, u8* to) const {
     const u32 undefined = u32(undefined_[rows.group()]) >> rows.place();
     const size_t size = rows.row_bytes();
     if ((~undefined & low_mask(rows.count)) == 0) return static_cast<u8*>(std::memset(to, 0, rows.count * size));

@@ -118,8 +118,13 @@ void run_cycle(Coprocessor& tensix, const Entry* issued, SubUnit issued_to, bool
     if (!schedule.active && tensix.threads[schedule.thread].wait.for_macros) tensix.conditions_changed();
 }
 
+struct Choice {
+    VectorOp op;
+    VectorOperation operation;
+};
+
 /// The instruction that a sequence chooses. One that the sub-unit cannot run becomes SFPNOP.
-[[gnu::always_inline]] inline Entry chosen_entry(const Coprocessor& tensix, SubUnit sub_unit, u32 choice) {
+[[gnu::always_inline]] inline Choice choice_of(const Coprocessor& tensix, SubUnit sub_unit, u32 choice) {
     require_defined(choice != SequenceBits::kUndefined, "SFPLOADMACRO's sequence names no instruction.");
     if (choice == SequenceBits::kStore && sub_unit == SubUnit::kStore) return {{}, VectorOperation::kStore};
     if (choice >= SequenceBits::kFirstTemplate) {
@@ -161,19 +166,22 @@ void schedule_macro(Coprocessor& tensix, const Thread& thread, u32 index, Vector
         if (step.delay != 0) schedule.occupied &= ~slot_bit(sub_unit, step.delay);
         if (step.choice == SequenceBits::kNothing) continue;
 
-        Entry entry = chosen_entry(tensix, sub_unit, step.choice);
-        VectorOp& op = entry.op;
-        if (sub_unit == SubUnit::kStore) {
-            op.immediate = load.immediate;
-            op.mode = u8(resolve_format(tensix, thread, misc_of(tensix).store_mod0(index, load_mod0), true));
-            if (!step.replaces_vb) op.vd = load.vd;
-        } else if (step.replaces_vb) {
-            op.vd = op.vb = load.vd;
-        } else {
-            op.vd = op.vc = load.vd;
-        }
-        if (step.uses_lreg16) op.vd = kMacroLReg;
-        schedule.entries[n][(schedule.now + step.delay) % MacroSchedule::kSlots] = entry;
+        // The operands are made whole. Changing single fields would store bytes and load them as a word, which stalls.
+        const auto [chosen, operation] = choice_of(tensix, sub_unit, step.choice);
+        const bool stores = sub_unit == SubUnit::kStore;
+        const u64 vd = step.uses_lreg16 ? kMacroLReg : stores && step.replaces_vb ? chosen.vd : load.vd;
+        const u64 mode = stores
+                             ? u64(resolve_format(tensix, thread, misc_of(tensix).store_mod0(index, load_mod0), true))
+                             : chosen.mode;
+        Entry& entry = schedule.entries[n][(schedule.now + step.delay) % MacroSchedule::kSlots];
+        entry.op = VectorOp{.immediate = stores ? load.immediate : chosen.immediate,
+                            .va = chosen.va,
+                            .vb = !stores && step.replaces_vb ? load.vd : chosen.vb,
+                            .vc = !stores && !step.replaces_vb ? load.vd : chosen.vc,
+                            .vd = vd,
+                            .mode = mode,
+                            .rounding = chosen.rounding};
+        entry.operation = operation;
         schedule.occupied |= slot_bit(sub_unit, step.delay);
     }
     schedule.active = schedule.occupied != 0 || schedule.has_product;

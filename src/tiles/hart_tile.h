@@ -36,6 +36,12 @@ public:
     /// counted in RISC-V instructions and their equivalents.
     u64 run(noc::PacketStore& store, u64 quantum);
 
+    /// Those that hold part of a NoC request.
+    u32* latch_at(u32 address) final {
+        if (!map::kNius.has(address)) return nullptr;
+        return state_.nius[map::noc_of(address)].request_field(noc_spec_, address % map::kNiuStride);
+    }
+
     /// A hint that the tile runs next. A round visits more tiles than the host's caches hold.
     void prefetch() const;
 
@@ -139,12 +145,6 @@ protected:
         if (!map::kStreams.has(address)) return std::nullopt;
         state_.backoff.on_counter_read();
         return state_.streams.read(noc_spec_, address);
-    }
-
-    /// The register at `address`, if all that it does is to hold part of a NoC request.
-    [[gnu::always_inline]] u32* request_field(u32 address) {
-        if (!map::kNius.has(address)) return nullptr;
-        return state_.nius[map::noc_of(address)].request_field(noc_spec_, address % map::kNiuStride);
     }
 
     /// The registers that harts, the coprocessor and the NoC all reach.

@@ -18,7 +18,8 @@ u32 HartTile::read_word(u32 address) {
     return block == map::Block::kControl ? read_control(address) : read_own_block(address);
 }
 
-void HartTile::write_word(u32 address, u32 value, Origin origin) {
+// Out of line, so that stores of Tensix instructions do not pay for its frame.
+[[gnu::noinline, gnu::flatten]] void HartTile::write_word(u32 address, u32 value, Origin origin) {
     switch (map_.block_at(address, map::Agent::kNoc)) {
         case map::Block::kNiu: {
             const u32 noc = map::noc_of(address), offset = address % map::kNiuStride;

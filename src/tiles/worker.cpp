@@ -97,7 +97,7 @@ Loaded Worker::load(riscv::Core& core, u32 address, u32 bytes) {
 }
 
 bool Worker::store(riscv::Core& core, u32 address, u32 bytes, u32 value) {
-    if (u32* const part = bytes == 4 ? request_field(address) : nullptr) {
+    if (u32* const part = bytes == 4 ? latch_at(address) : nullptr) {
         *part = value;
         return true;
     }

@@ -114,7 +114,8 @@ template <bool kWide, bool kMultiplies, bool kAccumulates, bool kErrata>
         }
     }
     if (any((least < (kLeastOrdinary << 23) - 1) | (greatest > kGreatestOrdinary << 23))) return false;
-    __builtin_memcpy(dst, results, sizeof results);
+#pragma GCC unroll 32  // GCC makes a memcpy of this size `rep movs`, which is slow to start
+    for (u32 n = 0; n < 8 * kChunks; ++n) put(static_cast<u8*>(dst) + n * sizeof results[n], results[n]);
     return true;
 }
 
