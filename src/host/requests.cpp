@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "host/forks.h"
+#include "l2cpu/tile_group.h"
 #include "tools/builds/progress.h"
 #include "tools/metal/host_memory.h"
 #include "tools/metal/mlir_runtime.h"
@@ -20,6 +21,14 @@ metal::TensorLayout layout_from(const Json& json) {
     return layout;
 }
 
+l2cpu::TileGroup& l2cpus_of(const Json& request, Supervisor& supervisor) {
+    Machine* const machine = supervisor.tools.machine();
+    const u32 chip = request.at("chip");
+    if (machine == nullptr || chip >= machine->topology().chips() || machine->l2cpus(chip) == nullptr)
+        fail(FaultKind::kBadSetting, "no X280 cluster of chip {} is in use.", chip);
+    return *machine->l2cpus(chip);
+}
+
 std::string answer(const Json& request, Supervisor& supervisor) {
     const std::string name = request.at("request");
     if (name == "report_to") compiler::progress().show_on(request.at("descriptor"));
@@ -35,6 +44,7 @@ std::string answer(const Json& request, Supervisor& supervisor) {
         return text_of(supervisor.tools.may_be_unset(request.at("is_in_dram"), request.at("address")));
     if (name == "holds_card") return text_of(supervisor.tools.machine() != nullptr);
     if (name == "has_parents_card") return text_of(forks::has_parents_card());
+    if (name == "x280_idle_seconds") return text_of(l2cpus_of(request, supervisor).idle_seconds().value_or(-1));
     if (name == "conclude") return text_of(supervisor.conclude(request.at("status")));
 
     if (name == "stop_profile")
@@ -49,6 +59,8 @@ std::string answer(const Json& request, Supervisor& supervisor) {
         supervisor.tools.judge_read(layout_from(request.at("layout")), request.at("reader"));
     else if (name == "count_unchecked")
         supervisor.verdict.totals().count_unchecked(request.at("what").get<std::string>());
+    else if (name == "pace_x280")
+        l2cpus_of(request, supervisor).pace(request.at("cluster"), request.at("on"));
     else if (name == "fail_at_exit")
         supervisor.verdict.fail();
     else

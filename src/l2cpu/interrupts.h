@@ -4,11 +4,11 @@
 #include <array>
 #include <bitset>
 
-#include "base/types.h"
+#include "x280/code_store.h"
 
 namespace ttcpu::l2cpu {
 
-constexpr u32 kHarts = 4;
+using x280::kHarts;
 
 struct Clint {
     static constexpr u32 kCompare = 0x4000, kTime = 0xBFF8;
@@ -30,7 +30,7 @@ public:
 
     /// The sources whose wires are high.
     void sense(const Sources& levels);
-    [[nodiscard]] bool interrupts(u32 hart) const { return pending_.any() && best(2 * hart) != 0; }
+    [[nodiscard]] bool interrupts(u32 context) const { return pending_.any() && best(context) != 0; }
 
     /// `changes` is set if reading claims an interrupt.
     u32 read(u32 offset, bool& changes);

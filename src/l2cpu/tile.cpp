@@ -11,9 +11,9 @@ namespace {
 
 using x280::Activity;
 
-constexpr u32 kShortestTurn = 512, kLongestTurn = 16 * 1024, kLongestProbe = 16 * 1024, kLongestProbeGap = 64;
+constexpr u32 kShortestTurn = 512, kLongestTurn = 16 * 1024, kLongestProbe = 16 * 1024, kLongestProbeGap = 1024;
 constexpr u32 kLongestTimedProbe = 2048;  // what a probe does at its end comes that much too early
-constexpr u64 kWorkPerInstruction = 4;    // they are interpreted, and a Tensix tile's are compiled
+constexpr u64 kWorkPerInstruction = 2;    // their addresses are translated, and a Tensix tile's are not
 
 const x280::Shortcuts& no_shortcuts() {
     static const x280::Shortcuts none;
@@ -22,8 +22,11 @@ const x280::Shortcuts& no_shortcuts() {
 
 }  // namespace
 
-Tile::Tile(TileGroup& group, u32 number)
-    : group_(group), number_(number), cores_{{{*this, 0}, {*this, 1}, {*this, 2}, {*this, 3}}} {}
+Tile::Tile(TileGroup& group, u32 number, std::unique_ptr<x280::Compiler> compiler)
+    : group_(group),
+      number_(number),
+      code_(std::move(compiler)),
+      cores_{{{*this, code_, 0}, {*this, code_, 1}, {*this, code_, 2}, {*this, code_, 3}}} {}
 
 TileId Tile::id() const { return group_.floorplan.id(group_.floorplan.l2cpu(number_)); }
 
@@ -34,6 +37,7 @@ void Tile::leave_reset() {
 void Tile::transfer(Archive& archive) {
     archive.plain(state_);
     cache_.transfer(archive);
+    code_.transfer(archive);
     for (x280::Core& core : cores_) core.transfer(archive);
     forget_shortcuts();
     actor_ = nullptr;  // a fault may have cut a turn short
@@ -58,16 +62,12 @@ u64 Tile::now() {
 u64 Tile::ticks() { return now() / TileGroup::kPicosecondsPerTick; }
 u64 Tile::cycles() { return group_.cycles_at(now()); }
 
-u64 Tile::pending(u32 hart) const {
+u64 Tile::interrupts(u32 hart) const {
     const Clint& clint = state_.clint;
     const bool is_late = group_.now() / TileGroup::kPicosecondsPerTick + clint.time_offset >= clint.compare[hart];
     return (clint.software[hart] != 0 ? x280::kSoftwareInterrupt : 0) | (is_late ? x280::kTimerInterrupt : 0) |
-           (state_.plic.interrupts(hart) ? x280::kExternalInterrupt : 0);
-}
-
-u64 Tile::interrupts() {
-    now();
-    return pending(actor_->id);
+           (state_.plic.interrupts(2 * hart) ? x280::kExternalInterrupt : 0) |
+           (state_.plic.interrupts(2 * hart + 1) ? x280::kSupervisorExternalInterrupt : 0);
 }
 
 void Tile::recheck_polls() {
@@ -77,8 +77,7 @@ void Tile::recheck_polls() {
 bool Tile::wants_turn(u32 hart) const {
     const x280::Core& core = cores_[hart];
     if (core.hart.activity == Activity::kInReset || core.hart.activity == Activity::kCeased) return false;
-    if ((has_rnmi(hart) && core.takes_rnmi()) || (core.hart.mie != 0 && (pending(hart) & core.hart.mie) != 0))
-        return true;
+    if ((has_rnmi(hart) && core.takes_rnmi()) || core.enabled_interrupts() != 0) return true;
     const Scheduling& scheduling = state_.scheduling[hart];
     return core.hart.activity == Activity::kRunning &&
            (!scheduling.polls || scheduling.must_recheck || scheduling.reads_afar ||
@@ -86,6 +85,12 @@ bool Tile::wants_turn(u32 hart) const {
 }
 
 bool Tile::wants_turn() { return wants_turn(0) || wants_turn(1) || wants_turn(2) || wants_turn(3); }
+
+bool Tile::has_work() const {
+    return std::ranges::any_of(cores_, [&](const x280::Core& core) {
+        return core.hart.activity == Activity::kRunning && !state_.scheduling[core.id].polls;
+    });
+}
 
 std::optional<u64> Tile::longest_nap(u32 hart) const {
     const x280::Hart& state = cores_[hart].hart;
@@ -159,10 +164,10 @@ bool Tile::proves_idle(x280::Core& core, u32 most_steps) {
     probe_.begin(core.hart);
     is_probing_ = true;
     bool is_idle = false;
-    for (u32 step = 0; step < most_steps && !is_idle; ++step) {
+    for (u32 steps = 0; steps < most_steps && !is_idle; ++steps) {
         if (probe_.starts_lap()) loads_ = {};
         is_in_atomic_ = false;
-        run(core, 1);
+        step(core);
         if (has_acted_ || core.hart.activity != Activity::kRunning) break;
         is_idle = probe_.has_come_round(core.hart);
     }
@@ -170,25 +175,35 @@ bool Tile::proves_idle(x280::Core& core, u32 most_steps) {
     return is_idle;
 }
 
-void Tile::run(x280::Core& core, u64 count) {
-    for (const u64 end = core.hart.retired + count; core.hart.retired < end;) {
-        if (has_rnmi(core.id) && core.takes_rnmi()) core.take_rnmi(rnmi_handler(core.id));
-        if (core.hart.mie != 0) core.take_interrupt(pending(core.id));
-        if (core.hart.activity != Activity::kRunning) return;
-        if (group_.probes.is_heard(Probe::kX280Steps)) {
-            group_.probes.tell(Probe::kX280Steps, &Listener::before_x280_step, *this);
-            core.run(1);
-            group_.probes.tell(Probe::kX280Steps, &Listener::after_x280_step, *this);
-        } else {
-            core.run(end - core.hart.retired);
+/// Returns whether the hart runs.
+bool Tile::take_interrupts(x280::Core& core) {
+    if (has_rnmi(core.id) && core.takes_rnmi()) core.take_rnmi(rnmi_handler(core.id));
+    core.take_interrupt();
+    return core.hart.activity == Activity::kRunning;
+}
+
+/// Returns whether a turn may end here.
+bool Tile::step(x280::Core& core) {
+    if (!take_interrupts(core)) return true;
+    group_.probes.tell(Probe::kX280Steps, &Listener::before_x280_step, *this);
+    const bool may_end = core.step();
+    group_.probes.tell(Probe::kX280Steps, &Listener::after_x280_step, *this);
+    return may_end;
+}
+
+void Tile::run(x280::Core& core, u32 count) {
+    for (const u64 end = core.hart.retired + count; core.hart.retired < end && take_interrupts(core);) {
+        if (!group_.probes.is_heard(Probe::kX280Steps)) {
+            core.run(u32(end - core.hart.retired));
+            continue;
         }
+        for (bool may_end = false; !may_end;) may_end = step(core);
     }
 }
 
-// Only a few instructions at once, as any of them may stall for long.
+// One instruction at a time, as any of them may stall for long.
 void Tile::run_until(x280::Core& core, u64 time) {
-    constexpr u64 kAtOnce = 8;
-    while (core.hart.activity == Activity::kRunning && time_of(core) < time) run(core, kAtOnce);
+    while (core.hart.activity == Activity::kRunning && time_of(core) < time) step(core);
 }
 
 }  // namespace ttcpu::l2cpu

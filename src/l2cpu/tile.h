@@ -43,7 +43,8 @@ public:
         Loads polled;  // the first few, but for the stack and the clock
     };
 
-    Tile(TileGroup& group, u32 number);
+    /// Without a compiler the harts are interpreted.
+    Tile(TileGroup& group, u32 number, std::unique_ptr<x280::Compiler> compiler);
 
     /// As the NoC sees the tile.
     void read(u64 address, void* data, u32 bytes);
@@ -51,6 +52,8 @@ public:
 
     void leave_reset();
     [[nodiscard]] bool wants_turn();
+    /// Whether a hart does more than wait or poll.
+    [[nodiscard]] bool has_work() const;
 
     /// A turn for each hart that wants one: until that time, or else as long as suits the hart.
     Turns take_turns(std::optional<u64> until);
@@ -78,8 +81,7 @@ public:
     /// The memory behind an address of the local bank or a window, cached or not.
     [[nodiscard]] std::optional<Spot> home_of(u64 address) const;
 
-    /// What a load would give, with no effect on anything. False unless all of it is memory.
-    bool peek(u64 address, void* data, u32 bytes);
+    bool peek(u64 address, void* data, u32 bytes) override;
 
 private:
     /// Where an address leads on the NoC, by the first word of a window's properties.
@@ -115,6 +117,7 @@ private:
     std::optional<u32> slot_for(u64 line);
     void evict(u32 slot);
     void flush(u64 address);
+    [[nodiscard]] bool accesses_stack() const;
     void add_shortcut(u64 address, u8* data, bool for_stores);
     void change(u8* place, const void* data, u32 bytes, bool may_be_undone);
     template <class Visit>
@@ -136,14 +139,15 @@ private:
     // tile.cpp
     u64 cycles() override;
     u64 time() override { return ticks() + state_.clint.time_offset; }
-    u64 interrupts() override;
+    [[nodiscard]] u64 interrupts(u32 hart) const override;
     u64 ticks();
     u64 now();
-    [[nodiscard]] u64 pending(u32 hart) const;
     [[nodiscard]] bool wants_turn(u32 hart) const;
     Turns take_turn(x280::Core& core, Scheduling& scheduling, std::optional<u64> until);
     bool proves_idle(x280::Core& core, u32 most_steps);
-    void run(x280::Core& core, u64 count);
+    bool take_interrupts(x280::Core& core);
+    bool step(x280::Core& core);
+    void run(x280::Core& core, u32 count);
     void run_until(x280::Core& core, u64 time);
     [[nodiscard]] u64 time_of(const x280::Core& core) const;
     void stall(u32 nanoseconds);
@@ -153,6 +157,7 @@ private:
     State state_{};
     Cache cache_;
     x280::Shortcuts shortcuts_;
+    x280::CodeStore code_;
     std::array<x280::Core, kHarts> cores_;
 
     // Of the turn that is under way.

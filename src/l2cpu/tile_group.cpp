@@ -2,6 +2,7 @@
 #include "l2cpu/tile_group.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ttcpu::l2cpu {
 namespace {
@@ -11,15 +12,19 @@ constexpr u32 kFirstResetBit = 4, kFastestReleaseMhz = 200;
 constexpr u64 kLongestNap =
     12'000 * TileGroup::kPicosecondsPerMicrosecond;  // as a Tensix tile's, so that deadlines agree
 
+using Picoseconds = std::chrono::duration<u64, std::pico>;
+constexpr std::chrono::microseconds kShortestPace{20};  // so that a card whose harts poll the clock can fall quiet
+
 }  // namespace
 
-TileGroup::TileGroup(const Floorplan& plan, Noc& surroundings, const Probes& attached, std::optional<u64> seed)
-    : floorplan(plan), noc(surroundings), probes(attached) {
+TileGroup::TileGroup(const Floorplan& plan, Noc& surroundings, const Probes& attached, std::optional<u64> seed,
+                     MakeCompiler make_compiler)
+    : floorplan(plan), noc(surroundings), probes(attached), make_compiler_(std::move(make_compiler)) {
     if (seed) state_.random = 2 * *seed + 1;
 }
 
 Tile& TileGroup::tile(u32 number) {
-    if (!tiles_[number]) tiles_[number] = std::make_unique<Tile>(*this, number);
+    if (!tiles_[number]) tiles_[number] = std::make_unique<Tile>(*this, number, make_compiler_());
     return *tiles_[number];
 }
 
@@ -78,11 +83,39 @@ Turns TileGroup::take_turns() {
     if (turns.busy_until != 0) {
         state_.turns_start = read_clock(turns.busy_until);
         state_.nap = kFirstNap;
+        if (paced_.any()) idle_since_ = Clock::now();
     }
     return turns;
 }
 
+void TileGroup::follow_card(u64 picoseconds) {
+    if (paced_.none()) {
+        if (picoseconds != 0) pass_time(picoseconds);
+    } else if (const Clock::time_point real = Clock::now(); real - idle_since_ >= kShortestPace) {
+        const Picoseconds passed = real - std::exchange(idle_since_, real);
+        // A hart that works has only been held up by the host, and must not find that its time-outs have passed.
+        if (std::ranges::none_of(tiles_, [](const auto& built) { return built && built->has_work(); }))
+            pass_time(passed.count());
+    }
+}
+
+void TileGroup::pace(u32 number, bool is_paced) {
+    paced_.set(number, is_paced);
+    idle_since_ = Clock::now();
+}
+
+std::optional<double> TileGroup::idle_seconds() const {
+    if (wants_turn()) return 0;
+    const auto ticks = longest_nap();
+    if (!ticks) return std::nullopt;
+    if (*ticks == UINT64_MAX) return 0;  // a loop that reads the clock does not tell its deadline
+    using Seconds = std::chrono::duration<double>;
+    const Seconds nap = double(*ticks) * Picoseconds(kPicosecondsPerTick);
+    return std::max(Seconds(nap - (Clock::now() - idle_since_)).count(), 0.0);
+}
+
 Turns TileGroup::take_timed_turns(u64 passed, u64 ahead) {
+    paced_.reset();  // the model keeps the time
     state_.turns_start += passed;
     Turns turns;
     for_each_tile([&](Tile& one) { turns.add(one.take_turns(state_.turns_start + ahead)); });
@@ -112,7 +145,7 @@ std::optional<u64> TileGroup::longest_nap() const {
 
 bool TileGroup::skip_time(bool past_horizon) {
     const auto ticks = longest_nap();
-    if (!ticks || (state_.nap == kLongestNap && !past_horizon)) return false;
+    if (paced_.any() || !ticks || (state_.nap == kLongestNap && !past_horizon)) return false;
     pass_time(std::min(state_.nap / kPicosecondsPerTick, *ticks) * kPicosecondsPerTick);
     state_.nap = std::min(2 * state_.nap, kLongestNap);
     return true;

@@ -1,6 +1,8 @@
 // A chip's L2CPU tiles, with the clock and the reset register that they share in the ARC tile.
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <memory>
 
 #include "l2cpu/tile.h"
@@ -13,7 +15,11 @@ public:
     static constexpr u32 kTiles = 4;
     static constexpr u64 kPicosecondsPerMicrosecond = 1'000'000, kPicosecondsPerTick = 20'000;  // of mtime
 
-    TileGroup(const Floorplan& plan, Noc& surroundings, const Probes& attached, std::optional<u64> seed);
+    /// It gives each tile its compiler, or null.
+    using MakeCompiler = std::function<std::unique_ptr<x280::Compiler>()>;
+
+    TileGroup(const Floorplan& plan, Noc& surroundings, const Probes& attached, std::optional<u64> seed,
+              MakeCompiler make_compiler);
 
     /// A tile is built when it is first reached.
     Tile& tile(u32 number);
@@ -39,8 +45,15 @@ public:
     /// For how long such a model may leave the harts alone: 0 if one works, and nothing if none even waits for time.
     [[nodiscard]] std::optional<u64> leeway() const;
 
-    /// Time that went by while other tiles ran.
-    void pass_time(u64 picoseconds) { state_.turns_start = now() + picoseconds; }
+    /// Time that went by while other tiles ran. Paced harts take the host's instead, if they have been idle.
+    void follow_card(u64 picoseconds);
+
+    /// For an operating system, whose sleeps and time-outs mean real time: while any tile is paced, idle time does not
+    /// jump, but passes as the host's does.
+    void pace(u32 number, bool is_paced);
+
+    /// For how many seconds paced harts may be left alone. Nothing unless one works or waits for time.
+    [[nodiscard]] std::optional<double> idle_seconds() const;
 
     /// For when the whole card is idle: lets doubling times pass, if a hart waits for time. Returns whether one does.
     /// The longest of them pass only `past_horizon`.
@@ -69,6 +82,8 @@ public:
     std::vector<TileId> touched;  // tiles with harts that have been written to, until the scheduler wakes them
 
 private:
+    using Clock = std::chrono::steady_clock;
+
     static constexpr u64 kFirstNap = 1'000'000;
 
     struct State {
@@ -81,10 +96,14 @@ private:
 
     u32& arc_register(u64 address, u32 bytes);
     void release(u32 number);
+    void pass_time(u64 picoseconds) { state_.turns_start = now() + picoseconds; }
     [[nodiscard]] std::optional<u64> longest_nap() const;  // in ticks
 
     State state_;
+    MakeCompiler make_compiler_;
     std::array<std::unique_ptr<Tile>, kTiles> tiles_;
+    std::bitset<kTiles> paced_;
+    Clock::time_point idle_since_;
 };
 
 }  // namespace ttcpu::l2cpu

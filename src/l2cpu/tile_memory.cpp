@@ -9,7 +9,7 @@ namespace ttcpu::l2cpu {
 namespace {
 
 constexpr u64 kLim = 0x0800'0000, kZeroDevice = 0x0A00'0000, kZeroBytes = 2 << 20, kPeripherals = 0x2000'0000;
-constexpr u64 kPort = 0x3000'0000, kCachedPort = 0x4000'3000'0000, kAddressEnd = u64{1} << 47;
+constexpr u64 kPort = 0x3000'0000, kCachedPort = 0x4000'3000'0000, kAddressEnd = u64{1} << x280::kPhysicalBits;
 constexpr u64 kPeripheralsFromNoc = 0xFFFF'F7FE'FFF0'0000, kPeripheralBytes = 0x8'0000;
 
 // Within a port, whose map repeats.
@@ -136,9 +136,12 @@ std::optional<u32> Tile::slot_for(u64 line) {
 }
 
 void Tile::add_shortcut(u64 address, u8* data, bool for_stores) {
-    const u64 key = ~line_of(address);
-    shortcuts_.entries[x280::Shortcuts::index(address)] = {key, for_stores ? key : 0, data - address % kLineBytes};
+    const u64 key = x280::Shortcuts::key(address);
+    shortcuts_.entries[x280::Shortcuts::index(address)] = {key, for_stores ? key : 0,
+                                                           std::bit_cast<u64>(data) - address};
 }
+
+bool Tile::accesses_stack() const { return actor_ != nullptr && actor_->accessed() - actor_->hart.x[2] < kFrameBytes; }
 
 void Tile::change(u8* place, const void* data, u32 bytes, bool may_be_undone) {
     if (is_probing_ && std::memcmp(place, data, bytes) != 0)
@@ -147,7 +150,7 @@ void Tile::change(u8* place, const void* data, u32 bytes, bool may_be_undone) {
 }
 
 bool Tile::load(u64 address, void* data, u32 bytes) {
-    if (is_probing_ && address - actor_->hart.x[2] >= kFrameBytes && address - kClock >= 8) {
+    if (is_probing_ && !accesses_stack() && address - kClock >= 8) {
         const Load now{address, bytes};
         Load* const place = std::ranges::find_if(loads_, [&](Load one) { return one.bytes == 0 || one == now; });
         if (place != loads_.end()) *place = now;
@@ -193,7 +196,7 @@ bool Tile::store(u64 address, const void* data, u32 bytes) {
         return store_device(address, data, bytes);
     }
     add_shortcut(address, place, true);
-    change(place, data, bytes, actor_ != nullptr && address - actor_->hart.x[2] < kFrameBytes);
+    change(place, data, bytes, accesses_stack());
     return true;
 }
 

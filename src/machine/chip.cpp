@@ -27,7 +27,9 @@ Chip::Chip(const Topology& card, u32 number, HostMemory& host, const Kernels& si
 Chip::~Chip() = default;
 
 l2cpu::TileGroup& Chip::l2cpu_tiles() {
-    if (!l2cpus) l2cpus = std::make_unique<l2cpu::TileGroup>(floorplan, *this, tools.probes, tools.policy->x280_seed());
+    if (!l2cpus)
+        l2cpus = std::make_unique<l2cpu::TileGroup>(floorplan, *this, tools.probes, tools.policy->x280_seed(),
+                                                    [] { return nullptr; });
     return *l2cpus;
 }
 

@@ -72,7 +72,7 @@ bool Scheduler::run_l2cpus(u64& work) {
                 limit = std::min(cycles, limit.value_or(cycles));
             }
         } else {
-            if (passed != 0) l2cpu_tiles.pass_time(passed);
+            l2cpu_tiles.follow_card(passed);
             if (l2cpu_tiles.wants_turn()) {
                 empty_inboxes();
                 turns.add(l2cpu_tiles.take_turns());

@@ -58,23 +58,27 @@ protected:
     ~CompiledProbe() = default;
 };
 
-class Compiler {
+/// What every compiler has, whichever cores it serves.
+class CodeRoom {
 public:
-    virtual ~Compiler() = default;
-
-    [[nodiscard]] virtual NativeEntry entry() const = 0;
+    virtual ~CodeRoom() = default;
 
     /// For each word that has run, so many instructions are interpreted before a region is compiled.
     [[nodiscard]] virtual u32 patience() const = 0;
-
-    /// `core` is of the translation's target.
-    virtual void compile(Translation& translation, Core& core) = 0;
 
     /// Whether its code is filling the room that it has.
     [[nodiscard]] virtual bool is_crowded() const = 0;
 
     /// Frees the code of all regions.
     virtual void clear() = 0;
+};
+
+class Compiler : public CodeRoom {
+public:
+    [[nodiscard]] virtual NativeEntry entry() const = 0;
+
+    /// `core` is of the translation's target.
+    virtual void compile(Translation& translation, Core& core) = 0;
 };
 
 }  // namespace ttcpu::riscv

@@ -9,9 +9,9 @@ namespace {
 constexpr i64 kReachWords = 4096;  // how far from its entry a region grows
 constexpr i64 kLongestPollWords = 24, kLongestMovedEndWords = 4;
 
-bool is_local_jump(const Instruction& instruction) {
+bool is_local_jump(const Instruction& instruction, i32 word_bytes = 4) {
     return (is_branch(instruction.op) || (category_of(instruction.op) == Category::kJump && instruction.rd == kSink)) &&
-           instruction.imm % 4 == 0;
+           instruction.imm % word_bytes == 0;
 }
 
 bool falls_through(const Instruction& instruction) {
@@ -87,6 +87,40 @@ Region discover_region(std::span<const u32> memory, u32 entry, Isa isa) {
     region.instructions.push_back({.op = Op::kLeaveRegion});
     region.entry = u32(entry - first);
     note_pushes(region);
+    return region;
+}
+
+Region discover_compressed_region(u32 entry, u32 halves, Instruction (*decode)(u32 word),
+                                  const std::function<std::optional<u32>(u32 half)>& word_at) {
+    struct Found {
+        u32 half, word;
+        Instruction instruction;
+    };
+    std::vector<Found> found;
+    std::vector<bool> is_seen(halves);
+    for (std::vector<u32> waiting{entry}; !waiting.empty();) {
+        const u32 half = waiting.back();
+        waiting.pop_back();
+        if (half >= halves || is_seen[half]) continue;
+        is_seen[half] = true;
+        const std::optional<u32> word = word_at(half);
+        if (!word) continue;
+        const Instruction instruction = decode(*word);
+        found.push_back({half, *word, instruction});
+        if (is_local_jump(instruction, 2)) waiting.push_back(half + u32(instruction.imm / 2));
+        if (falls_through(instruction)) waiting.push_back(half + instruction.bytes() / 2);
+    }
+    Region region{.word_bytes = 2};
+    if (found.empty()) return region;
+    const auto [first, last] = std::ranges::minmax(found, {}, &Found::half);
+    region.entry = entry - first.half;
+    region.words.resize(last.half + 1 - first.half);
+    region.instructions.resize(region.words.size() + 1);
+    for (const Found& one : found) {
+        region.words[one.half - first.half] = one.word;
+        region.instructions[one.half - first.half] = one.instruction;
+    }
+    region.instructions.back().op = Op::kLeaveRegion;
     return region;
 }
 

@@ -1,122 +1,77 @@
-// One SiFive X280 hart in machine mode: RV64GCV with Zba, Zbb, Zfh and Zvfh.
+// One SiFive X280 hart: RV64GCV with Zba, Zbb, Zfh and Zvfh, in machine, supervisor and user mode.
 #pragma once
 
-#include <array>
+#include <bit>
+#include <exception>
 
-#include "base/archive.h"
-#include "riscv/instruction.h"
-#include "x280/float.h"
+#include "x280/code_store.h"
+#include "x280/mmu.h"
 
 namespace ttcpu::x280 {
 
-constexpr u32 kLineBytes = 64, kVectorBytes = 64;
-constexpr u64 line_of(u64 address) { return address & ~u64{kLineBytes - 1}; }
-
-// Bits of mip and mie.
-constexpr u64 kSoftwareInterrupt = 1 << 3, kTimerInterrupt = 1 << 7, kExternalInterrupt = 1 << 11;
-
-enum class Cause : u8 {
-    kFetchFault = 1,
-    kIllegalInstruction,
-    kBreakpoint,
-    kMisalignedLoad,
-    kLoadFault,
-    kMisalignedStore,
-    kStoreFault,
-    kEnvironmentCall = 11,
-};
-
-/// Thrown by an instruction, and caught by Core::run.
-struct Trap {
-    Cause cause;
-    u64 value;
-};
-
-/// Lines that a hart may use without asking its bus. An entry's addresses are complemented, so zeros match nothing.
-struct Shortcuts {
-    struct Entry {
-        u64 for_loads, for_stores;
-        u8* data;
-    };
-    static constexpr size_t index(u64 address) { return address / kLineBytes % 4096; }
-    std::array<Entry, 4096> entries{};
-};
-
-/// What surrounds a hart. No access crosses a line, and one that returns false becomes an access fault.
-class Bus {
-public:
-    enum class Atomics : u8 { kNone, kOperations, kReservationsToo };
-
-    virtual bool fetch(u64 line, u8* data) = 0;
-    virtual bool load(u64 address, void* data, u32 bytes) = 0;
-    virtual bool store(u64 address, const void* data, u32 bytes) = 0;
-    virtual Atomics begin_atomic(u64 address) = 0;
-
-    virtual u64 cycles() = 0;
-    virtual u64 time() = 0;
-    virtual u64 interrupts() = 0;
-    virtual u64 handler_of_rnmi_exceptions() = 0;
-
-protected:
-    ~Bus() = default;
-};
-
-enum class Activity : u8 { kInReset, kRunning, kWaitingForInterrupt, kCeased };
-
-/// All that decides what a hart does next, but for memory and counters.
-struct Registers {
-    u64 pc;
-    std::array<u64, 33> x;
-    std::array<u64, 32> f;
-    u64 fflags, frm, vstart, vxsat, vxrm, vl, vtype;
-    u64 mstatus, mie, mtvec, mscratch, mepc, mcause, mtval, mnscratch, mnepc, mncause, mnstatus;
-    std::array<u64, 20> inert;  // CSRs that hold a value and do nothing
-    std::array<u8, size_t{32} * kVectorBytes> v;
-
-    bool operator==(const Registers&) const = default;
-};
-
-struct Hart : Registers {
-    u64 retired, traps, instret_offset, cycle_offset;
-    u64 stalled;      // cycles beyond one for each instruction
-    u64 reservation;  // the complement of its address
-    Activity activity;
-};
-
 class Core {
 public:
-    Core(Bus& surroundings, u32 hart_id) : bus(surroundings), id(hart_id) {}
+    Core(Bus& surroundings, CodeStore& code, u32 hart_id);
+    Core(const Core&) = delete;
+    Core& operator=(const Core&) = delete;
 
     void leave_reset(u64 pc);
 
-    /// Runs `count` instructions, or fewer if one traps or may have let an interrupt in.
-    void run(u64 count);
+    /// Runs `count` instructions, and on to a jump that may close a loop, so host code need count at no other place.
+    /// It ends early after a trap, and after an instruction that may have let an interrupt in.
+    void run(u32 count);
+
+    /// Interprets one instruction. Returns whether `run` could have ended after it.
+    bool step();
 
     [[nodiscard]] u64 cycles_used() const { return hart.retired + hart.stalled; }
 
     /// Makes `run` return after this instruction.
-    void yield() { end_ = 0; }
+    void yield() { yields_ = true; }
 
-    void take_interrupt(u64 pending);
+    /// Those that are pending and set in mie. Any of them ends a wfi.
+    [[nodiscard]] u64 enabled_interrupts() const {
+        return hart.mie == 0 ? 0 : (bus.interrupts(id) | hart.mip) & hart.mie;
+    }
+    void take_interrupt();
     [[nodiscard]] bool takes_rnmi() const;
     void take_rnmi(u64 handler);
 
-    /// The line as the instruction cache holds it, if it does.
-    [[nodiscard]] const u8* cached_code(u64 line) const;
+    /// By the page tables in memory, with no effect and no regard for rights. Machine mode has no translation, unless
+    /// the supervisor's is asked for.
+    [[nodiscard]] std::optional<u64> physical_address(u64 address, bool as_supervisor = false) const;
+
+    /// After anything but an instruction has changed the mode, mstatus, satp or the PMP.
+    void follow_registers();
+
+    /// The virtual address of the load or store that the bus is serving.
+    [[nodiscard]] u64 accessed() const { return accessed_; }
+
+    /// After the code store's.
     void transfer(Archive& archive);
 
-    // For the units that execute instructions.
+    // For the units that execute instructions. No access crosses a line.
+    [[gnu::always_inline]] bool read_physical(u64 physical, void* data, u32 bytes) {
+        const Shortcuts::Entry& entry = shortcuts->entries[Shortcuts::index(physical)];
+        if (entry.for_loads != Shortcuts::key(physical)) [[unlikely]]
+            return bus.load(physical, data, bytes);
+        std::memcpy(data, std::bit_cast<const u8*>(physical + entry.to_host), bytes);
+        return true;
+    }
+    [[gnu::always_inline]] bool write_physical(u64 physical, const void* data, u32 bytes) {
+        const Shortcuts::Entry& entry = shortcuts->entries[Shortcuts::index(physical)];
+        if (entry.for_stores != Shortcuts::key(physical)) [[unlikely]]
+            return bus.store(physical, data, bytes);
+        std::memcpy(std::bit_cast<u8*>(physical + entry.to_host), data, bytes);
+        return true;
+    }
     [[gnu::always_inline]] void read(u64 address, void* data, u32 bytes) {
-        const Shortcuts::Entry& entry = shortcuts->entries[Shortcuts::index(address)];
-        if (entry.for_loads != ~line_of(address)) [[unlikely]]
-            return read_bus(address, data, bytes);
-        std::memcpy(data, entry.data + address % kLineBytes, bytes);
+        accessed_ = address;
+        if (!read_physical(mmu.translate(address, Purpose::kLoad), data, bytes)) raise(Cause::kLoadFault, address);
     }
     [[gnu::always_inline]] void write(u64 address, const void* data, u32 bytes) {
-        const Shortcuts::Entry& entry = shortcuts->entries[Shortcuts::index(address)];
-        if (entry.for_stores != ~line_of(address)) [[unlikely]]
-            return write_bus(address, data, bytes);
-        std::memcpy(entry.data + address % kLineBytes, data, bytes);
+        accessed_ = address;
+        if (!write_physical(mmu.translate(address, Purpose::kStore), data, bytes)) raise(Cause::kStoreFault, address);
     }
     [[gnu::always_inline]] u64 load(u64 address, u32 bytes) {
         if ((address & (bytes - 1)) != 0) raise(Cause::kMisalignedLoad, address);
@@ -139,39 +94,65 @@ public:
     /// Traps if the mode, or for 7 that in frm, is reserved.
     [[nodiscard]] Rounding rounding(u32 mode, u32 word) const;
 
+    /// For host code: runs and retires an instruction, and returns a `riscv::Stop`, which is kNone to go on.
+    static u32 native_step(Core& core, const riscv::Instruction& instruction) noexcept;
+
+    /// The region that the pc is in. The pc is translated only on the way into one, and at an indirect jump.
+    struct Window {
+        Code* code = nullptr;
+        u64 start = 0;  // virtual
+        bool is_stale = true;
+    };
+
     Hart hart{};
     Bus& bus;
     const Shortcuts* shortcuts = nullptr;
+    const Jumps* const jumps;
+    Window window;
+    i32 fuel = 0;  // in host code: four for each instruction that is left of this run
     const u32 id;
+    Mmu mmu{*this};
 
 private:
-    /// The instruction cache is coherent with nothing: only fence.i, or another line, drops one.
-    struct CodeLine {
-        std::array<u8, kLineBytes> bytes;
-        std::array<riscv::Instruction, kLineBytes / 2> decoded;
-    };
-    static constexpr u32 kCodeLines = 512;
-
     class Interpreter;
 
-    void execute_until_end();
-    CodeLine& code_at(u64 address);
-    riscv::Instruction decode_at(u64 address);
-    void read_bus(u64 address, void* data, u32 bytes);
-    void write_bus(u64 address, const void* data, u32 bytes);
-    void enter_handler(u64 cause, u64 value);
-    void take_exception(const Trap& trap);
-
+    // core.cpp
+    void run_until_end();
+    [[nodiscard]] u64 word_of_pc() const { return (hart.pc - window.start) / 2; }
+    [[nodiscard]] bool has_pc_in_window() const { return !window.is_stale && window.code->region.holds(word_of_pc()); }
+    bool move_window();
+    riscv::Instruction fetch_alone();
+    bool execute(const riscv::Instruction& instruction);
+    void enter_native(const u8* native);
+    void count_fuel() { hart.retired = end_ - u64(fuel / 4); }
     u64 execute_atomic(u32 word);
+
+    // system.cpp
     u64 execute_system(u32 word);  // returns the next pc
+    u64 return_from_trap(u32 word);
+    void fence_translations(u32 word);
+    void switch_to(Mode mode);
+    [[nodiscard]] u64 interrupts_to_take() const;
+    void enter_handler(u64 cause, u64 value, bool is_delegated);
+    void take_exception(const Trap& trap);
+    void require_handler(u64 handler, const Trap& trap);
+
+    // csr.cpp
     void execute_csr(u32 word);
+    [[nodiscard]] bool may_reach_csr(u32 number) const;
     u64 read_csr(u32 number, u32 word);
     void write_csr(u32 number, u64 value, u32 word);
     u64* plain_csr(u32 number);
+    [[nodiscard]] u64 counted(u64 counter);
+    void set_status(u64 value);
+    void inhibit_counters(u64 value);
 
+    CodeStore& code_;
     u64 end_ = 0;  // of this run, in retired instructions
-    std::array<u64, kCodeLines> code_tags_{};
-    std::array<CodeLine, kCodeLines> code_{};
+    bool yields_ = false;
+    u64 accessed_ = 0;
+    std::optional<u64> known_handler_;  // one that has memory behind it
+    std::exception_ptr thrown_;         // in host code, through which it cannot pass
 };
 
 inline void require_legal(bool condition, u32 word) {

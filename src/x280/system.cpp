@@ -1,63 +1,56 @@
-// CSRs, traps and interrupts. Manual: L2CPUTile/RNMIs.md.
-#include <algorithm>
-
+// Modes, traps and interrupts. Manual: L2CPUTile/RNMIs.md, and the RISC-V privileged specification.
 #include "base/fault.h"
 #include "x280/core.h"
 
 namespace ttcpu::x280 {
 namespace {
 
-// In mstatus.
-constexpr u64 kMie = 1 << 3, kMpie = 1 << 7, kVectorState = 3 << 9, kPreviousMode = 3 << 11, kFloatState = 3 << 13;
-constexpr u64 kWritableStatus = 0x7E'7FAA;
-constexpr u64 kNmie = 1 << 3, kTopBit = u64{1} << 63;
+constexpr u32 kEcall = 0x73, kEbreak = 0x10'0073, kWfi = 0x1050'0073, kSret = 0x1020'0073, kMret = 0x3020'0073,
+              kMnret = 0x7020'0073, kCease = 0x3050'0073, kSfence = 0x1200'0073, kFlushL1 = 0xFC00'0073,
+              kDiscardL1 = 0xFC20'0073;
 
-// clang-format off
-enum Csr : u16 {
-    kFflags = 0x001, kFrm, kFcsr, kVstart = 0x008, kVxsat, kVxrm, kVcsr = 0x00F, kSatp = 0x180,
-    kMstatus = 0x300, kMisa, kMieCsr = 0x304, kMtvec, kMscratch = 0x340, kMepc, kMcause, kMtval, kMip,
-    kMnscratch = 0x350, kMnepc, kMncause, kMnstatus, kMcycle = 0xB00, kMinstret = 0xB02,
-    kCycle = 0xC00, kTime, kInstret, kVl = 0xC20, kVtype, kVlenb, kMvendorid = 0xF11, kMarchid, kMimpid, kMhartid,
-};
-
-// Delegation, counter enables, PMP and satp act only below machine mode. The last three tune the pipeline.
-constexpr u16 kInertCsrs[] = {0x302, 0x303, 0x306, 0x320, 0x106, 0x3A0, 0x3B0, 0x3B1, 0x3B2, 0x3B3, 0x3B4, 0x3B5,
-                              0x3B6, 0x3B7, kSatp, 0x7C0, 0x7C1, 0x7C2};
-// clang-format on
-static_assert(std::size(kInertCsrs) <= std::tuple_size_v<decltype(Registers::inert)>);
-
-/// The performance counters and their event selectors, which count nothing here.
-bool is_event_counter(u32 number) { return number - 0x323 < 29 || number - 0xB03 < 29 || number - 0xC03 < 29; }
-
-constexpr u64 extensions(std::string_view letters) {
-    u64 bits = 0;
-    for (const char letter : letters) bits |= u64{1} << (letter - 'A');
-    return bits;
+/// Sets the bit `to` as the bit `from` is, and `from` to `then`.
+constexpr u64 with_bit_moved(u64 status, u64 from, u64 to, bool then) {
+    return (status & ~(from | to)) | ((status & from) != 0 ? to : 0) | (then ? from : 0);
 }
 
-void require_machine_mode(u64 status) {
-    if ((status & kPreviousMode) != kPreviousMode)
-        fail(FaultKind::kUnimplemented, "tt-cpu does not implement the X280's supervisor and user modes.");
+/// For what a bit of mstatus can deny to the supervisor.
+bool is_allowed_by(const Hart& hart, u64 denial) {
+    return hart.mode == Mode::kMachine || (hart.mode == Mode::kSupervisor && (hart.mstatus & denial) == 0);
+}
+
+u32 most_urgent(u64 interrupts) {
+    for (const u64 one : {kExternalInterrupt, kSoftwareInterrupt, kTimerInterrupt, kSupervisorExternalInterrupt,
+                          kSupervisorSoftwareInterrupt, kSupervisorTimerInterrupt})
+        if ((interrupts & one) != 0) return std::countr_zero(one);
+    return std::countr_zero(kOverflowInterrupt);
 }
 
 }  // namespace
 
 void Core::leave_reset(u64 pc) {
     hart.pc = pc & ~u64{1};
-    hart.mstatus = kPreviousMode;
-    hart.mnstatus = kNmie | kPreviousMode;
+    hart.mstatus = kMpp;
+    hart.mnstatus = kNmie | kMpp;
     hart.vtype = kTopBit;
     hart.activity = Activity::kRunning;
 }
 
+void Core::switch_to(Mode mode) {
+    hart.mode = mode;
+    if (mode != Mode::kMachine) hart.mstatus &= ~kMprv;
+    mmu.follow_mode();
+    window.is_stale = true;
+}
+
 void Core::use_floats(u32 word) {
-    require_legal((hart.mstatus & kFloatState) != 0, word);
-    hart.mstatus |= kFloatState;
+    require_legal((hart.mstatus & kFs) != 0, word);
+    hart.mstatus |= kFs;
 }
 
 void Core::use_vectors(u32 word) {
-    require_legal((hart.mstatus & kVectorState) != 0, word);
-    hart.mstatus |= kVectorState;
+    require_legal((hart.mstatus & kVs) != 0, word);
+    hart.mstatus |= kVs;
 }
 
 Rounding Core::rounding(u32 mode, u32 word) const {
@@ -66,166 +59,139 @@ Rounding Core::rounding(u32 mode, u32 word) const {
     return Rounding(chosen);
 }
 
-void Core::enter_handler(u64 cause, u64 value) {
-    hart.mepc = hart.pc;
-    hart.mcause = cause;
-    hart.mtval = value;
-    hart.mstatus = (hart.mstatus & ~(kMie | kMpie)) | (hart.mstatus & kMie) << 4 | kPreviousMode;
-    const bool is_vectored = cause >= kTopBit && hart.mtvec % 2 == 1;
-    hart.pc = (hart.mtvec & ~u64{3}) + (is_vectored ? 4 * (cause - kTopBit) : 0);
+void Core::enter_handler(u64 cause, u64 value, bool is_delegated) {
+    if (is_delegated) {
+        hart.sepc = hart.pc;
+        hart.scause = cause;
+        hart.stval = value;
+        hart.mstatus = with_bit_moved(hart.mstatus & ~kSpp, kSie, kSpie, false);
+        if (hart.mode == Mode::kSupervisor) hart.mstatus |= kSpp;
+    } else {
+        hart.mepc = hart.pc;
+        hart.mcause = cause;
+        hart.mtval = value;
+        hart.mstatus = with_previous_mode(with_bit_moved(hart.mstatus, kMie, kMpie, false), hart.mode);
+    }
+    const u64 vector = is_delegated ? hart.stvec : hart.mtvec;
+    const bool is_vectored = cause >= kTopBit && vector % 2 == 1;
+    hart.pc = (vector & ~u64{3}) + (is_vectored ? 4 * (cause - kTopBit) : 0);
+    switch_to(is_delegated ? Mode::kSupervisor : Mode::kMachine);
 }
 
-void Core::take_exception(const Trap& trap) {
-    const bool is_in_rnmi = (hart.mnstatus & kNmie) == 0;
-    const u64 handler = is_in_rnmi ? bus.handler_of_rnmi_exceptions() & ~u64{1} : hart.mtvec & ~u64{3};
-    if (std::array<u8, kLineBytes> code{};
-        !cached_code(line_of(handler)) && !bus.fetch(line_of(handler), code.data())) {
+// Such a hart would trap for ever, and nothing would tell why.
+void Core::require_handler(u64 handler, const Trap& trap) {
+    if (u16 code = 0; handler != known_handler_ && !bus.peek(handler, &code, sizeof code)) {
         const bool is_of_address = trap.cause != Cause::kIllegalInstruction && trap.cause != Cause::kBreakpoint &&
-                                   trap.cause != Cause::kEnvironmentCall;
+                                   (trap.cause < Cause::kUserCall || trap.cause > Cause::kEnvironmentCall);
         fail(is_of_address ? FaultKind::kWildAddress : FaultKind::kIllegalInstruction,
              "The hart traps with mcause {} and mtval {:#x}, and there is no code at its handler's address, {:#x}.",
              u32(trap.cause), trap.value, handler);
     }
-    ++hart.retired;  // so that a handler that traps still uses up its turn
-    --hart.instret_offset;
-    ++hart.traps;
-    if (!is_in_rnmi) return enter_handler(u64(trap.cause), trap.value);
-    hart.mncause = u64(trap.cause);
-    hart.pc = handler;
+    known_handler_ = handler;
 }
 
-void Core::take_interrupt(u64 pending) {
-    pending &= hart.mie;
-    if (pending == 0 || hart.activity == Activity::kCeased) return;
-    hart.activity = Activity::kRunning;
-    if ((hart.mstatus & kMie) == 0 || (hart.mnstatus & kNmie) == 0) return;
-    enter_handler(kTopBit | ((pending & kExternalInterrupt) != 0   ? 11
-                             : (pending & kSoftwareInterrupt) != 0 ? 3
-                                                                   : 7),
-                  0);
+void Core::take_exception(const Trap& trap) {
+    const bool is_in_rnmi = (hart.mnstatus & kNmie) == 0;
+    const bool is_delegated = !is_in_rnmi && hart.mode != Mode::kMachine && flag(u32(hart.medeleg), u32(trap.cause));
+    const u64 handler = is_in_rnmi ? bus.handler_of_rnmi_exceptions() & ~u64{1} : hart.mtvec & ~u64{3};
+    if (!is_delegated) require_handler(handler, trap);
+    ++hart.retired;  // so that a handler that traps still uses up its turn
+    if ((hart.mcountinhibit & kInstretCounter) == 0) --hart.instret_offset;
+    ++hart.traps;
+    yield();
+    if (!is_in_rnmi) return enter_handler(u64(trap.cause), trap.value, is_delegated);
+    hart.mncause = u64(trap.cause);
+    hart.pc = handler;
+    switch_to(Mode::kMachine);
+}
+
+u64 Core::interrupts_to_take() const {
+    const bool machine_listens = hart.mode != Mode::kMachine || (hart.mstatus & kMie) != 0;
+    const bool supervisor_listens =
+        hart.mode == Mode::kUser || (hart.mode == Mode::kSupervisor && (hart.mstatus & kSie) != 0);
+    if (!machine_listens || (hart.mnstatus & kNmie) == 0) return 0;
+    const u64 enabled = enabled_interrupts(), for_machine = enabled & ~hart.mideleg;
+    return for_machine != 0 || !supervisor_listens ? for_machine : enabled;
+}
+
+void Core::take_interrupt() {
+    if (hart.activity == Activity::kWaitingForInterrupt && enabled_interrupts() != 0)
+        hart.activity = Activity::kRunning;
+    if (hart.activity != Activity::kRunning) return;
+    if (const u64 interrupts = interrupts_to_take(); interrupts != 0)
+        enter_handler(kTopBit | most_urgent(interrupts), 0, (interrupts & hart.mideleg) != 0);
 }
 
 bool Core::takes_rnmi() const { return (hart.mnstatus & kNmie) != 0 && hart.activity != Activity::kCeased; }
 
 void Core::take_rnmi(u64 handler) {
-    hart.mnstatus = kPreviousMode;
+    hart.mnstatus = with_previous_mode(0, hart.mode);
     hart.mnepc = hart.pc;
     hart.mncause = kTopBit | 2;
     hart.pc = handler & ~u64{1};
     hart.activity = Activity::kRunning;
+    switch_to(Mode::kMachine);
+}
+
+u64 Core::return_from_trap(u32 word) {
+    require_legal(word == kSret ? is_allowed_by(hart, kTsr) : hart.mode == Mode::kMachine, word);
+    const u64 status = hart.mstatus;
+    if (word == kSret) {
+        hart.mstatus = with_bit_moved(status & ~kSpp, kSpie, kSie, true);
+        switch_to((status & kSpp) != 0 ? Mode::kSupervisor : Mode::kUser);
+        return hart.sepc;
+    }
+    if (word == kMret) {
+        hart.mstatus = with_bit_moved(status & ~kMpp, kMpie, kMie, true);
+        switch_to(previous_mode(status));
+        return hart.mepc;
+    }
+    hart.mnstatus |= kNmie;
+    switch_to(previous_mode(hart.mnstatus));
+    return hart.mnepc;
+}
+
+void Core::fence_translations(u32 word) {
+    require_legal(is_allowed_by(hart, kTvm), word);
+    const u32 rs1 = field(word, 15, 5), rs2 = field(word, 20, 5);
+    mmu.fence(rs1 != 0 ? std::optional(hart.x[rs1]) : std::nullopt,
+              rs2 != 0 ? std::optional(u16(hart.x[rs2])) : std::nullopt);
+    window.is_stale = true;
 }
 
 u64 Core::execute_system(u32 word) {
-    constexpr u32 kEcall = 0x73, kEbreak = 0x10'0073, kWfi = 0x1050'0073, kMret = 0x3020'0073, kCease = 0x3050'0073,
-                  kMnret = 0x7020'0073, kSfence = 0x1200'0073, kFlushL1 = 0xFC00'0073, kDiscardL1 = 0xFC20'0073;
     if (field(word, 12, 2) != 0) {
         execute_csr(word);
         return hart.pc + 4;
     }
     yield();
     switch (word) {
-        case kEcall: raise(Cause::kEnvironmentCall, 0);
+        case kEcall:  // not thrown, which is slow
+            take_exception({Cause(u8(Cause::kUserCall) + u8(hart.mode)), 0});
+            --hart.retired;  // the caller counts it
+            return hart.pc;
         case kEbreak: raise(Cause::kBreakpoint, hart.pc);
-        case kWfi: hart.activity = Activity::kWaitingForInterrupt; break;
-        case kCease: hart.activity = Activity::kCeased; break;
+        case kSret:
         case kMret:
-            require_machine_mode(hart.mstatus);
-            hart.mstatus = (hart.mstatus & ~(kMie | kPreviousMode)) | (hart.mstatus & kMpie) >> 4 | kMpie;
-            return hart.mepc;
-        case kMnret:
-            require_machine_mode(hart.mnstatus);
-            hart.mnstatus |= kNmie;
-            return hart.mnepc;
-        default:  // L1D empties into caches that are coherent with it, so software cannot tell
-            const u32 without_rs1 = word & ~(31U << 15);
-            require_legal(without_rs1 == kFlushL1 || without_rs1 == kDiscardL1 || (word & 0xFE00'7FFF) == kSfence,
-                          word);
+        case kMnret: return return_from_trap(word);
+        case kWfi:
+            require_legal(is_allowed_by(hart, kTw), word);
+            hart.activity = Activity::kWaitingForInterrupt;
+            break;
+        case kCease:
+            require_legal(hart.mode == Mode::kMachine, word);
+            hart.activity = Activity::kCeased;
+            break;
+        default:
+            if ((word & 0xFE00'7FFF) == kSfence) {
+                fence_translations(word);
+            } else {  // L1D empties into caches that are coherent with it, so software cannot tell
+                const u32 without_rs1 = word & ~(31U << 15);
+                require_legal((without_rs1 == kFlushL1 || without_rs1 == kDiscardL1) && hart.mode == Mode::kMachine,
+                              word);
+            }
     }
     return hart.pc + 4;
-}
-
-void Core::execute_csr(u32 word) {
-    const u32 number = word >> 20, rs1 = field(word, 15, 5), function = field(word, 12, 2);
-    const u64 operand = flag(word, 14) ? rs1 : hart.x[rs1], old = read_csr(number, word);
-    if (function == 1 || rs1 != 0)
-        write_csr(number, function == 1 ? operand : function == 2 ? old | operand : old & ~operand, word);
-    set_x(field(word, 7, 5), old);
-}
-
-u64* Core::plain_csr(u32 number) {
-    switch (number) {
-        case kFflags: return &hart.fflags;
-        case kFrm: return &hart.frm;
-        case kVstart: return &hart.vstart;
-        case kVxsat: return &hart.vxsat;
-        case kVxrm: return &hart.vxrm;
-        case kVl: return &hart.vl;
-        case kVtype: return &hart.vtype;
-        case kMieCsr: return &hart.mie;
-        case kMtvec: return &hart.mtvec;
-        case kMscratch: return &hart.mscratch;
-        case kMepc: return &hart.mepc;
-        case kMcause: return &hart.mcause;
-        case kMtval: return &hart.mtval;
-        case kMnscratch: return &hart.mnscratch;
-        case kMnepc: return &hart.mnepc;
-        case kMncause: return &hart.mncause;
-        case kMnstatus: return &hart.mnstatus;
-        default:
-            const u16* const found = std::ranges::find(kInertCsrs, number);
-            return found == std::end(kInertCsrs) ? nullptr : &hart.inert[size_t(found - kInertCsrs)];
-    }
-}
-
-u64 Core::read_csr(u32 number, u32 word) {
-    if (number <= kFcsr) require_legal((hart.mstatus & kFloatState) != 0, word);
-    if (number - kVstart < 8 || number - kVl < 3) require_legal((hart.mstatus & kVectorState) != 0, word);
-    if (const u64* const value = plain_csr(number)) return *value;
-    switch (number) {
-        case kFcsr: return hart.frm << 5 | hart.fflags;
-        case kVcsr: return hart.vxrm << 1 | hart.vxsat;
-        case kVlenb: return kVectorBytes;
-        case kMstatus: {
-            const bool is_dirty = (~hart.mstatus & kFloatState) == 0 || (~hart.mstatus & kVectorState) == 0;
-            return hart.mstatus | u64{0xA} << 32 | (is_dirty ? kTopBit : 0);  // the lower modes have 64 bits too
-        }
-        case kMisa: return kTopBit | extensions("IMAFDCVSUX");
-        case kMip: return bus.interrupts();
-        case kMcycle:
-        case kCycle: return bus.cycles() + hart.cycle_offset;
-        case kTime: return bus.time();
-        case kMinstret:
-        case kInstret: return hart.retired + hart.instret_offset;
-        case kMvendorid: return 0x489;  // SiFive
-        case kMhartid: return id;
-        default: require_legal(number == kMarchid || number == kMimpid || is_event_counter(number), word); return 0;
-    }
-}
-
-void Core::write_csr(u32 number, u64 value, u32 word) {
-    require_legal(number < kCycle, word);
-    if (number <= kFcsr) use_floats(word);
-    if (number - kVstart < 8) use_vectors(word);
-    if (number >= kMstatus) yield();
-    switch (number) {
-        case kFcsr: hart.frm = value >> 5 & 7; [[fallthrough]];
-        case kFflags: hart.fflags = value & 31; break;
-        case kFrm: hart.frm = value & 7; break;
-        case kVstart: hart.vstart = value % (8 * kVectorBytes); break;
-        case kVcsr: hart.vxrm = value >> 1 & 3; [[fallthrough]];
-        case kVxsat: hart.vxsat = value & 1; break;
-        case kVxrm: hart.vxrm = value & 3; break;
-        case kMstatus: hart.mstatus = value & kWritableStatus; break;
-        case kMieCsr: hart.mie = value & 0xAAA; break;
-        case kMtvec: hart.mtvec = value & ~u64{2}; break;
-        case kMepc: hart.mepc = value & ~u64{1}; break;
-        case kMnepc: hart.mnepc = value & ~u64{1}; break;
-        case kMnstatus: hart.mnstatus = (hart.mnstatus & kNmie) | (value & (kNmie | kPreviousMode)); break;
-        case kMcycle: hart.cycle_offset = value - bus.cycles(); break;
-        case kMinstret: hart.instret_offset = value - hart.retired - 1; break;
-        default:
-            if (u64* const plain = plain_csr(number)) *plain = value;
-    }
 }
 
 }  // namespace ttcpu::x280

@@ -6,6 +6,7 @@ On a real card, or under another simulator, a request does nothing.
 import ctypes
 import functools
 import json
+import math
 from typing import Any
 
 from ttcpu._base import variables
@@ -126,6 +127,17 @@ def run_until_quiet() -> None:
 def memory_history(since: int | None) -> Any:
     """The allocators' events since a position, which an open profile keeps. With None, those that made what is live."""
     return _request("memory_history", since=since)
+
+
+def pace_x280(chip: int, cluster: int, on: bool) -> None:
+    """While it is on, the idle time of the chip's X280 harts passes as real time does. The cluster must be open."""
+    _request("pace_x280", chip=chip, cluster=cluster, on=on)
+
+
+def x280_idle_seconds(chip: int) -> float | None:
+    """For how long paced harts need nobody to run the card. None on a real card, which runs by itself."""
+    seconds: float | None = _request("x280_idle_seconds", chip=chip)
+    return math.inf if seconds is not None and seconds < 0 else seconds
 
 
 def _request(request: str, /, **fields: object) -> Any:

@@ -3,6 +3,7 @@
     .text
     .globl _start
 _start:
+    csrw mstatus, zero          // MPRV may be set, and holds in an RNMI too
     csrr t1, mhartid
     lui t0, 0x20010
     addi t2, t0, 0x414
