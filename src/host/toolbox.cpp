@@ -3,8 +3,6 @@
 #include <link.h>
 
 #include "host/python_host.h"
-#include "tools/gdb/debugger.h"
-#include "tools/gdb/x280_debugger.h"
 #include "tools/metal/host_hooks.h"
 #include "tools/metal/host_memory.h"
 #include "tools/metal/mlir_runtime.h"
@@ -14,8 +12,7 @@ namespace {
 
 std::unique_ptr<debug::Session> start_session(u16 port, const ToolSettings& settings) {
     const int socket = debug::await_gdb(port, settings.gdb_command);
-    if (settings.gdb_follows_x280) return std::make_unique<debug::X280Debugger>(socket);
-    return std::make_unique<debug::Debugger>(socket);
+    return std::make_unique<debug::Session>(socket, !settings.gdb_follows_x280);
 }
 
 /// ttnn's, or the one inside JAX's plug-in. A program such as tt-exalens drives the card without any.
@@ -29,7 +26,7 @@ bool has_any_metal() {
 
 }  // namespace
 
-void Toolbox::attach(Machine& machine, const ToolSettings& settings, std::function<void()> at_rest) {
+void Toolbox::attach(Machine& machine, const ToolSettings& settings, const std::function<void()>& at_rest) {
     machine_ = &machine;
     settings_ = settings;
     if (!hears_host_) {
@@ -55,7 +52,7 @@ void Toolbox::attach(Machine& machine, const ToolSettings& settings, std::functi
     switch_timing();
     if (!settings.gdb_port) return;
     if (!debugger_) debugger_ = start_session(*settings.gdb_port, settings);
-    debugger_->attach(scene, std::move(at_rest));
+    debugger_->attach(scene, at_rest);
 }
 
 void Toolbox::detach() {

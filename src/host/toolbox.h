@@ -31,7 +31,7 @@ public:
         : host_(host), findings_(findings), totals_(totals) {}
 
     /// `at_rest` is called wherever a debugger could hold the card.
-    void attach(Machine& machine, const ToolSettings& settings, std::function<void()> at_rest);
+    void attach(Machine& machine, const ToolSettings& settings, const std::function<void()>& at_rest);
     void detach();
 
     [[nodiscard]] Machine* machine() const { return machine_; }

@@ -7,7 +7,7 @@
 
 #include "support/card_rig.h"
 #include "support/random.h"
-#include "tools/gdb/server.h"
+#include "tools/gdb/kernel_inferior.h"
 #include "tools/gdb/threads.h"
 
 namespace ttcpu::test {
@@ -56,12 +56,20 @@ std::string draw_packet(Random& random, u32 thread) {
                                             "qXfer:threads:read::",
                                             "qXfer:libraries:read::",
                                             "qXfer:features:read:target.xml:",
-                                            "qttcpu.view:",
-                                            "qttcpu.touch",
-                                            "qttcpu.window:"};
-    constexpr std::string_view kWords[] = {",",      ",",        ",",        ":",           ";",     "=",
-                                           "-1",     "c",        "00000000", "fffffffff",   ":dst",  ":noc",
-                                           ":waits", ":buffers", ":src",     ":semaphores", ":lregs"};
+                                            "qttcpu.",
+                                            "Hgp1.",
+                                            "vCont;c:p",
+                                            "qttcpu.p1.1:touch",
+                                            "qttcpu.p1.1:window:"};
+    constexpr std::string_view kWords[] = {",",           ",",
+                                           ",",           ":",
+                                           ";",           "=",
+                                           "-1",          "c",
+                                           "00000000",    "fffffffff",
+                                           ":view:dst",   ":view:noc",
+                                           ":view:waits", ":view:buffers",
+                                           ":view:src",   ":view:semaphores",
+                                           ":view:lregs"};
     std::string text(kStarts[random.below(std::size(kStarts))]);
     for (u32 left = random.below(6); left != 0; --left) {
         if (left % 2 == 0) text += kWords[random.below(std::size(kWords))];
@@ -80,7 +88,9 @@ TEST(GdbServer, AnswersAnythingAndThenLetsTheCardGoOn) {
         const Scene scene{card.machine, {.launch_count = 1}, host};
         std::array<int, 2> ends{};
         ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0);
-        debug::Server server(ends[0]);
+        debug::RemoteProtocol protocol(ends[0]);
+        debug::KernelInferior server(protocol);
+        protocol.add(server, 1);
         debug::RunControl control(scene, server.images, server);
         server.aim_at(&control.target);
         const Coordinate core = card.worker(1);
@@ -114,11 +124,14 @@ TEST(GdbServer, AnswersAnythingAndThenLetsTheCardGoOn) {
 TEST(GdbServer, KeepsAnInterruptThatComesDuringAStop) {
     std::array<int, 2> ends{};
     ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0);
-    debug::Server server(ends[0]);
-    const std::string input = "\x03" + framed("c");
+    debug::RemoteProtocol protocol(ends[0]);
+    debug::KernelInferior server(protocol);
+    protocol.add(server, 1);
+    const std::string input = "\x03" + framed("c") + framed("c");
     ASSERT_EQ(write(ends[1], input.data(), input.size()), ssize_t(input.size()));
     ASSERT_TRUE(server.on_stop({}));
     EXPECT_TRUE(server.wants_stop());
+    ASSERT_TRUE(server.on_stop({.signal = debug::Signal::kInterrupt}));
     EXPECT_FALSE(server.wants_stop());
     close(ends[1]);
 }

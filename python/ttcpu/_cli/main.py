@@ -162,7 +162,7 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     add("--report", metavar="FILE", help="write the findings to FILE too, as JSON")
     add("--coverage", metavar="FILE", help="write the lines of your kernels that ran to FILE, in lcov's format")
     add("--unoptimised", "--unoptimized", action="store_true", help="build kernels for debugging, where they still fit")
-    add("--x280", action="store_true", help="have GDB follow the X280 harts, and not the kernels")
+    add("--x280", action="store_true", help="have GDB follow only the X280 harts, and not the kernels")
 
 
 def _add_estimate_options(parser: argparse.ArgumentParser) -> None:
@@ -284,7 +284,7 @@ def _debug(options: argparse.Namespace) -> int:
     gdb = [find_gdb(), *(f"--eval-command={each}" for each in options.ex or ()), *["--batch"] * options.batch]
     variables.GDB_STARTED.set(1)
     executable, arguments = prepare(settings, command)
-    return debug(gdb, port, [executable, *arguments[1:]], settings.checks.gdb_x280)
+    return debug(gdb, port, [executable, *arguments[1:]])
 
 
 def _command(options: argparse.Namespace) -> list[str]:

@@ -3,9 +3,8 @@
 import os
 
 START_SCRIPT = os.path.join(os.path.dirname(__file__), "gdb_start.py")
-X280_SCRIPT = os.path.join(os.path.dirname(__file__), "x280.gdb")
 
 
-def gdb_command(program: str = "gdb-multiarch", x280: bool = False) -> list[str]:
+def gdb_command(program: str = "gdb-multiarch") -> list[str]:
     """It still has to be told the port."""
-    return [program, "-q", "-x", X280_SCRIPT if x280 else START_SCRIPT]
+    return [program, "-q", "-x", START_SCRIPT]

@@ -26,7 +26,7 @@ def free_port() -> int:
         return int(trial.getsockname()[1])
 
 
-def debug(gdb: list[str], port: int, command: list[str], x280: bool = False) -> int:
+def debug(gdb: list[str], port: int, command: list[str]) -> int:
     """GDB has the terminal, and Ctrl-C. Returns the program's status, or GDB's if only GDB failed."""
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True) as program:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -37,7 +37,7 @@ def debug(gdb: list[str], port: int, command: list[str], x280: bool = False) -> 
             return _as_shell_status(program.returncode)
         passes_on = signal.signal(signal.SIGINT, lambda _received, _frame: None)
         attach = ["-ex", f"target remote {LOOPBACK}:{port}"]
-        gdb_status = subprocess.call([*gdb_command(gdb[0], x280), *attach, *gdb[1:]])
+        gdb_status = subprocess.call([*gdb_command(gdb[0]), *attach, *gdb[1:]])
         signal.signal(signal.SIGINT, passes_on)
         if _is_listening(port):  # GDB never came, or a second process of the program's waits for one
             _pass_on(program, signal.SIGKILL)

@@ -42,7 +42,7 @@ def configuration(settings: Settings, metal_layout: dict[str, int] | None, envir
         "deadline": float(deadline) if deadline else None,
         "gdb_port": checks.gdb,
         "gdb_x280": checks.gdb_x280,
-        "gdb_command": "" if environment.get(v.GDB_STARTED) else shlex.join(gdb_command(x280=checks.gdb_x280)),
+        "gdb_command": "" if environment.get(v.GDB_STARTED) else shlex.join(gdb_command()),
         "compiled": as_utf8(str(store_folder())),
     }
     whole = {

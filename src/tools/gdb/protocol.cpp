@@ -1,83 +1,84 @@
+// Stopping and going on.
 #include "tools/gdb/protocol.h"
 
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <utility>
 
 #include "base/fault.h"
 
 namespace ttcpu::debug {
-namespace {
 
-constexpr std::string_view kOwnQuery = "qttcpu.";
+RemoteProtocol::Process& RemoteProtocol::process_of(const Inferior& inferior) {
+    return *std::ranges::find(processes_, &inferior, &Process::inferior);
+}
 
-const char* done_if(bool is_done) { return is_done ? kDone : kRefused; }
+bool RemoteProtocol::follows(const Inferior& inferior) const {
+    const auto process = std::ranges::find(processes_, &inferior, &Process::inferior);
+    return connection_.is_open() && process != processes_.end() && process->state != Process::State::kLeft;
+}
 
-}  // namespace
+bool RemoteProtocol::is_interrupted() { return is_interrupted_ |= connection_.is_interrupted(); }
 
 void RemoteProtocol::print(std::string_view text) {
     for (size_t at = 0; at < text.size(); at += kLongestReply)
         connection_.send("O" + as_hex(text.substr(at, kLongestReply)));
 }
 
+// GDB hears of one process's end at a time, and takes it for an error if the line closes while it has another.
 void RemoteProtocol::on_exit(int status) {
-    connection_.send(formatted("W{:02x}", u8(status)));
+    bool is_first = true;
+    for (Process& process : processes_) {
+        if (process.state == Process::State::kShown && !std::exchange(is_first, false)) {
+            stopped_ = &process;
+            forget_threads();
+            answer_until_resumed();
+        }
+        if (std::exchange(process.state, Process::State::kLeft) == Process::State::kShown)
+            connection_.send(formatted("W{:02x};process:{:x}", u8(status), process.id));
+    }
     connection_.close();
 }
 
 void RemoteProtocol::forget_threads() {
     stop_ = {};
-    selected_ = resumed_ = kIdleThread;
+    selected_ = examined_ = {stopped_};
+    resumed_ = {};
+    request_ = {};
+    for (Process& process : processes_) {
+        process.inferior->resume = {};
+        process.owners.clear();
+    }
 }
 
-std::optional<RemoteProtocol::Resume> RemoteProtocol::serve(const StopReply& stop) {
-    if (awaiting_query_) {
-        connection_.send(answer(Fields(*awaiting_query_)));
-        awaiting_query_.reset();
+void RemoteProtocol::serve(const Inferior& inferior, const StopReply& stop) {
+    if (const auto query = std::exchange(awaiting_query_, std::nullopt)) {
+        connection_.send(answer(Fields(*query)));
+    } else if (const Thread scope = request_.scope; inferior.resume.is_muted) {
+        // A signal cannot wait, and only a thread that GDB has resumed may have it.
+        const ThreadId thread = scope.id != kIdleThread ? scope.id : threads_of(*scope.process).front();
+        announce(*scope.process, {.thread = thread, .signal = stop.signal});
     } else {
-        stop_ = stop;
-        selected_ = stop.thread;
-        if (has_stopped_before_) connection_.send(stop_reply());  // GDB asks for the first
-        has_stopped_before_ = true;
+        announce(process_of(inferior), stop);
     }
-    while (const auto packet = connection_.receive()) {
-        try {
-            if (const auto resume = take(*packet)) return resume;
-        } catch (const BadPacket&) {
-            connection_.send(kRefused);
-        }
-    }
-    return std::nullopt;
+    for (Process& process : processes_) process.inferior->resume = {};
+    answer_until_resumed();
 }
 
-/// Answers the packet, unless it lets the card go on.
-std::optional<RemoteProtocol::Resume> RemoteProtocol::take(const std::string& packet) {
-    if (Fields query(packet); query.skip(kOwnQuery)) {
-        if (const ThreadId awaited = awaited_by(query); awaited != kIdleThread) {
-            awaiting_query_ = packet;
-            return Resume{.awaited = awaited};
-        }
-    }
-    if (const auto resume = resume_in(Fields(packet))) return resume;
-    if (packet == "k" || packet.starts_with("vKill;")) {
-        connection_.send(kDone);
-        std::fflush(nullptr);
-        std::raise(SIGKILL);
-    } else if (packet.starts_with('D')) {
-        connection_.send(kDone);
-        connection_.close();
-    } else if (packet == "QStartNoAckMode") {
-        connection_.send(kDone);
-        connection_.stop_acknowledging();
-    } else {
-        connection_.send(answer(Fields(packet)));
-    }
-    return std::nullopt;
+void RemoteProtocol::announce(Process& process, const StopReply& stop) {
+    const bool is_first = std::exchange(stopped_, &process) == nullptr;
+    process.state = Process::State::kShown;
+    stop_ = stop;
+    selected_ = examined_ = {&process, stop.thread};
+    if (stop.signal != Signal::kTrap) is_interrupted_ = false;
+    for (Process& each : processes_) each.readers.clear();
+    if (!is_first) connection_.send(stop_reply());  // GDB asks for the first
 }
 
 std::string RemoteProtocol::stop_reply() const {
     constexpr std::string_view kWatches[] = {"watch", "rwatch", "awatch"};
-    std::string text = formatted("T{:02x}thread:{:x};", u8(stop_.signal), stop_.thread);
+    std::string text = formatted("T{:02x}thread:p{:x}.{:x};", u8(stop_.signal), stopped_->id, stop_.thread);
     switch (stop_.cause) {
         case StopCause::kBreakpoint: return text + "swbreak:;";
         case StopCause::kWatchpoint:
@@ -88,156 +89,121 @@ std::string RemoteProtocol::stop_reply() const {
     }
 }
 
-ThreadId RemoteProtocol::parse_thread(Fields& fields) const {
-    const ThreadId thread = fields.skip("-1") ? kIdleThread : std::max(fields.number(), kIdleThread);
-    if (thread != kIdleThread && !has_thread(thread)) throw BadPacket();
-    return thread;
+void RemoteProtocol::answer_until_resumed() {
+    while (const auto packet = connection_.receive()) {
+        try {
+            if (take(*packet)) return;
+        } catch (const BadPacket&) {
+            connection_.send(kRefused);
+        }
+    }
 }
 
-std::optional<RemoteProtocol::Resume> RemoteProtocol::resume_in(Fields fields) const {
-    if (fields.skip("vCont;")) return parse_actions(fields);
-    const bool is_backward = abilities_.reverses && fields.skip("b"), steps = fields.skip("s");
-    if ((!steps && !fields.skip("c")) || !fields.is_empty()) return std::nullopt;
-    const ThreadId stepper = resumed_ != kIdleThread ? resumed_ : selected_;
-    if (steps && stepper == kIdleThread) throw BadPacket();
-    if (is_backward && stop_.thread == kIdleThread) throw BadPacket();  // nothing has run
-    return Resume{.is_backward = is_backward, .stepper = steps ? stepper : kIdleThread, .only = resumed_};
+/// Answers the packet, unless it lets the card go on. Returns whether it does.
+bool RemoteProtocol::take(const std::string& packet) {
+    if (awaits_thread(packet) || take_plain_resume(Fields(packet))) return true;
+    Fields fields(packet);
+    if (fields.skip("vCont;")) {
+        resume(parse_actions(fields));
+        return true;
+    }
+    if (packet == "k" || fields.skip("vKill;")) {
+        connection_.send(kDone);
+        std::fflush(nullptr);
+        std::raise(SIGKILL);
+    } else if (fields.skip("D")) {
+        detach(fields);
+    } else if (packet == "QStartNoAckMode") {
+        connection_.send(kDone);
+        connection_.stop_acknowledging();
+    } else {
+        connection_.send(answer(fields));
+    }
+    return false;
 }
 
-RemoteProtocol::Resume RemoteProtocol::parse_actions(Fields& fields) const {
-    Resume resume;
+// The card cannot run on from a stop of another inferior, which has no history to show that stop again.
+bool RemoteProtocol::awaits_thread(const std::string& packet) {
+    Fields query(packet);
+    if (!query.skip(kOwnQuery)) return false;
+    const auto [process, thread] = parse_thread(query);
+    if (process != stopped_ || !query.skip(":") || !process->inferior->is_awaited_by(thread, query)) return false;
+    process->inferior->resume.awaited = thread;
+    awaiting_query_ = packet;
+    return true;
+}
+
+void RemoteProtocol::detach(Fields fields) {
+    const u32 id = fields.skip(";") ? fields.number() : 0;
+    for (Process& process : processes_)
+        if (id == 0 || process.id == id) process.state = Process::State::kLeft;
+    connection_.send(kDone);
+    if (std::ranges::count(processes_, Process::State::kShown, &Process::state) == 0) connection_.close();
+}
+
+/// As "pPROCESS.THREAD", where either may be 0 or -1. A bare thread is one of the first process.
+RemoteProtocol::Thread RemoteProtocol::parse_thread(Fields& fields) {
+    const auto number = [&] { return fields.skip("-1") ? 0 : fields.number(); };
+    const bool has_process = fields.skip("p");
+    const u32 id = has_process ? number() : processes_.front().id;
+    const ThreadId thread = !has_process || fields.skip(".") ? number() : 0;
+    if (id == 0 || (!has_process && thread == 0)) return {};
+    const auto process = std::ranges::find(processes_, id, &Process::id);
+    if (process == processes_.end() || process->state != Process::State::kShown) throw BadPacket();
+    return {&*process, process->inferior->has_thread(thread) ? thread : kIdleThread};
+}
+
+bool RemoteProtocol::take_plain_resume(Fields fields) {
+    const bool is_backward = fields.skip("b"), steps = fields.skip("s");
+    if ((!steps && !fields.skip("c")) || !fields.is_empty()) return false;
+    const Thread thread = resumed_.id != kIdleThread ? resumed_ : examined_;
+    if (const auto reason = is_backward ? thread.process->inferior->why_not_backwards(thread.id) : std::nullopt) {
+        print(*reason);
+        connection_.send(formatted("T{:02x}thread:p{:x}.{:x};", u8(Signal::kNone), thread.process->id, thread.id));
+        selected_ = thread;
+        return false;
+    }
+    if (steps && thread.id == kIdleThread) throw BadPacket();
+    resume({.scope = resumed_, .stepper = steps ? thread : Thread{}, .is_backward = is_backward});
+    return true;
+}
+
+RemoteProtocol::Request RemoteProtocol::parse_actions(Fields& fields) {
+    Request request;
     u32 actions = 0;
     do {
         const bool steps = !fields.rest().starts_with('c') && !fields.rest().starts_with('C');
-        if (abilities_.steps_over_ranges && fields.skip("r")) {
-            resume.range_start = fields.wide_number();
+        if (fields.skip("r")) {
+            request.range_start = fields.wide_number();
             fields.expect(",");
-            resume.range_end = fields.wide_number();
+            request.range_end = fields.wide_number();
         } else if (fields.skip("S") || fields.skip("C")) {
             fields.number();  // a signal that GDB passes on was the card's own, and is dropped
         } else {
             fields.expect(steps ? "s" : "c");
         }
-        const ThreadId thread = fields.skip(":") ? parse_thread(fields) : kIdleThread;
-        if (steps) resume.stepper = thread;
-        ++actions;
-        resume.only = actions == 1 ? thread : kIdleThread;
+        const Thread thread = fields.skip(":") ? parse_thread(fields) : Thread{};
+        if (steps) request.stepper = thread;
+        request.scope = ++actions == 1 ? thread : Thread{thread.process};  // the widest comes last
     } while (fields.skip(";"));
     if (!fields.is_empty()) throw BadPacket();
-    return resume;
+
+    // After a new image GDB takes up again only the thread that had it, and still waits for the step of another.
+    const bool drops_step = stop_.cause == StopCause::kNewImage && request.stepper.process == nullptr;
+    return drops_step && request_.stepper.process != nullptr && !request_.is_backward ? request_ : request;
 }
 
-std::string RemoteProtocol::answer(Fields fields) {
-    if (fields.skip("?")) return stop_reply();
-    if (fields.skip("qSupported"))
-        return formatted(
-            "PacketSize={:x};QStartNoAckMode+;qXfer:features:read+;qXfer:threads:read+;qXfer:libraries:read+;"
-            "swbreak+;vContSupported+{}",
-            kLongestPacket, abilities_.reverses ? ";ReverseContinue+;ReverseStep+" : "");
-    if (fields.skip("qAttached")) return "1";  // so that quitting lets the program go on
-    if (fields.skip("qXfer:")) return answer_transfer(fields);
-    if (fields.skip(kOwnQuery)) return answer_own_query(fields);
-    if (fields.skip("vCont?")) return abilities_.steps_over_ranges ? "vCont;c;C;s;S;r" : "vCont;c;C;s;S";
-    if (fields.skip("H")) return answer_selection(fields);
-    if (fields.skip("T")) {
-        const ThreadId thread = parse_thread(fields);
-        return done_if(thread == stop_.thread || std::ranges::count(running_threads(), thread) != 0);
+void RemoteProtocol::resume(const Request& request) {
+    request_ = request;
+    for (Process& process : processes_) {
+        const auto own = [&](Thread thread) { return thread.process == &process ? thread.id : kIdleThread; };
+        process.inferior->resume = {.is_backward = request.is_backward,
+                                    .is_muted = request.scope.process != nullptr && request.scope.process != &process,
+                                    .stepper = own(request.stepper),
+                                    .only = own(request.scope),
+                                    .range_start = request.range_start,
+                                    .range_end = request.range_end};
     }
-    if (fields.skip("g")) return as_hex(read_registers(selected_));
-    if (fields.skip("P")) return answer_register_write(fields);
-    if (fields.skip("m")) return answer_memory(fields, false);
-    if (fields.skip("M")) return answer_memory(fields, true);
-    if (fields.skip("Z")) return answer_point(fields, true);
-    if (fields.skip("z")) return answer_point(fields, false);
-    return kUnknown;
-}
-
-std::string RemoteProtocol::thread_list() const {
-    std::vector<ThreadId> threads = running_threads();
-    if (std::ranges::count(threads, stop_.thread) == 0) threads.push_back(stop_.thread);
-    std::string text;
-    for (const ThreadId thread : threads)
-        text += formatted(R"(<thread id="{:x}" name="{}"/>)", thread, as_xml(name_of_thread(thread)));
-    return "<threads>" + text + "</threads>";
-}
-
-std::string RemoteProtocol::library_list() const {
-    std::string text;
-    for (const Library& library : libraries()) {
-        text += formatted(R"(<library name="{}">)", as_xml(library.elf));
-        for (const u64 address : library.segments) text += formatted(R"(<segment address="{:#x}"/>)", address);
-        text += "</library>";
-    }
-    return "<library-list>" + text + "</library-list>";
-}
-
-std::string RemoteProtocol::answer_transfer(Fields& fields) {
-    using Writer = std::string (RemoteProtocol::*)() const;
-    constexpr std::pair<std::string_view, Writer> kDocuments[] = {
-        {"features:read:target.xml:", &RemoteProtocol::target_description},
-        {"threads:read::", &RemoteProtocol::thread_list},
-        {"libraries:read::", &RemoteProtocol::library_list}};
-    for (const auto& [name, write] : kDocuments) {
-        if (!fields.skip(name)) continue;
-        const u32 offset = fields.number();
-        fields.expect(",");
-        const u32 bytes = std::min(fields.number(), kLongestReply);
-        if (offset == 0) document_ = (this->*write)();
-        if (offset > document_.size()) return kRefused;
-        return (document_.size() - offset > bytes ? "m" : "l") + document_.substr(offset, bytes);
-    }
-    return kUnknown;
-}
-
-std::string RemoteProtocol::answer_selection(Fields& fields) {
-    if (fields.skip("c")) {
-        resumed_ = parse_thread(fields);
-    } else {
-        fields.expect("g");
-        selected_ = fields.rest() == "0" ? stop_.thread : parse_thread(fields);
-    }
-    return kDone;
-}
-
-std::string RemoteProtocol::answer_register_write(Fields& fields) {
-    const u32 index = fields.number();
-    fields.expect("=");
-    return done_if(write_register(selected_, index, fields.bytes()));
-}
-
-std::string RemoteProtocol::answer_memory(Fields& fields, bool writes) {
-    const u64 address = fields.wide_number();
-    fields.expect(",");
-    const u32 bytes = fields.number();
-    if (!writes) {
-        const std::vector<u8> data = read_memory(selected_, address, std::min(bytes, kLongestReply));
-        return data.empty() ? kRefused : as_hex(data);
-    }
-    fields.expect(":");
-    const std::vector<u8> data = fields.bytes();
-    return done_if(data.size() == bytes && write_memory(selected_, address, data));
-}
-
-std::string RemoteProtocol::answer_point(Fields& fields, bool inserts) {
-    constexpr u32 kWriteWatchpoint = 2, kAccessWatchpoint = 4;  // the types below are breakpoints
-    const u32 type = fields.number();
-    fields.expect(",");
-    const u64 address = fields.wide_number();
-    fields.expect(",");
-    const u32 bytes = fields.number();
-    if (type > (abilities_.watches_reads ? kAccessWatchpoint : kWriteWatchpoint)) return kUnknown;
-    if (type >= kWriteWatchpoint) {
-        const Watch watch{WatchKind(type - kWriteWatchpoint), address, bytes};
-        remove_watchpoint(watch);
-        return done_if(!inserts || add_watchpoint(selected_, watch));
-    }
-    if (!inserts) {
-        breakpoints.erase(address);
-        return kDone;
-    }
-    if (breakpoints.size() >= kMostPoints) return kRefused;
-    breakpoints.insert(address);
-    return kDone;
 }
 
 }  // namespace ttcpu::debug

@@ -1,74 +1,29 @@
-// GDB's remote protocol in its all-stop mode, for any kind of core. GDB's manual: "Remote Protocol".
+// GDB's remote protocol in its all-stop mode, with a process for each kind of core. GDB's manual: "Remote Protocol".
 #pragma once
 
-#include <set>
+#include <list>
+#include <map>
 
 #include "tools/gdb/connection.h"
+#include "tools/gdb/inferior.h"
 
 namespace ttcpu::debug {
 
-using ThreadId = u32;
-
-/// GDB needs a thread at all times. This one stands in while no core runs.
-constexpr ThreadId kIdleThread = 1;
-
-constexpr u32 kMostPoints = 1 << 16;
-
-/// In GDB's own numbering.
-enum class Signal : u8 { kInterrupt = 2, kIllegal = 4, kTrap = 5, kAbort = 6, kBusError = 10, kSegmentation = 11 };
-enum class StopCause : u8 { kSignal, kBreakpoint, kWatchpoint, kNewImage, kStartOfHistory };
-enum class WatchKind : u8 { kWrite, kRead, kAccess };
-
-/// It reads and writes every packet. What derives from it knows the cores.
+/// It reads and writes every packet. The inferiors know the cores.
 class RemoteProtocol {
 public:
-    [[nodiscard]] bool is_open() const { return connection_.is_open(); }
-
-    // For while the card runs. None of them waits.
-    bool is_interrupted() { return connection_.is_interrupted(); }
-    void print(std::string_view text);
-    void on_exit(int status);
-
-    std::set<u64> breakpoints;
-
-protected:
-    struct Abilities {
-        bool reverses, steps_over_ranges, watches_reads;
-    };
-
-    struct Watch {
-        WatchKind kind;
-        u64 address;
-        u32 bytes;
-    };
-
-    struct StopReply {
-        ThreadId thread = kIdleThread;
-        StopCause cause = StopCause::kSignal;
-        Signal signal = Signal::kTrap;
-        Watch watch{};
-    };
-
-    /// The threads are kIdleThread where GDB has named none.
-    struct Resume {
-        bool is_backward = false;
-        ThreadId stepper = kIdleThread, only = kIdleThread;
-        u64 range_start = 0, range_end = 0;  // where the stepper goes on stepping
-        ThreadId awaited = kIdleThread;      // see `awaited_by`
-    };
-
-    struct Library {
-        std::string elf;
-        std::vector<u64> segments;
-    };
-
     /// It owns the socket.
-    RemoteProtocol(int socket, Abilities abilities) : connection_(socket), abilities_(abilities) {}
-    ~RemoteProtocol() = default;
+    explicit RemoteProtocol(int socket) : connection_(socket) {}
 
-    /// Tells GDB of a stop, and answers it until it lets the card go on. Nothing once it has gone.
+    /// GDB first hears of an inferior when that stops.
+    void add(Inferior& inferior, u32 process_id) { processes_.push_back({&inferior, process_id}); }
+
+    /// False once GDB has gone, or has detached from this inferior.
+    [[nodiscard]] bool follows(const Inferior& inferior) const;
+
+    /// Tells GDB of a stop, and answers it until it has gone or has given each inferior its `resume`.
     /// If its user kills the program, this process ends.
-    std::optional<Resume> serve(const StopReply& stop);
+    void serve(const Inferior& inferior, const StopReply& stop);
 
     /// Whether the next `serve` goes on with the last stop, and ignores its own.
     [[nodiscard]] bool owes_answer() const { return awaiting_query_.has_value(); }
@@ -76,51 +31,79 @@ protected:
     /// For when the card is replaced.
     void forget_threads();
 
-    /// kIdleThread for all threads and for any.
-    ThreadId parse_thread(Fields& fields) const;
+    // For while the card runs. Neither waits.
+
+    /// It stays true until GDB is told of a signal.
+    bool is_interrupted();
+    void print(std::string_view text);
+
+    /// It waits only if GDB has a second inferior, until GDB turns to that.
+    void on_exit(int status);
 
 private:
-    [[nodiscard]] virtual std::string target_description() const = 0;
-    [[nodiscard]] virtual std::vector<Library> libraries() const = 0;
-    [[nodiscard]] virtual std::vector<ThreadId> running_threads() const = 0;
-    [[nodiscard]] virtual bool has_thread(ThreadId thread) const = 0;
+    static constexpr std::string_view kOwnQuery = "qttcpu.";
 
-    // Each of these may be given kIdleThread. False, or no bytes, refuses.
-    [[nodiscard]] virtual std::string name_of_thread(ThreadId thread) const = 0;
-    virtual std::vector<u8> read_registers(ThreadId thread) = 0;
-    virtual bool write_register(ThreadId thread, u32 index, std::span<const u8> value) = 0;
-    virtual std::vector<u8> read_memory(ThreadId thread, u64 address, u32 bytes) = 0;
-    virtual bool write_memory(ThreadId thread, u64 address, std::span<const u8> data) = 0;
-    virtual bool add_watchpoint(ThreadId thread, const Watch& watch) = 0;
-    virtual void remove_watchpoint(const Watch& watch) = 0;
+    struct Process {
+        enum class State : u8 { kUnseen, kShown, kLeft };
 
-    /// What follows "qttcpu." in a packet. The scripts that run in GDB send these.
-    virtual std::string answer_own_query(Fields /*query*/) { return kUnknown; }
+        Inferior* inferior;
+        u32 id;
+        State state = State::kUnseen;
+        std::map<u64, ThreadId> readers{}, owners{};  // of addresses: in this stop, and of watchpoints
+    };
 
-    /// A thread that must run on, unseen by GDB, before such a query can be answered. Else kIdleThread.
-    virtual ThreadId awaited_by(Fields /*query*/) { return kIdleThread; }
+    /// With no process, it is all of them. With kIdleThread, it may be any thread or all.
+    struct Thread {
+        Process* process = nullptr;
+        ThreadId id = kIdleThread;
+    };
 
-    std::optional<Resume> take(const std::string& packet);
-    std::optional<Resume> resume_in(Fields fields) const;
-    Resume parse_actions(Fields& fields) const;
+    /// How GDB lets the card go on.
+    struct Request {
+        Thread scope, stepper;
+        bool is_backward = false;
+        u64 range_start = 0, range_end = 0;
+    };
+
+    // protocol.cpp: stopping and going on.
+    Process& process_of(const Inferior& inferior);
+    Thread parse_thread(Fields& fields);
+    [[nodiscard]] Thread or_stopped(Thread thread) const {
+        return thread.process != nullptr ? thread : Thread{stopped_, stop_.thread};
+    }
+    void announce(Process& process, const StopReply& stop);
+    void answer_until_resumed();
+    bool take(const std::string& packet);
+    bool awaits_thread(const std::string& packet);
+    bool take_plain_resume(Fields fields);
+    Request parse_actions(Fields& fields);
+    void resume(const Request& request);
+    void detach(Fields fields);
     [[nodiscard]] std::string stop_reply() const;
-    [[nodiscard]] std::string thread_list() const;
-    [[nodiscard]] std::string library_list() const;
 
+    // protocol_answers.cpp: all that leaves the card where it is.
     std::string answer(Fields fields);
     std::string answer_transfer(Fields& fields);
     std::string answer_selection(Fields& fields);
-    std::string answer_register_write(Fields& fields);
+    std::string answer_register_write(Fields& fields) const;
     std::string answer_memory(Fields& fields, bool writes);
     std::string answer_point(Fields& fields, bool inserts);
+    [[nodiscard]] ThreadId owner_of_watchpoint(u64 address) const;
+    [[nodiscard]] std::vector<ThreadId> threads_of(const Process& process) const;
+    [[nodiscard]] std::string target_description() const { return selected_.process->inferior->target_description(); }
+    [[nodiscard]] std::string thread_list() const;
+    [[nodiscard]] std::string library_list() const;
 
     Connection connection_;
-    Abilities abilities_;
+    std::list<Process> processes_;
+    Process* stopped_ = nullptr;
     StopReply stop_;
-    ThreadId selected_ = kIdleThread, resumed_ = kIdleThread;
+    Thread selected_, resumed_;
+    Thread examined_;       // the user's own choice, as far as can be told: GDB also selects threads to set breakpoints
+    Request request_;       // the last
     std::string document_;  // that GDB is reading, part by part
     std::optional<std::string> awaiting_query_;
-    bool has_stopped_before_ = false;
+    bool is_interrupted_ = false;
 };
 
 }  // namespace ttcpu::debug

@@ -34,8 +34,10 @@ Stop RunControl::new_image_stop(Processor processor) const {
 }
 
 void RunControl::on_new_image(Processor processor) {
-    has_new_image_ = settling_.has_value();
-    if (!settling_) hold(new_image_stop(processor));
+    has_new_image_ = processor;
+    if (settling_ || run_.is_muted) return;
+    has_new_image_.reset();
+    hold(new_image_stop(processor));
 }
 
 // GDB steps over a breakpoint with that breakpoint taken out, so no other processor may run meanwhile. An instruction
@@ -87,9 +89,9 @@ void RunControl::review() {
 
 // An interruption waits for a kernel, since the host times firmware out.
 void RunControl::hear_user() {
-    is_interrupted_ |= user_.wants_stop();
+    const bool is_interrupted = user_.wants_stop();
     if (user_.has_gone()) return target.release();
-    if (!is_interrupted_ || settling_) return;
+    if (!is_interrupted || settling_) return;
     if (const auto running = target.running(); !running.empty()) {
         const bool goes_on = last_stop_.processor && target.is_running(*last_stop_.processor);
         stop_for(Signal::kInterrupt, goes_on ? *last_stop_.processor : running[0], std::nullopt);
@@ -97,7 +99,6 @@ void RunControl::hear_user() {
 }
 
 void RunControl::stop_for(Signal signal, Processor processor, std::optional<Origin> origin) {
-    is_interrupted_ = false;
     if (const auto position = origin ? target.history.find(*origin) : std::nullopt) target.history.go_to(*position);
     hold(Stop{.processor = run_.only.value_or(processor), .signal = signal});
 }
@@ -108,22 +109,39 @@ void RunControl::hold(std::optional<Stop> stop) {
         last_stop_ = *stop;
         if (stop->cause == StopCause::kBreakpoint)
             last_breakpoints_[*stop->processor] = target.shown_pc(*stop->processor);
-        const auto resumption = user_.on_stop(*stop);
-        if (!resumption) return target.release();
-        if (resumption->settles) {
-            settling_ = resumption->settles;
-            reviewed_ = target.history.position();
-            return target.history.go_to(History::kPresent);
-        }
-        has_stepped_ = has_stepped_ && stop->cause == StopCause::kNewImage && resumption->stepper == run_.stepper;
-        run_ = *resumption;
-        if (!run_.is_backward && stop->cause != StopCause::kWatchpoint && std::exchange(has_new_image_, false)) {
-            stop = new_image_stop(*stop->processor);
-        } else {
-            stop = run_.is_backward ? go_backward() : go_forward();
-        }
+        stop = go_on(user_.on_stop(*stop));
     }
+}
+
+void RunControl::go_on_after_others_stop(StopCause cause, const std::optional<Resumption>& resumption) {
+    const std::vector<Processor> running = user_.has_gone() ? std::vector<Processor>{} : target.running();
+    const bool goes_on = running.empty() || std::ranges::count(running, last_stop_.processor) != 0;
+    last_stop_ = {goes_on ? last_stop_.processor : running[0],
+                  cause == StopCause::kNewImage ? cause : StopCause::kSignal};
+    hold(go_on(resumption));
+}
+
+/// Gives the next stop, or nothing once the history has come to the present.
+std::optional<Stop> RunControl::go_on(const std::optional<Resumption>& resumption) {
+    if (!resumption) {
+        target.release();
+        return std::nullopt;
+    }
+    if (resumption->settles) {
+        settling_ = resumption->settles;
+        reviewed_ = target.history.position();
+        target.history.go_to(History::kPresent);
+        return std::nullopt;
+    }
+    has_stepped_ = has_stepped_ && last_stop_.cause == StopCause::kNewImage && resumption->stepper == run_.stepper;
+    run_ = *resumption;
+    if (has_new_image_ && !run_.is_backward && !run_.is_muted && last_stop_.cause != StopCause::kWatchpoint) {
+        const Processor first = *std::exchange(has_new_image_, std::nullopt);
+        return new_image_stop(last_stop_.processor.value_or(first));
+    }
+    const std::optional<Stop> stop = run_.is_backward ? go_backward() : go_forward();
     reviewed_ = target.history.position();
+    return stop;
 }
 
 bool RunControl::has_left_range(Processor processor) const {
@@ -132,7 +150,7 @@ bool RunControl::has_left_range(Processor processor) const {
 }
 
 std::optional<Stop> RunControl::stop_before(Processor processor, bool repeats_poll) const {
-    if (run_.only && processor != run_.only) return std::nullopt;
+    if (run_.is_muted || (run_.only && processor != run_.only)) return std::nullopt;
     if (const u32 pc = target.shown_pc(processor); user_.has_breakpoint(pc)) {
         const auto last = last_breakpoints_.find(processor);
         const bool is_same_wait =
@@ -147,7 +165,7 @@ std::optional<Stop> RunControl::stop_before(Processor processor, bool repeats_po
 std::optional<Stop> RunControl::watched_in(const History::Moment& moment) const {
     for (const Touch& touch : moment.touches)
         for (const Watchpoint& point : user_.watchpoints) {
-            if (!point.is_hit_by(touch) || (run_.only && run_.only->tile != touch.tile)) continue;
+            if (!point.is_hit_by(touch) || run_.is_muted || (run_.only && run_.only->tile != touch.tile)) continue;
             const bool is_own = touch.origin.tile == touch.tile && target.has(processor_of(touch.origin));
             return Stop{.processor = run_.only.value_or(is_own ? processor_of(touch.origin) : point.owner),
                         .cause = StopCause::kWatchpoint,

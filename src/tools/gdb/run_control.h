@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "tools/gdb/protocol.h"
+#include "tools/gdb/inferior.h"
 #include "tools/gdb/target.h"
 
 namespace ttcpu::debug {
@@ -29,6 +29,7 @@ struct Stop {
 
 struct Resumption {
     bool is_backward = false;
+    bool is_muted = false;  // as `only`, for a thread that is no processor of these
     std::optional<Processor> stepper;
     u32 range_start = 0, range_end = 0;  // where the stepper goes on stepping
     std::optional<Processor> only;       // the others run too, as they must, but do not stop
@@ -43,7 +44,7 @@ public:
     public:
         /// Takes as long as the card is held. Nothing once the debugger has gone.
         virtual std::optional<Resumption> on_stop(const Stop& stop) = 0;
-        /// None of these waits.
+        /// None of these waits. The first stays true until a signal has stopped the card.
         virtual bool wants_stop() = 0;
         [[nodiscard]] virtual bool has_gone() const = 0;
         [[nodiscard]] virtual bool has_breakpoint(u32 pc) const = 0;
@@ -58,6 +59,9 @@ public:
 
     /// With `origin`, it first goes back to just before that instruction last ran.
     void stop_for(Signal signal, Processor processor, std::optional<Origin> origin);
+
+    /// Call when the user lets the card go on from a stop of other cores. Returns in the present.
+    void go_on_after_others_stop(StopCause cause, const std::optional<Resumption>& resumption);
 
     /// Call now and then, even while the card is quiet.
     void hear_user();
@@ -81,6 +85,7 @@ private:
     void stop_again();
     [[nodiscard]] Stop new_image_stop(Processor processor) const;
     void hold(std::optional<Stop> stop);
+    std::optional<Stop> go_on(const std::optional<Resumption>& resumption);
     std::optional<Stop> go_forward();
     Stop go_backward();
     [[nodiscard]] std::optional<Stop> stop_before(Processor processor, bool repeats_poll) const;
@@ -94,9 +99,9 @@ private:
     std::map<Processor, u32> last_breakpoints_;
     History::Position reviewed_ = 0;  // no stop before this is still to be told
     std::optional<Processor> settling_;
+    std::optional<Processor> has_new_image_;  // of which GDB could not be told yet
     u32 rests_ = 0;
-    bool has_new_image_ = false;
-    bool needs_review_ = false, is_due_to_stop_ = false, has_stepped_ = false, is_interrupted_ = false;
+    bool needs_review_ = false, is_due_to_stop_ = false, has_stepped_ = false;
 };
 
 }  // namespace ttcpu::debug

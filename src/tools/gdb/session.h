@@ -1,31 +1,37 @@
 // One session with GDB. It lasts as long as the process, while machines come and go.
 #pragma once
 
-#include <functional>
-
-#include "tools/findings/scene.h"
+#include "tools/gdb/kernel_inferior.h"
+#include "tools/gdb/x280_control.h"
 
 namespace ttcpu::debug {
 
-/// What GDB prints before it stops at a finding.
-inline std::string headline_of(const Finding& finding) {
-    return formatted("error[{}]: {}\n", finding.kind, finding.text);
-}
-
-class Session {
+class Session final : X280Control::User {
 public:
-    virtual ~Session() = default;
+    /// Returns when GDB, at the other end of this socket, first lets the program run.
+    Session(int socket, bool follows_kernels);
 
     /// `at_rest` is called wherever the card could be held.
-    virtual void attach(const Scene& scene, std::function<void()> at_rest) = 0;
-    virtual void detach() = 0;
+    void attach(const Scene& scene, const std::function<void()>& at_rest);
+    void detach();
 
     /// Holds the card at the finding's site, until GDB lets it go.
-    virtual void stop_at(const Finding& finding) = 0;
+    void stop_at(const Finding& finding);
 
     /// Call after each stretch of running.
-    virtual void hear_user(bool is_quiet) = 0;
-    virtual void on_exit(int status) = 0;
+    void hear_user(bool is_quiet);
+    void on_exit(int status) { protocol_.on_exit(status); }
+
+private:
+    bool hart_may_stop() override;
+    void on_hart_stop(const StopReply& stop) override;
+    bool stop_kernel_at(const Finding& finding);
+
+    RemoteProtocol protocol_;
+    KernelInferior kernels_{protocol_};
+    X280Inferior harts_;
+    std::optional<RunControl> kernel_control_;
+    std::optional<X280Control> hart_control_;
 };
 
 }  // namespace ttcpu::debug

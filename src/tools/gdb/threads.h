@@ -1,7 +1,7 @@
 // How processors look to GDB: as threads, with registers.
 #pragma once
 
-#include "tools/gdb/protocol.h"
+#include "tools/gdb/inferior.h"
 #include "tools/gdb/target.h"
 
 namespace ttcpu::debug {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/findings/x280_places.h"
-#include "tools/gdb/protocol.h"
+#include "tools/gdb/inferior.h"
 
 namespace ttcpu::debug {
 

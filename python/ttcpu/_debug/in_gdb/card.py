@@ -10,20 +10,26 @@ from ttcpu._base.paths import short_name
 from ttcpu._reports.sources import Owner, source_at
 from ttcpu._reports.symbols import frames_at, text_of
 
+KERNELS_ARCHITECTURE = "riscv:rv32"
+
+
+def shows_kernels() -> bool:
+    """Whether the selected inferior is that of the Tensix kernels, and not that of the X280 harts."""
+    return gdb.selected_inferior().architecture().name() == KERNELS_ARCHITECTURE
+
 
 def ask(question: str) -> Any:
-    connection = gdb.selected_inferior().connection
-    if not isinstance(connection, gdb.RemoteTargetConnection):
+    connection, thread = gdb.selected_inferior().connection, gdb.selected_thread()
+    if not isinstance(connection, gdb.RemoteTargetConnection) or thread is None:
         raise gdb.GdbError("GDB is not attached to a card.")
-    answer = connection.send_packet(f"qttcpu.{question}").decode()
+    answer = (connection.send_packet(f"qttcpu.p{thread.ptid[0]:x}.{thread.ptid[1]:x}:{question}") or b"").decode()
     if not answer or answer.startswith("E"):
-        raise gdb.GdbError("This needs a processor of a worker core. Stop in a kernel first.")
+        raise gdb.GdbError("This needs a processor of a worker core. Stop in a kernel, and select its thread.")
     return json.loads(bytes.fromhex(answer).decode(errors="replace"))
 
 
 def view(name: str) -> Any:
-    thread = gdb.selected_thread()
-    answer = ask(f"view:{thread.ptid[1] if thread else 1:x}:{name}")
+    answer = ask(f"view:{name}")
     if answer["note"]:
         print(answer["note"])
     return answer["view"]

@@ -35,4 +35,4 @@ class Tensix(gdb.disassembler.Disassembler):
 
 
 def register() -> None:
-    UNTYPED.register_disassembler(Tensix("tensix"), "riscv:rv32")
+    UNTYPED.register_disassembler(Tensix("tensix"), card.KERNELS_ARCHITECTURE)

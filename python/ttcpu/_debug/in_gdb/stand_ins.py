@@ -126,7 +126,10 @@ def _is_missed(place: Place, entry: int) -> bool:
 
 def _source_within(name: str, pc: int) -> gdb.Symtab | None:
     """The file that the function's frame would show at `pc`. The symbol of an inlined function has its caller's."""
-    source, block = gdb.find_pc_line(pc).symtab, gdb.block_for_pc(pc)
+    space = next((x for x in gdb.progspaces() if x.solib_name(pc)), None)  # another inferior may be selected
+    if space is None:
+        return None
+    source, block = space.find_pc_line(pc).symtab, space.block_for_pc(pc)
     while block is not None:
         if function := block.function:
             if re.search(rf"(^|::| ){re.escape(name)}($|[(<\[])", function.name):

@@ -13,7 +13,9 @@ AGENTS = {
 
 
 def explain(event: gdb.StopEvent) -> None:
-    if isinstance(event, gdb.SignalEvent) and event.stop_signal != "SIGTRAP":
+    if not card.shows_kernels():
+        return
+    if isinstance(event, gdb.SignalEvent) and event.stop_signal not in ("SIGTRAP", "0"):
         _select_kernels_own_frame()
     elif isinstance(event, gdb.BreakpointEvent) and (touch := card.ask("touch")):
         agent, verb = AGENTS[touch["agent"]][touch["writes"]], "wrote" if touch["writes"] else "read"

@@ -6,23 +6,21 @@
 
 namespace ttcpu::debug {
 
-class Server final : public RemoteProtocol, public RunControl::User {
+class KernelInferior final : public Inferior, public RunControl::User {
 public:
-    /// It owns the socket.
-    explicit Server(int socket)
-        : RemoteProtocol(socket, {.reverses = true, .steps_over_ranges = true, .watches_reads = true}) {}
+    explicit KernelInferior(RemoteProtocol& protocol) : protocol_(protocol) {}
 
     /// Null while there is no card.
     void aim_at(Target* target);
 
     std::optional<Resumption> on_stop(const Stop& stop) override;
-    bool wants_stop() override { return is_interrupted(); }
-    [[nodiscard]] bool has_gone() const override { return !is_open(); }
+    bool wants_stop() override { return protocol_.is_interrupted(); }
+    [[nodiscard]] bool has_gone() const override { return !protocol_.follows(*this); }
     [[nodiscard]] bool has_breakpoint(u32 pc) const override { return breakpoints.contains(pc); }
 
-    Images images;
+    /// How GDB has let the kernels go on. Nothing once it has gone.
+    [[nodiscard]] std::optional<Resumption> resumption() const;
 
-private:
     [[nodiscard]] std::string target_description() const override;
     [[nodiscard]] std::vector<Library> libraries() const override;
     [[nodiscard]] std::vector<ThreadId> running_threads() const override;
@@ -34,15 +32,19 @@ private:
     bool write_memory(ThreadId thread, u64 address, std::span<const u8> data) override;
     bool add_watchpoint(ThreadId thread, const Watch& watch) override;
     void remove_watchpoint(const Watch& watch) override;
-    std::string answer_own_query(Fields query) override;
-    ThreadId awaited_by(Fields query) override;
+    [[nodiscard]] std::optional<std::string_view> why_not_backwards(ThreadId thread) const override;
+    std::string answer_own_query(ThreadId thread, Fields query) override;
+    bool is_awaited_by(ThreadId thread, Fields query) override;
 
+    Images images;
+
+private:
     [[nodiscard]] std::optional<Processor> processor_of(ThreadId thread) const;
 
+    RemoteProtocol& protocol_;
     Target* target_ = nullptr;
     StopCause cause_ = StopCause::kSignal;
-    std::optional<Touch> watched_touch_;         // that led to this stop
-    std::map<u32, Processor> readers_, owners_;  // of addresses: in this stop, and of watchpoints
+    std::optional<Touch> watched_touch_;  // that led to this stop
 };
 
 }  // namespace ttcpu::debug

@@ -1,4 +1,4 @@
-#include "tools/gdb/server.h"
+#include "tools/gdb/kernel_inferior.h"
 
 #include "base/json.h"
 #include "tools/gdb/threads.h"
@@ -14,66 +14,70 @@ u32 narrowed(u64 address) {
 
 }  // namespace
 
-void Server::aim_at(Target* target) {
+void KernelInferior::aim_at(Target* target) {
     target_ = target;
-    forget_threads();
     cause_ = StopCause::kSignal;
     watched_touch_.reset();
-    owners_.clear();
     watchpoints.clear();
 }
 
-std::optional<Resumption> Server::on_stop(const Stop& stop) {
-    if (!owes_answer()) {
+std::optional<Resumption> KernelInferior::on_stop(const Stop& stop) {
+    if (!protocol_.owes_answer()) {
         if (stop.cause == StopCause::kWatchpoint) {
             watched_touch_ = stop.touch;
         } else if (cause_ != StopCause::kWatchpoint) {
             watched_touch_.reset();
         }
         cause_ = stop.cause;
-        readers_.clear();
     }
     const Watchpoint& point = stop.watchpoint;
-    const auto resume =
-        serve({thread_of(stop.processor), stop.cause, stop.signal, {point.kind, point.address, point.bytes}});
-    if (!resume) return std::nullopt;
-    return Resumption{.is_backward = resume->is_backward,
-                      .stepper = processor_of(resume->stepper),
-                      .range_start = u32(resume->range_start),
-                      .range_end = u32(resume->range_end),
-                      .only = processor_of(resume->only),
-                      .settles = processor_of(resume->awaited)};
+    protocol_.serve(*this,
+                    {thread_of(stop.processor), stop.cause, stop.signal, {point.kind, point.address, point.bytes}});
+    return resumption();
 }
 
-std::optional<Processor> Server::processor_of(ThreadId thread) const { return processor_of_thread(target_, thread); }
+std::optional<Resumption> KernelInferior::resumption() const {
+    if (has_gone()) return std::nullopt;
+    return Resumption{.is_backward = resume.is_backward,
+                      .is_muted = resume.is_muted,
+                      .stepper = processor_of(resume.stepper),
+                      .range_start = u32(resume.range_start),
+                      .range_end = u32(resume.range_end),
+                      .only = processor_of(resume.only),
+                      .settles = processor_of(resume.awaited)};
+}
 
-std::string Server::target_description() const { return describe_registers(); }
+std::optional<Processor> KernelInferior::processor_of(ThreadId thread) const {
+    return processor_of_thread(target_, thread);
+}
 
-std::vector<RemoteProtocol::Library> Server::libraries() const {
+std::string KernelInferior::target_description() const { return describe_registers(); }
+
+std::vector<Library> KernelInferior::libraries() const {
     std::vector<Library> all;
     for (const auto& [window, image] : images.by_window()) all.push_back({image.elf, {window, image.data_address}});
     return all;
 }
 
-std::vector<ThreadId> Server::running_threads() const {
+std::vector<ThreadId> KernelInferior::running_threads() const {
     std::vector<ThreadId> threads;
     if (target_ == nullptr) return threads;
     for (const Processor processor : target_->running()) threads.push_back(thread_of(processor));
     return threads;
 }
 
-std::string Server::name_of_thread(ThreadId thread) const {
+std::string KernelInferior::name_of_thread(ThreadId thread) const {
     const auto processor = processor_of(thread);
     return processor ? thread_name(*target_, *processor) : "no kernel";
 }
 
-std::vector<u8> Server::read_registers(ThreadId thread) {
+std::vector<u8> KernelInferior::read_registers(ThreadId thread) {
     std::vector<u8> bytes(kRegisters * sizeof(u32));
     if (const auto processor = processor_of(thread)) write_as(bytes.data(), registers_of(*target_, *processor));
     return bytes;
 }
 
-bool Server::write_register(ThreadId thread, u32 index, std::span<const u8> value) {
+bool KernelInferior::write_register(ThreadId thread, u32 index, std::span<const u8> value) {
     const auto processor = processor_of(thread);
     if (!processor || value.size() != sizeof(u32) || index == 0 || index > kPcRegister) return false;
     const History& history = target_->history;
@@ -89,7 +93,7 @@ bool Server::write_register(ThreadId thread, u32 index, std::span<const u8> valu
     return true;
 }
 
-std::vector<u8> Server::read_memory(ThreadId thread, u64 address, u32 bytes) {
+std::vector<u8> KernelInferior::read_memory(ThreadId thread, u64 address, u32 bytes) {
     const u32 start = narrowed(address);
     if (const Image* const image = images.holding(start)) {
         const auto code = std::span(image->text).subspan(start - image->window);
@@ -97,7 +101,6 @@ std::vector<u8> Server::read_memory(ThreadId thread, u64 address, u32 bytes) {
     }
     const auto processor = processor_of(thread);
     if (!processor) return {};
-    if (cause_ != StopCause::kNewImage) readers_[start] = *processor;
     std::vector<u8> data;
     for (u32 at = target_->placement(*processor).real_data(start); data.size() < bytes; ++at) {
         const auto word = target_->read_word(*processor, at & ~3U);
@@ -108,37 +111,35 @@ std::vector<u8> Server::read_memory(ThreadId thread, u64 address, u32 bytes) {
 }
 
 // The past cannot be changed.
-bool Server::write_memory(ThreadId thread, u64 address, std::span<const u8> data) {
+bool KernelInferior::write_memory(ThreadId thread, u64 address, std::span<const u8> data) {
     const auto processor = processor_of(thread);
     return processor && target_->history.is_near_present() && target_->write(*processor, narrowed(address), data);
 }
 
-// GDB has one address space, and does not say whose memory a watchpoint is in. But it reads the value as the user sets
-// one, and that tells.
-bool Server::add_watchpoint(ThreadId thread, const Watch& watch) {
-    const u32 address = narrowed(watch.address);
-    if (watchpoints.size() >= kMostPoints) return false;
-    if (const auto reader = readers_.find(address); reader != readers_.end()) owners_[address] = reader->second;
-    if (const auto processor = processor_of(thread)) owners_.try_emplace(address, *processor);
-    if (!owners_.contains(address)) return false;
-    watchpoints.push_back({watch.kind, address, watch.bytes, owners_[address]});
+bool KernelInferior::add_watchpoint(ThreadId thread, const Watch& watch) {
+    const auto owner = processor_of(thread);
+    if (!owner || watchpoints.size() >= kMostPoints) return false;
+    watchpoints.push_back({watch.kind, narrowed(watch.address), watch.bytes, *owner});
     return true;
 }
 
-void Server::remove_watchpoint(const Watch& watch) {
+void KernelInferior::remove_watchpoint(const Watch& watch) {
     std::erase_if(watchpoints, [&](const Watchpoint& one) {
         return one.kind == watch.kind && one.address == watch.address && one.bytes == watch.bytes;
     });
 }
 
-ThreadId Server::awaited_by(Fields query) {
-    if (!query.skip("view:")) return kIdleThread;
-    const auto processor = processor_of(parse_thread(query));
-    const bool settles = processor && query.skip(":") && needs_settling(*target_, *processor, query.rest());
-    return settles ? thread_of(processor) : kIdleThread;
+std::optional<std::string_view> KernelInferior::why_not_backwards(ThreadId thread) const {
+    if (processor_of(thread)) return std::nullopt;
+    return "This thread runs no kernel, so it cannot go backwards.\n";
 }
 
-std::string Server::answer_own_query(Fields query) {
+bool KernelInferior::is_awaited_by(ThreadId thread, Fields query) {
+    const auto processor = processor_of(thread);
+    return processor && query.skip("view:") && needs_settling(*target_, *processor, query.rest());
+}
+
+std::string KernelInferior::answer_own_query(ThreadId thread, Fields query) {
     if (query.skip("touch")) return as_hex(watched_touch_ ? view_of(*target_, *watched_touch_) : "null");
     if (query.skip("root")) {
         const char* const root = std::getenv("TT_METAL_RUNTIME_ROOT");  // NOLINT(concurrency-mt-unsafe): never set now
@@ -154,8 +155,7 @@ std::string Server::answer_own_query(Fields query) {
         return image != nullptr ? as_hex(std::to_string(image->window)) : kRefused;
     }
     if (query.skip("view:")) {
-        const auto processor = processor_of(parse_thread(query));
-        query.expect(":");
+        const auto processor = processor_of(thread);
         const auto view = processor ? view_of(*target_, *processor, query.rest()) : std::nullopt;
         return view ? as_hex(*view) : kRefused;
     }

@@ -1,37 +1,25 @@
-// Shows GDB the X280 harts. One GDB cannot follow both these and the 32-bit processors.
+// Shows GDB the X280 harts.
 #pragma once
 
-#include "tools/gdb/protocol.h"
+#include <map>
+
 #include "tools/gdb/x280_target.h"
 
 namespace ttcpu::debug {
 
-class X280Server final : public RemoteProtocol {
+class X280Inferior final : public Inferior {
 public:
-    struct Watchpoint {
-        X280Thread owner;
-        u64 address;
-        std::vector<u8> value;
-    };
-
-    /// It owns the socket.
-    explicit X280Server(int socket)
-        : RemoteProtocol(socket, {.reverses = false, .steps_over_ranges = false, .watches_reads = false}) {}
-
     /// Null while there is no card.
     void aim_at(const Machine* machine);
 
-    /// Tells GDB of a stop, and returns when GDB lets the card go on.
-    void hold(std::optional<X280Thread> thread, Signal signal, StopCause cause = StopCause::kSignal, u64 watched = 0);
+    [[nodiscard]] std::optional<X280Thread> hart_of(ThreadId thread) const;
 
-    std::map<TileId, X280Image> images;
+    /// Whether the hart stands at the start of an image that was not known.
+    bool learns_image(X280Thread thread);
 
-    // What GDB has asked for.
-    std::vector<Watchpoint> watchpoints;
-    std::optional<X280Thread> stepper;
-    bool steps_alone = false;  // so no other thread may stop
+    /// A watchpoint whose bytes have changed since it was last looked at.
+    std::optional<Watch> changed_watch(X280Thread thread);
 
-private:
     [[nodiscard]] std::string target_description() const override { return describe_x280_registers(); }
     [[nodiscard]] std::vector<Library> libraries() const override;
     [[nodiscard]] std::vector<ThreadId> running_threads() const override;
@@ -43,10 +31,20 @@ private:
     bool write_memory(ThreadId thread, u64 address, std::span<const u8> data) override;
     bool add_watchpoint(ThreadId thread, const Watch& watch) override;
     void remove_watchpoint(const Watch& watch) override;
+    [[nodiscard]] std::optional<std::string_view> why_not_backwards(ThreadId thread) const override;
 
-    [[nodiscard]] std::optional<X280Thread> hart_of(ThreadId thread) const;
+private:
+    struct Watchpoint {
+        X280Thread owner;
+        Watch watch;
+        std::vector<u8> value;
+    };
+
+    [[nodiscard]] std::optional<X280Thread> reader_of(ThreadId thread, u64 address) const;
 
     const Machine* machine_ = nullptr;
+    std::map<TileId, X280Image> images_;
+    std::vector<Watchpoint> watchpoints_;
 };
 
 }  // namespace ttcpu::debug
