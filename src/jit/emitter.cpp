@@ -2,8 +2,6 @@
 
 #include <ranges>
 
-#include "riscv/native.h"
-
 namespace ttcpu::jit {
 namespace {
 
@@ -13,21 +11,24 @@ using namespace x86;    // NOLINT(google-build-using-namespace): register names
 constexpr u32 kKeptByCalls = 2;
 constexpr std::array<Register, Allocation::kMost> kHosts{r13d, r15d, esi, edi, r8d, r9d, r10d, r11d};
 
-Operand home_of(u8 reg) { return dword_at(Emitter::in_hart(offsetof(Hart, x) + size_t{4} * reg)); }
-Operand guest_pc() { return dword_at(Emitter::in_hart(offsetof(Hart, pc))); }
-Operand saved_fuel() { return dword_at(Emitter::in_core(offsetof(Core, fuel))); }
-Address in_window(size_t offset) { return Emitter::in_core(offsetof(Core, window) + offset); }
-
 }  // namespace
 
-Emitter::Emitter(const u8* origin, const Translation& translation, Core& core, Plan plan)
+Emitter::Emitter(const u8* origin, const Translation& translation, Layout layout, Plan plan, Core* small_core)
     : Assembler(origin),
       translation(translation),
-      core(core),
+      ax{rax.number, layout.register_bytes},
+      cx{rcx.number, layout.register_bytes},
+      dx{rdx.number, layout.register_bytes},
       plan_(std::move(plan)),
-      probe_(translation.target.probe) {}
+      probe_(translation.target.probe),
+      layout_(layout),
+      small_core_(small_core) {}
 
-Operand Emitter::region_start() { return dword_at(in_window(offsetof(CodeView::Window, start))); }
+Register Emitter::host(size_t n) const { return {kHosts[n].number, layout_.register_bytes}; }
+
+Operand Emitter::home_of(u8 reg) const {
+    return {layout_.register_bytes, {rbx, layout_.x + layout_.register_bytes * reg}};
+}
 
 std::optional<u32> Emitter::constant(u8 reg) const {
     return (site.facts.constants >> reg & 1) != 0 ? std::optional(site.facts.values[reg]) : std::nullopt;
@@ -36,7 +37,7 @@ std::optional<u32> Emitter::constant(u8 reg) const {
 Operand Emitter::guest(u8 reg) const {
     const std::vector<u8>& guests = allocation().guests;
     const auto found = std::ranges::find(guests, reg);
-    return found != guests.end() ? kHosts[size_t(found - guests.begin())] : home_of(reg);
+    return found != guests.end() ? host(size_t(found - guests.begin())) : home_of(reg);
 }
 
 Operand Emitter::value(u8 reg) const { return constant(reg) ? Operand(i32(*constant(reg))) : guest(reg); }
@@ -52,7 +53,10 @@ Register Emitter::loaded(u8 reg, Register scratch) {
 }
 
 void Emitter::load_sum(Register to, u8 reg, i32 addend) {
-    if (const auto known = constant(reg)) return mov(to, i32(*known + u32(addend)));
+    if (const auto known = constant(reg)) {
+        const i64 sum = i64{i32(*known)} + addend;
+        if (!is_wide() || sum == i32(sum)) return mov(to, i32(sum));
+    }
     const Operand from = guest(reg);
     if (from.is_register() && addend != 0) return lea(to, {from.address.base, addend});
     mov(to, from);
@@ -75,19 +79,19 @@ Label Emitter::cold(std::function<void()> emit) {
 
 Label Emitter::to_step() {
     return cold([this] {
-        call_step(probe_ != nullptr ? probe_->step() : native_step<step_plainly>);
+        call_step(usual_step());
         if (!is_branch(instruction().op) && !is_jump(instruction().op)) jmp(site.done);
     });
 }
 
 void Emitter::store_guests(const Allocation& some) {
     for (size_t n = 0; n < some.guests.size(); ++n)
-        if ((some.written >> some.guests[n] & 1) != 0) mov(home_of(some.guests[n]), kHosts[n]);
+        if ((some.written >> some.guests[n] & 1) != 0) mov(home_of(some.guests[n]), host(n));
 }
 
 void Emitter::load_guests(const Allocation& some, std::optional<u8> result) {
     for (size_t n = 0; n < some.guests.size(); ++n)
-        if (!result || n >= kKeptByCalls || some.guests[n] == *result) mov(kHosts[n], home_of(some.guests[n]));
+        if (!result || n >= kKeptByCalls || some.guests[n] == *result) mov(host(n), home_of(some.guests[n]));
 }
 
 void Emitter::pay(i32 instructions) {
@@ -98,9 +102,9 @@ void Emitter::pay(i32 instructions) {
 void Emitter::call_out(const u8* function, const std::function<void()>& set_arguments) {
     store_guests(allocation());
     if (probe_ != nullptr) probe_->save_registers(*this);
-    mov(eax, region_start());
-    add(eax, offset());
-    mov(guest_pc(), eax);
+    mov(ax, region_start());
+    add(ax, offset());
+    mov(guest_pc(), ax);
     lea(eax, {r14, -4 * site.facts.unpaid});
     mov(saved_fuel(), eax);
     set_arguments();
@@ -112,13 +116,17 @@ void Emitter::call_out(const u8* function, const std::function<void()>& set_argu
     if (probe_ != nullptr) probe_->load_registers(*this);
 }
 
-void Emitter::call_step(NativeStep step) {
-    call_out(std::bit_cast<const u8*>(step), [&] { movabs(rsi, std::bit_cast<u64>(&instruction())); });
+const u8* Emitter::usual_step() const {
+    return probe_ != nullptr ? std::bit_cast<const u8*>(probe_->step()) : layout_.step;
+}
+
+void Emitter::call_step(const u8* step) {
+    call_out(step, [&] { movabs(rsi, std::bit_cast<u64>(&instruction())); });
     if (is_branch(instruction().op) || is_jump(instruction().op)) {
         mov(eax, i32(Stop::kNeedsCode));
         return jmp(leave_in_place_);
     }
-    load_guests(allocation());  // a float's result is not in `rd`
+    load_guests(allocation());  // the result may not be in `rd`
     mov(r14d, saved_fuel());
     add(r14d, 4 * (site.facts.unpaid + 1));
 }
@@ -126,7 +134,7 @@ void Emitter::call_step(NativeStep step) {
 void Emitter::leave(Stop stop, i32 at) {
     store_guests(allocation());
     pay(site.facts.unpaid);
-    mov(eax, at);
+    mov(ax, at);
     mov(edx, i32(stop));
     jmp(leave_at_offset_);
 }
@@ -139,18 +147,14 @@ void Emitter::emit_rest() {
         cold.emit();
     }
     bind(leave_at_offset_);
-    add(eax, region_start());
+    add(ax, region_start());
     bind(leave_at_pc_);
-    mov(guest_pc(), eax);
+    mov(guest_pc(), ax);
     mov(saved_fuel(), r14d);
     mov(eax, edx);
     if (probe_ != nullptr) probe_->save_registers(*this);
     bind(leave_in_place_);
-    if (probe_ == nullptr) {  // a jump between regions moves only the window's start
-        movabs(rcx, std::bit_cast<u64>(&translation.region));
-        mov(qword_at(in_window(offsetof(CodeView::Window, region))), rcx);
-        mov(dword_at(in_window(offsetof(CodeView::Window, bytes))), 4 * i32(translation.region.words.size()));
-    }
+    if (probe_ == nullptr) note_region();
     for (const Register reg : std::views::reverse(kSavedRegisters)) pop(reg);
     ret();
 }

@@ -17,7 +17,7 @@ std::array<std::optional<u32>, 2> successors(const Plan& plan, const Region& reg
         return next && plan.words[*next].is_compiled ? next : std::nullopt;
     };
     if (!plan.words[word].is_compiled) return {};
-    return {is_jump(instruction.op) ? std::nullopt : if_compiled(word + 1),
+    return {is_jump(instruction.op) ? std::nullopt : if_compiled(next_of(region, word)),
             instruction.closes_poll ? std::nullopt : if_compiled(target_of(region, word))};
 }
 
@@ -117,17 +117,22 @@ Allocation allocation_for(std::span<const u32> loop, const Region& region, std::
 std::optional<u32> target_of(const Region& region, u32 word) {
     const Instruction& instruction = region.instructions[word];
     const bool is_direct = is_branch(instruction.op) || category_of(instruction.op) == Category::kJump;
-    const u32 target = word + u32(instruction.imm / 4);
-    return is_direct && instruction.imm % 4 == 0 && target < region.words.size() ? std::optional(target) : std::nullopt;
+    if (!is_direct || instruction.imm % i32(region.word_bytes) != 0) return std::nullopt;
+    const u32 target = word + u32(instruction.imm / i32(region.word_bytes));
+    return region.holds(target) ? std::optional(target) : std::nullopt;
+}
+
+std::optional<u32> next_of(const Region& region, u32 word) {
+    return region.holds(region.after(word)) ? std::optional(region.after(word)) : std::nullopt;
 }
 
 Plan plan_region(const riscv::Translation& translation, bool compiles_all) {
     const Region& region = translation.region;
     const auto size = u32(region.words.size());
-    Plan plan{.words = std::vector<Plan::Word>(size + 1), .allocations = {{}}};
+    Plan plan{.words = std::vector<Plan::Word>(size), .allocations = {{}}};
     for (u32 word = 0; word < size; ++word) {
         const riscv::Sighting seen = translation.sighting(word);
-        plan.words[word] = {.seen = seen, .is_compiled = compiles_all || seen.has_run != 0};
+        plan.words[word] = {.seen = seen, .is_compiled = compiles_all ? region.holds(word) : seen.has_run != 0};
     }
     std::vector<u32> ways_in(size);
     for (u32 word = 0; word < size; ++word) {

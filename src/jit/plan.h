@@ -26,12 +26,15 @@ struct Plan {
         u32 allocation = 0;
     };
 
-    std::vector<Word> words;              // and one past the end, which is never compiled
+    std::vector<Word> words;
     std::vector<Allocation> allocations;  // the first is empty
 };
 
 /// The word that a branch or a direct jump goes to, if that is in the region.
 std::optional<u32> target_of(const riscv::Region& region, u32 word);
+
+/// Likewise the word that follows it.
+std::optional<u32> next_of(const riscv::Region& region, u32 word);
 
 /// `compiles_all` takes in words that have not run. No loop gets registers.
 Plan plan_region(const riscv::Translation& translation, bool compiles_all);

@@ -63,7 +63,7 @@ void Assembler::encode_in_opcode(u8 opcode, u8 number) {
 void Assembler::mov(const Operand& to, const Operand& from) {
     const bool is_to_register = to.kind == Operand::Kind::kRegister;
     if (from.kind == Operand::Kind::kImmediate) {
-        if (is_to_register) {
+        if (is_to_register && (to.bytes != 8 || from.immediate >= 0)) {
             encode_in_opcode(0xB8, to.address.base.number);
         } else {
             encode_extended({u8(to.bytes == 1 ? 0xC6 : 0xC7)}, 0, to);

@@ -41,6 +41,7 @@ struct Operand {
 
     /// Its low bytes.
     [[nodiscard]] Operand narrowed(u8 size) const {
+        if (is_immediate()) return *this;
         return is_register() ? Operand(Register{address.base.number, size}) : Operand(size, address);
     }
 
@@ -89,7 +90,7 @@ public:
     Label label_at(const u8* address);
     void bind(Label label) { labels_[label.number] = size(); }
 
-    /// A move of a register to itself is left out.
+    /// A move of a register to itself is left out. A number's sign is extended.
     void mov(const Operand& to, const Operand& from);
     void movabs(Register to, u64 value);
     void movzx(Register to, const Operand& from) { encode({0x0F, u8(from.bytes == 1 ? 0xB6 : 0xB7)}, to, from); }
@@ -108,6 +109,9 @@ public:
     void cmp(const Operand& first, const Operand& second) { arithmetic(7, first, second); }
     void test(Register first, Register second) { encode({0x85}, second, first); }
     void imul(Register to, const Operand& by) { encode({0x0F, 0xAF}, to, by); }
+    // Of the accumulator, into it and rdx.
+    void mul(const Operand& by) { encode_extended({0xF7}, 4, by); }
+    void imul(const Operand& by) { encode_extended({0xF7}, 5, by); }
     void div(const Operand& by) { encode_extended({0xF7}, 6, by); }
 
     void or_(const Operand& to, const Operand& from) { arithmetic(1, to, from); }

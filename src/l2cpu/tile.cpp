@@ -127,7 +127,7 @@ Turns Tile::take_turn(x280::Core& core, Scheduling& scheduling, std::optional<u6
     const u64 retired = core.hart.retired;
     first_cycle_ = core.cycles_used();
     turn_start_ = std::max(group_.turns_start(), scheduling.busy_until);
-    core.hart.reservation = 0;  // others have run since
+    core.begin_turn();
     has_acted_ = has_flushed_ = reads_afar_ = reads_time_ = false;
     const bool is_heard = group_.probes.is_heard(Probe::kX280Memory);
     const bool probes = scheduling.turns_to_probe == 0;

@@ -1,5 +1,6 @@
 #include "machine/chip.h"
 
+#include "jit/compilers.h"
 #include "l2cpu/tile_group.h"
 #include "tiles/ethernet.h"
 #include "tiles/worker.h"
@@ -28,8 +29,9 @@ Chip::~Chip() = default;
 
 l2cpu::TileGroup& Chip::l2cpu_tiles() {
     if (!l2cpus)
-        l2cpus = std::make_unique<l2cpu::TileGroup>(floorplan, *this, tools.probes, tools.policy->x280_seed(),
-                                                    [] { return nullptr; });
+        l2cpus = std::make_unique<l2cpu::TileGroup>(floorplan, *this, tools.probes, tools.policy->x280_seed(), [this] {
+            return code.native_entry() != nullptr ? jit::make_x280_compiler() : nullptr;
+        });
     return *l2cpus;
 }
 

@@ -45,6 +45,11 @@ constexpr bool touches_only_registers(Op op) {
     return category_of(op) >= Category::kSimple && category_of(op) <= Category::kHint;
 }
 
+/// It may write an x register that only its whole word names.
+constexpr bool hides_its_result(Op op) {
+    return category_of(op) == Category::kFloat || category_of(op) == Category::kVector || op == Op::kSystem;
+}
+
 /// Of a load, a store or a 32-bit atomic. Zero for all else.
 constexpr u32 access_bytes(Op op) { return kTraits[u8(op)].access_bytes; }
 

@@ -1,4 +1,4 @@
-// What each integer instruction does, written once for 32 and 64 bits. jit/riscv_compiler.cpp is the twin.
+// What each integer instruction does, written once for 32 and 64 bits. src/jit is the twin.
 #pragma once
 
 #include <bit>

@@ -1,7 +1,7 @@
 // A Tensix tile: five harts and the coprocessor. Manual: TensixTile/BabyRISCV/README.md has the memory map.
 #pragma once
 
-#include "jit/riscv_compiler.h"
+#include "jit/compilers.h"
 #include "tensix/coprocessor.h"
 #include "tiles/hart_tile.h"
 #include "tiles/mailboxes.h"

@@ -134,11 +134,6 @@ void CodeStore::compile(Code& code, const Core& core) {
     compiler_->compile(code, core);
 }
 
-CodeStore::Name CodeStore::name_of(const Code& code) const {
-    const Page& page = pages_.at(page_of(code.start));
-    return {page_of(code.start), u64(std::ranges::find(page, &code, &std::unique_ptr<Code>::get) - page.begin())};
-}
-
 void CodeStore::transfer(Archive& archive) {
     archive.plain(counts_);
     std::vector<std::array<u64, 2>> sizes;

@@ -61,13 +61,6 @@ public:
 
     void transfer(Archive& archive);
 
-    /// What a snapshot keeps in place of a pointer.
-    struct Name {
-        u64 page, index;
-    };
-    [[nodiscard]] Name name_of(const Code& code) const;
-    [[nodiscard]] Code& named(Name name) { return *pages_.at(name.page)[name.index]; }
-
 private:
     using Page = std::vector<std::unique_ptr<Code>>;
 

@@ -34,14 +34,15 @@ void Core::follow_registers() {
     switch_to(hart.mode);
 }
 
+void Core::begin_turn() {
+    hart.reservation = 0;  // others have run since
+    window.is_stale = true;
+}
+
 void Core::transfer(Archive& archive) {
     archive.plain(hart);
     mmu.transfer(archive);
-    auto name = archive.restores() || window.is_stale ? CodeStore::Name{} : code_.name_of(*window.code);
-    archive.plain(name);
-    archive.plain(window.start);
-    archive.plain(window.is_stale);
-    if (!window.is_stale) window.code = &code_.named(name);
+    if (archive.restores()) window.is_stale = true;
 }
 
 /// The executor of riscv/semantics.h. Nothing stalls: what cannot be done traps.
@@ -179,6 +180,7 @@ void Core::enter_native(const u8* native) {
     if (stop == Stop::kFaulted) std::rethrow_exception(std::exchange(thrown_, nullptr));
     count_fuel();
     if (stop == Stop::kOutOfFuel) yield();
+    if (stop == Stop::kOutOfFuel || stop == Stop::kNeedsCode) window.is_stale = true;
 }
 
 u32 Core::native_step(Core& core, const Instruction& instruction) noexcept try {
@@ -189,7 +191,7 @@ u32 Core::native_step(Core& core, const Instruction& instruction) noexcept try {
         core.take_exception(trap);
     }
     core.fuel -= 4;
-    return u32(core.yields_ || core.window.is_stale ? Stop::kNeedsCode : Stop::kNone);
+    return u32(core.yields_ || core.window.is_stale ? Stop::kYielded : Stop::kNone);
 } catch (...) {
     core.thrown_ = std::current_exception();
     return u32(Stop::kFaulted);

@@ -16,6 +16,7 @@ public:
     Core& operator=(const Core&) = delete;
 
     void leave_reset(u64 pc);
+    void begin_turn();
 
     /// Runs `count` instructions, and on to a jump that may close a loop, so host code need count at no other place.
     /// It ends early after a trap, and after an instruction that may have let an interrupt in.
@@ -47,7 +48,6 @@ public:
     /// The virtual address of the load or store that the bus is serving.
     [[nodiscard]] u64 accessed() const { return accessed_; }
 
-    /// After the code store's.
     void transfer(Archive& archive);
 
     // For the units that execute instructions. No access crosses a line.
@@ -97,7 +97,8 @@ public:
     /// For host code: runs and retires an instruction, and returns a `riscv::Stop`, which is kNone to go on.
     static u32 native_step(Core& core, const riscv::Instruction& instruction) noexcept;
 
-    /// The region that the pc is in. The pc is translated only on the way into one, and at an indirect jump.
+    /// The region that the pc is in. The pc is translated on the way into one, at an indirect jump, and as a turn
+    /// begins.
     struct Window {
         Code* code = nullptr;
         u64 start = 0;  // virtual

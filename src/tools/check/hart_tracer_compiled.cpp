@@ -77,7 +77,7 @@ private:
     }
 
     static Operand tag_of(const jit::Emitter& code, u8 reg) {
-        return dword_at(code.in_state(&tracer_of(code.core).registers_[reg]));
+        return dword_at(code.in_state(&tracer_of(code.core()).registers_[reg]));
     }
     static bool is_plain(const jit::Emitter& code, u8 reg) { return ((code.site.facts.of_probe | 1) >> reg & 1) != 0; }
 
@@ -156,8 +156,8 @@ private:
     static bool is_unheard_register(const jit::Emitter& code) {
         if (code.site.reach != riscv::kReachesRegister || !code.site.address) return false;
         return is_load(code.instruction().op)
-                   ? !TileChecker::hears_register_load(code.core.hart->index, *code.site.address)
-                   : !tracer_of(code.core).checker_.hears_register_store(*code.site.address);
+                   ? !TileChecker::hears_register_load(code.core().hart->index, *code.site.address)
+                   : !tracer_of(code.core()).checker_.hears_register_store(*code.site.address);
     }
 
     static void pass_register(jit::Emitter& code) {
@@ -173,7 +173,7 @@ private:
     }
 
     static Operand local_tag(jit::Emitter& code) {
-        const Tag* const tags = tracer_of(code.core).local_.data();
+        const Tag* const tags = tracer_of(code.core()).local_.data();
         if (code.site.address) return dword_at(code.in_state(tags + (*code.site.address - riscv::kLocalBase) / 4));
         Address place = code.in_state(tags);
         place.shift = 2;
@@ -208,7 +208,7 @@ private:
         if (access_bytes(instruction.op) != 4 || is_plain(code, instruction.rs2)) return code.mov(place, 0);
         code.mov(ecx, tag_of(code, instruction.rs2));
         code.mov(place, ecx);
-        Address line = code.in_state(tracer_of(code.core).may_have_tags_.data());
+        Address line = code.in_state(tracer_of(code.core()).may_have_tags_.data());
         if (code.site.address) {
             line.offset += i32((*code.site.address - riscv::kLocalBase) / 4 / kTagsInLine);
         } else {

@@ -19,7 +19,7 @@ public:
     explicit Writer(jit::Emitter& code)
         : code_(code),
           instruction_(code.instruction()),
-          pipeline_(pipeline_of(code.core)),
+          pipeline_(pipeline_of(code.core())),
           variant_(std::bit_cast<Variant>(code.translation.target.variant)) {}
 
     void step_if_noc_is_full() const {
@@ -151,7 +151,7 @@ riscv::NativeStep CompiledPipeline::step_needed(const jit::Emitter& code) const 
         const std::optional<u32> address = code.site.address;
         const bool is_plain =
             address && map::kNius.has(*address) &&
-            code.core.bus->route(code.core, is_load(op) ? Access::kLoad : Access::kStore, *address).is_plain();
+            code.core().bus->route(code.core(), is_load(op) ? Access::kLoad : Access::kStore, *address).is_plain();
         return is_plain ? nullptr : reach_;
     }
     switch (category_of(code.instruction().op)) {
@@ -178,12 +178,12 @@ void CompiledPipeline::before(jit::Emitter& code) const {
 void CompiledPipeline::on_way(jit::Emitter& code, bool is_taken) const { Writer(code).go(is_taken); }
 
 void CompiledPipeline::load_registers(jit::Emitter& code) const {
-    code.mov(r15, qword_at(code.in_state(&pipeline_of(code.core).time)));
-    code.mov(rsi, qword_at(code.in_state(&pipeline_of(code.core).native_.running)));
+    code.mov(r15, qword_at(code.in_state(&pipeline_of(code.core()).time)));
+    code.mov(rsi, qword_at(code.in_state(&pipeline_of(code.core()).native_.running)));
 }
 
 void CompiledPipeline::save_registers(jit::Emitter& code) const {
-    code.mov(qword_at(code.in_state(&pipeline_of(code.core).time)), r15);
+    code.mov(qword_at(code.in_state(&pipeline_of(code.core()).time)), r15);
 }
 
 }  // namespace ttcpu::timing

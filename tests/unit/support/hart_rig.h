@@ -3,7 +3,7 @@
 
 #include "assembler.h"
 #include "jit/bus_calls.h"
-#include "jit/riscv_compiler.h"
+#include "jit/compilers.h"
 #include "riscv/core.h"
 
 namespace ttcpu::test {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "riscv/compiler.h"
+#include "x280/compiler.h"
 
 namespace ttcpu::jit {
 
@@ -23,7 +24,8 @@ using Shortcuts = std::function<std::optional<Shortcut>(u32 word)>;
 /// sight.
 constexpr u32 kUsualPatience = 12;
 
-/// Null on a host that is not x86-64.
+/// For the small cores, and for the X280. Each is null on a host that is not x86-64.
 std::unique_ptr<riscv::Compiler> make_riscv_compiler(Shortcuts shortcuts = {}, u32 patience = kUsualPatience);
+std::unique_ptr<x280::Compiler> make_x280_compiler(u32 patience = kUsualPatience, size_t code_bytes = 256 << 20);
 
 }  // namespace ttcpu::jit
