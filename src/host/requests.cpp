@@ -44,7 +44,10 @@ std::string answer(const Json& request, Supervisor& supervisor) {
         return text_of(supervisor.tools.may_be_unset(request.at("is_in_dram"), request.at("address")));
     if (name == "holds_card") return text_of(supervisor.tools.machine() != nullptr);
     if (name == "has_parents_card") return text_of(forks::has_parents_card());
-    if (name == "x280_idle_seconds") return text_of(l2cpus_of(request, supervisor).idle_seconds().value_or(-1));
+    if (name == "x280_idle_seconds") {
+        const l2cpu::TileGroup& l2cpus = l2cpus_of(request, supervisor);
+        return text_of(supervisor.clock(false) ? l2cpus.idle_seconds().value_or(-1) : 0.0);
+    }
     if (name == "conclude") return text_of(supervisor.conclude(request.at("status")));
 
     if (name == "stop_profile")

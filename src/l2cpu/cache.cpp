@@ -3,8 +3,9 @@
 namespace ttcpu::l2cpu {
 
 std::optional<u32> Cache::find(u64 line) const {
-    for (u32 slot = line / kLineBytes % kSets; slot < (state_.last_way + 1) * kSets; slot += kSets)
-        if ((state_.tags[slot] & ~kDirty) == (line | kValid)) return slot;
+    const u32 set = line / kLineBytes % kSets;
+    for (u32 way = 0; way <= state_.last_way; ++way)
+        if ((state_.tags[set][way] & ~kDirty) == (line | kValid)) return way * kSets + set;
     return std::nullopt;
 }
 
@@ -20,7 +21,7 @@ std::optional<u32> Cache::victim(u64 line, u32 master) {
 }
 
 void Cache::fill(u32 slot, u64 line, const Line& bytes) {
-    state_.tags[slot] = line | kValid;
+    tag(slot) = line | kValid;
     write_as(data(slot), bytes);
 }
 

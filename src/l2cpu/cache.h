@@ -25,14 +25,14 @@ public:
     /// The slot that `line` is to take: a free one, or each in turn. Nothing if the master may use no way.
     std::optional<u32> victim(u64 line, u32 master);
 
-    [[nodiscard]] bool is_used(u32 slot) const { return state_.tags[slot] != 0; }
-    [[nodiscard]] bool is_dirty(u32 slot) const { return (state_.tags[slot] & kDirty) != 0; }
-    [[nodiscard]] u64 line(u32 slot) const { return line_of(state_.tags[slot]); }
+    [[nodiscard]] bool is_used(u32 slot) const { return tag(slot) != 0; }
+    [[nodiscard]] bool is_dirty(u32 slot) const { return (tag(slot) & kDirty) != 0; }
+    [[nodiscard]] u64 line(u32 slot) const { return line_of(tag(slot)); }
     [[nodiscard]] u8* data(u32 slot) const { return data_.data() + size_t{slot} * kLineBytes; }
 
     void fill(u32 slot, u64 line, const Line& bytes);
-    void soil(u32 slot) { state_.tags[slot] |= kDirty; }
-    void drop(u32 slot) { state_.tags[slot] = 0; }
+    void soil(u32 slot) { tag(slot) |= kDirty; }
+    void drop(u32 slot) { tag(slot) = 0; }
 
     /// The ways that are not yet part of the cache are LIM.
     [[nodiscard]] u32 last_way() const { return state_.last_way; }
@@ -49,13 +49,16 @@ private:
     static constexpr u64 kValid = 1, kDirty = 2;
 
     struct State {
-        std::array<u64, kSlots> tags;
+        std::array<std::array<u64, kWays>, kSets> tags;  // a set's lie together, for the search
         std::array<u8, kSets> next_victims;
         std::array<u16, kMasters> way_masks;
         u32 last_way;
     };
 
-    State state_{};
+    u64& tag(u32 slot) { return state_.tags[slot % kSets][slot / kSets]; }
+    [[nodiscard]] u64 tag(u32 slot) const { return state_.tags[slot % kSets][slot / kSets]; }
+
+    alignas(64) State state_{};
     Mapping data_{size_t{kSlots} * kLineBytes, Mapping::Use::kScattered};
 };
 

@@ -84,11 +84,17 @@ bool Tile::wants_turn(u32 hart) const {
             (scheduling.reads_time && scheduling.polled_at != group_.now()));
 }
 
-bool Tile::wants_turn() { return wants_turn(0) || wants_turn(1) || wants_turn(2) || wants_turn(3); }
+bool Tile::wants_turn() const { return wants_turn(0) || wants_turn(1) || wants_turn(2) || wants_turn(3); }
 
 bool Tile::has_work() const {
     return std::ranges::any_of(cores_, [&](const x280::Core& core) {
         return core.hart.activity == Activity::kRunning && !state_.scheduling[core.id].polls;
+    });
+}
+
+bool Tile::polls_clock() const {
+    return std::ranges::any_of(cores_, [&](const x280::Core& core) {
+        return core.hart.activity == Activity::kRunning && state_.scheduling[core.id].reads_time;
     });
 }
 

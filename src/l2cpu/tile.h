@@ -51,9 +51,10 @@ public:
     void write(u64 address, const void* data, u32 bytes);
 
     void leave_reset();
-    [[nodiscard]] bool wants_turn();
+    [[nodiscard]] bool wants_turn() const;
     /// Whether a hart does more than wait or poll.
     [[nodiscard]] bool has_work() const;
+    [[nodiscard]] bool polls_clock() const;
 
     /// A turn for each hart that wants one: until that time, or else as long as suits the hart.
     Turns take_turns(std::optional<u64> until);

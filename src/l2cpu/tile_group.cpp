@@ -73,9 +73,11 @@ u64 TileGroup::cycles_at(u64 time) const {
     return state_.cycles_when_tuned + u64(x280::u128{time - state_.tuned_at} * mhz() / kPicosecondsPerMicrosecond);
 }
 
-bool TileGroup::wants_turn() const {
-    return std::ranges::any_of(tiles_, [](const auto& built) { return built && built->wants_turn(); });
+bool TileGroup::any_tile(bool (Tile::*test)() const) const {
+    return std::ranges::any_of(tiles_, [&](const auto& built) { return built && (*built.*test)(); });
 }
+
+bool TileGroup::wants_turn() const { return any_tile(&Tile::wants_turn); }
 
 Turns TileGroup::take_turns() {
     Turns turns;
@@ -94,8 +96,7 @@ void TileGroup::follow_card(u64 picoseconds) {
     } else if (const Clock::time_point real = Clock::now(); real - idle_since_ >= kShortestPace) {
         const Picoseconds passed = real - std::exchange(idle_since_, real);
         // A hart that works has only been held up by the host, and must not find that its time-outs have passed.
-        if (std::ranges::none_of(tiles_, [](const auto& built) { return built && built->has_work(); }))
-            pass_time(passed.count());
+        if (!any_tile(&Tile::has_work)) pass_time(passed.count());
     }
 }
 
@@ -105,10 +106,9 @@ void TileGroup::pace(u32 number, bool is_paced) {
 }
 
 std::optional<double> TileGroup::idle_seconds() const {
-    if (wants_turn()) return 0;
+    if (wants_turn() || any_tile(&Tile::polls_clock)) return 0;  // such a loop does not tell its deadline
     const auto ticks = longest_nap();
     if (!ticks) return std::nullopt;
-    if (*ticks == UINT64_MAX) return 0;  // a loop that reads the clock does not tell its deadline
     using Seconds = std::chrono::duration<double>;
     const Seconds nap = double(*ticks) * Picoseconds(kPicosecondsPerTick);
     return std::max(Seconds(nap - (Clock::now() - idle_since_)).count(), 0.0);

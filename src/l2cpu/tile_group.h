@@ -96,6 +96,7 @@ private:
 
     u32& arc_register(u64 address, u32 bytes);
     void release(u32 number);
+    [[nodiscard]] bool any_tile(bool (Tile::*test)() const) const;
     void pass_time(u64 picoseconds) { state_.turns_start = now() + picoseconds; }
     [[nodiscard]] std::optional<u64> longest_nap() const;  // in ticks
 
