@@ -135,7 +135,7 @@ def pace_x280(chip: int, cluster: int, on: bool) -> None:
 
 
 def x280_idle_seconds(chip: int) -> float | None:
-    """Runs the card a little, and says how long it may then be left alone. None on a real card, which runs by itself."""
+    """Runs the card a little, and says how long it may then be left alone. None on a real card."""
     seconds: float | None = _request("x280_idle_seconds", chip=chip)
     return math.inf if seconds is not None and seconds < 0 else seconds
 
