@@ -70,6 +70,11 @@ test-serve: setup ## vLLM on SmolLM2 and on small models, through OpenAI's clien
 	.venv/bin/ttcpu setup --serve
 	.venv/bin/pytest -m serve tests/serve
 
+.PHONY: test-hosts
+test-hosts: setup ## several ranks under tt-run: collectives, sockets, deadlocks and a killed rank
+	@$(INSTALL) --requirements pyproject.toml --no-build-isolation --extra hosts
+	.venv/bin/pytest -m hosts tests/hosts
+
 .PHONY: wheel test-install bench-emulated
 wheel: .venv/.product ## a manylinux wheel in dist/, checked by auditwheel
 	@$(INSTALL) --group wheel

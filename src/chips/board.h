@@ -16,4 +16,11 @@ constexpr Coordinate pcie_tile(const ChipSpec& spec, const Die& die) {
     return uses_second_pcie_tile(die) ? Coordinate{11, 0} : spec.pcie;
 }
 
+/// With a bundle before 18.12, UMD cannot tell at which channel a Blackhole's link to another host ends.
+inline u32 firmware_bundle(const CardSpec& card) {
+    constexpr u32 kNamesFarChannels = 0x120C'0000;
+    const bool is_needed = !card.far_dies.empty() && card.chip->idle_port.firmware == BaseFirmware::kOnOwnHart;
+    return is_needed ? kNamesFarChannels : card.chip->management.firmware_bundle;
+}
+
 }  // namespace ttcpu

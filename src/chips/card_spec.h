@@ -20,6 +20,8 @@ struct Die {
     u8 place_on_board = 0;
     u32 address = 0;  // by which Wormhole's firmware routes: a byte each for rack, shelf, X and Y, from the lowest
     u8 bus = 0;       // a Galaxy's chips each have a PCI bus, which tells their tray; all others share bus 0
+    std::optional<u16> number;  // among the chips of all ranks
+    u32 rank = 0;               // that holds it
 };
 
 /// Channels count a chip's working Ethernet tiles, as TT-Metal does.
@@ -39,6 +41,12 @@ struct CardSpec {
     std::vector<Die> dies;
     u32 pci_devices = 1;  // the first chips; the host reaches the others over Ethernet
     std::vector<Link> links;
+    std::vector<Die> far_dies;  // other ranks' chips that a link leads to. They are numbered after `dies`.
+
+    [[nodiscard]] bool is_far(u32 number) const { return number >= dies.size(); }
+    [[nodiscard]] const Die& die(u32 number) const {
+        return is_far(number) ? far_dies[number - dies.size()] : dies[number];
+    }
 };
 
 }  // namespace ttcpu

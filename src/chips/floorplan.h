@@ -41,7 +41,10 @@ public:
     [[nodiscard]] const CardSpec& card() const { return card_; }
     [[nodiscard]] const ChipSpec& spec() const { return *card_.chip; }
     [[nodiscard]] u32 chip() const { return chip_; }
-    [[nodiscard]] const Die& die() const { return card_.dies[chip_]; }
+    [[nodiscard]] const Die& die() const { return card_.die(chip_); }
+
+    /// No chip of any rank has the same, and none has 0.
+    [[nodiscard]] u32 unique_id() const { return 1 + die().number.value_or(chip_); }
 
     /// The tiles that have harts, in the order of their index: the workers, then the Ethernet tiles.
     [[nodiscard]] const std::vector<Node>& hart_tiles() const { return hart_tiles_; }

@@ -3,8 +3,9 @@
 namespace ttcpu {
 
 Topology::Topology(CardSpec card) : card_(std::move(card)) {
-    floorplans_.reserve(card_.dies.size());
-    for (u32 chip = 0; chip < card_.dies.size(); ++chip) floorplans_.emplace_back(card_, chip);
+    const size_t chips = card_.dies.size() + card_.far_dies.size();
+    floorplans_.reserve(chips);
+    for (u32 chip = 0; chip < chips; ++chip) floorplans_.emplace_back(card_, chip);
 }
 
 TileId Topology::tile_at(Port port) const { return tile_id(port.chip, floorplan(port.chip).workers() + port.channel); }
@@ -19,6 +20,12 @@ std::optional<Topology::Peer> Topology::peer(TileId ethernet) const {
         if (link.one == port || link.other == port)
             return Peer{tile_at(link.one == port ? link.other : link.one), link.is_up};
     return std::nullopt;
+}
+
+std::optional<u32> Topology::rank_beyond(TileId tile) const {
+    const auto cable = node(tile).kind == NodeKind::kEthernet ? peer(tile) : std::nullopt;
+    if (!cable || !cable->is_up || !card_.is_far(chip_of(cable->tile))) return std::nullopt;
+    return card_.die(chip_of(cable->tile)).rank;
 }
 
 }  // namespace ttcpu

@@ -19,10 +19,12 @@ public:
 
     [[nodiscard]] const CardSpec& card() const { return card_; }
     [[nodiscard]] const ChipSpec& spec() const { return *card_.chip; }
-    [[nodiscard]] u32 chips() const { return u32(floorplans_.size()); }
+    [[nodiscard]] u32 chips() const { return u32(card_.dies.size()); }
+
+    /// Far chips have one too, though their tiles are in another process.
     [[nodiscard]] const Floorplan& floorplan(u32 chip) const { return floorplans_[chip]; }
 
-    /// Every TileId is below this, but not all such numbers are tiles.
+    /// Every TileId but the far chips' is below this, but not all such numbers are tiles.
     [[nodiscard]] u32 tile_ids() const { return tile_id(chips(), 0); }
     [[nodiscard]] Node node(TileId tile) const {
         const Floorplan& plan = floorplan(chip_of(tile));
@@ -35,6 +37,9 @@ public:
     [[nodiscard]] TileId tile_at(Port port) const;
     [[nodiscard]] Port port_of(TileId ethernet) const;
     [[nodiscard]] std::optional<Peer> peer(TileId ethernet) const;
+
+    /// The rank at the other end of a tile's link, if that is up and leads to a far chip.
+    [[nodiscard]] std::optional<u32> rank_beyond(TileId tile) const;
 
 private:
     CardSpec card_;

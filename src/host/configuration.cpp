@@ -64,7 +64,9 @@ Die die_from(const Json& die) {
             .disabled_dram_bank = optional_of<u8>(die.at("disabled_dram_bank")),
             .place_on_board = die.at("place_on_board"),
             .address = die.at("address"),
-            .bus = die.at("bus")};
+            .bus = die.at("bus"),
+            .number = optional_of<u16>(die.value("number", Json())),
+            .rank = die.value("rank", 0U)};
 }
 
 Port port_from(const Json& port) { return {.chip = port.at(0), .channel = port.at(1)}; }
@@ -74,6 +76,7 @@ CardSpec card_from(const Json& card) {
                     .chip = card.at("chip") == std::string(kBlackhole.name) ? &kBlackhole : &kWormhole,
                     .pci_devices = card.at("on_pcie")};
     for (const Json& die : card.at("dies")) result.dies.push_back(die_from(die));
+    for (const Json& die : card.value("far_dies", Json::array())) result.far_dies.push_back(die_from(die));
     for (const Json& link : card.at("links"))
         result.links.push_back({port_from(link.at("one")), port_from(link.at("other")), link.at("up")});
     return result;
@@ -110,7 +113,8 @@ Configuration read_configuration() {
                         .simd = choose_simd_path(optional_of<std::string>(given.at("simd")).value_or("")),
                         .compiles_riscv = given.at("compile_riscv")},
             .tools = tools_from(given.at("tools")),
-            .clock_is_free = given.at("free_clock")};
+            .clock_is_free = given.at("free_clock"),
+            .ranks = given.value("ranks", 1U)};
 }
 
 }  // namespace ttcpu

@@ -22,6 +22,7 @@ struct Configuration {
     Settings machine;
     ToolSettings tools;
     bool clock_is_free = false;  // the card also runs while the host does not wait for it
+    u32 ranks = 1;               // among which the machine is shared
 };
 
 /// Reads TTCPU_CONFIG. If a variable that it was made from has changed since, Python makes it anew.

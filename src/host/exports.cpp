@@ -11,6 +11,7 @@
 #include "host/host_writer.h"
 #include "host/memory_return.h"
 #include "host/python_host.h"
+#include "host/rank_hooks.h"
 #include "host/requests.h"
 #include "host/ring_pages.h"
 #include "host/supervisor.h"
@@ -105,9 +106,63 @@ bool tick_freely() {
     return lock && ending_on_fault([] { return !library.supervisor.clock(false); });
 }
 
+/// A rank's routers forward, and its queues drain, whatever its host is doing.
+bool tick_for_ranks() {
+    Ranks& ranks = library.supervisor.ranks;
+    if (library.callers != 0 || library.urgent_callers != 0) return false;
+    std::unique_lock lock(library.mutex, std::try_to_lock);
+    if (!lock) return false;
+    const bool is_quiet = ending_on_fault([] { return library.supervisor.serve_ranks(); });
+    const bool is_lively = ranks.is_lively();
+    lock.unlock();
+    if (is_quiet && is_lively) std::this_thread::yield();
+    return !is_quiet || is_lively;
+}
+
 void stop_free_clock() {
     // It stops once this has left the scope of the mutex, which its last tick may need.
     const auto stopping = urgently([] { return std::move(library.free_clock); });
+}
+
+/// Runs the card on the host's thread until `is_done`, which is asked with the card held.
+void serve_ranks_until(const std::function<bool()>& is_done) {
+    while (!urgently(is_done)) {
+        if (urgently([] { return library.supervisor.serve_ranks(); })) std::this_thread::sleep_for(Ranks::kNap);
+    }
+}
+
+/// On a card a packet is across its link long before a word between the hosts could be.
+void let_far_writes_land() {
+    constexpr u32 kMostTurns = 32;  // a kernel may run on for any time
+    Ranks& ranks = library.supervisor.ranks;
+    const u64 sent = urgently([&] {
+        for (u32 turn = 0; turn < kMostTurns && !library.supervisor.serve_ranks();) ++turn;
+        return ranks.messages_sent();
+    });
+    serve_ranks_until([&] { return ranks.have_arrived(sent); });
+}
+
+/// MPI is about to end, but other ranks may still need this one's routers.
+void take_leave_of_ranks() {
+    Ranks& ranks = library.supervisor.ranks;
+    let_far_writes_land();
+    const HostInMpi waiting("MPI_Finalize");
+    urgently([&] { ranks.say_goodbye(); });
+    serve_ranks_until([&] { return ranks.leave_if_all_are_done(); });
+    stop_free_clock();
+}
+
+/// The clock outlasts each machine, as other ranks wait until their messages are taken.
+void become_rank(u32 rank, u32 ranks) {
+    constexpr std::chrono::milliseconds kLongestRest{4};
+    if (library.supervisor.ranks.are_several()) return;
+    stand_in_for_host(rank, let_far_writes_land);
+    library.supervisor.ranks.start(rank, ranks, take_leave_of_ranks);
+    library.free_clock = std::make_unique<FreeClock>(tick_for_ranks, kLongestRest);
+}
+
+void stop_clock_of_lone_card() {
+    if (!library.supervisor.ranks.are_several()) stop_free_clock();
 }
 
 void watch_process(const ToolSettings& settings) {
@@ -125,7 +180,7 @@ void watch_process(const ToolSettings& settings) {
     });
     const auto at_exit = [](int status, void* /*unused*/) {
         if (getpid() != library.owner) return;
-        stop_free_clock();
+        stop_clock_of_lone_card();
         urgently([&] { library.supervisor.on_exit(status); });
     };
     on_exit(at_exit, nullptr);
@@ -157,14 +212,13 @@ u64 nanoseconds_of_thread() {
     return u64(time.tv_sec) * 1'000'000'000 + u64(time.tv_nsec);
 }
 
-void clock_for_waiting_host() {
-    if (!library.supervisor.tools.keeps_time()) {
-        library.supervisor.clock(true);
-        return;
-    }
+/// Returns whether the card is quiet.
+bool clock_for_waiting_host() {
+    if (!library.supervisor.tools.keeps_time()) return library.supervisor.clock(true);
     const u64 start = nanoseconds_of_thread();
-    if (!library.writer.may_write_more()) library.supervisor.clock(true);
+    const bool is_quiet = !library.writer.may_write_more() && library.supervisor.clock(true);
     nanoseconds_in_card += nanoseconds_of_thread() - start;
+    return is_quiet;
 }
 
 void return_memory() {
@@ -226,7 +280,7 @@ using namespace ttcpu;  // NOLINT(google-build-using-namespace)
 extern "C" {
 
 void libttsim_exit() {
-    stop_free_clock();
+    stop_clock_of_lone_card();
     reporting([] {
         if (library.machine == nullptr) return;
         library.host.rings.clear();
@@ -239,12 +293,13 @@ void libttsim_init() {
     libttsim_exit();
     library.owner = getpid();
     reporting([] {
-        const auto [settings, tools, clock_is_free] = read_configuration();
+        const auto [settings, tools, clock_is_free, ranks] = read_configuration();
         library.machine = new Machine(settings, library.host);
         library.supervisor.attach(*library.machine, tools);
         std::call_once(library.watches_process, watch_process, tools);
         metal::listen_for_closing([] { has_written = false; }, return_memory);
         if (metal::listen_for_channels()) follow_queues();
+        if (ranks > 1) return become_rank(settings.card.dies[0].rank, ranks);
         if (clock_is_free) library.free_clock = std::make_unique<FreeClock>(tick_freely);
     });
     library.time_inside = {};
@@ -278,10 +333,12 @@ void libttsim_tile_wr_bytes(u32 x, u32 y, u64 address, const void* data, u32 byt
 
 void libttsim_clock(u32 /*cycles*/) {
     const auto start = std::chrono::steady_clock::now();
-    reporting([] {
-        machine();
-        clock_for_waiting_host();
+    const auto pause = reporting([] {
+        const Machine& card = machine();
+        const bool is_quiet = clock_for_waiting_host();
+        return library.supervisor.ranks.pause_for_waiting_host(is_quiet, card.host_accesses());
     });
+    if (pause) pause->count() == 0 ? std::this_thread::yield() : std::this_thread::sleep_for(*pause);
     library.time_inside += std::chrono::steady_clock::now() - start;
 }
 
@@ -329,6 +386,7 @@ u64 ttcpu_counter(const char* name) {
         if (which == "rounds") return counters.rounds;
         if (which == "riscv_instructions") return counters.riscv_instructions;
         if (which == "tensix_instructions") return counters.tensix_instructions;
+        if (which == "far_link_bytes") return library.supervisor.ranks.bytes_sent();
         if (which != "card_nanoseconds") fail(FaultKind::kBadSetting, "there is no counter '{}'.", which);
         return u64(library.time_inside.count());
     });

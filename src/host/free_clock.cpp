@@ -7,13 +7,12 @@
 namespace ttcpu {
 namespace {
 
-// Even a quiet card is looked at, as a kernel may wait for the time, or for host memory that changes unannounced.
-constexpr std::chrono::milliseconds kShortestRest{1}, kLongestRest{100};
+constexpr std::chrono::milliseconds kShortestRest{1};
 
 }  // namespace
 
-FreeClock::FreeClock(std::function<bool()> tick)
-    : thread_(background_thread([this, tick = std::move(tick)] { run(tick); })) {}
+FreeClock::FreeClock(std::function<bool()> tick, std::chrono::milliseconds longest_rest)
+    : longest_rest_(longest_rest), thread_(background_thread([this, tick = std::move(tick)] { run(tick); })) {}
 
 FreeClock::~FreeClock() {
     is_stopping_ = true;
@@ -28,7 +27,7 @@ void FreeClock::nudge() {
 }
 
 void FreeClock::run(const std::function<bool()>& tick) {
-    for (auto rest = kShortestRest; !is_stopping_; rest = std::min(2 * rest, kLongestRest)) {
+    for (auto rest = kShortestRest; !is_stopping_; rest = std::min(2 * rest, longest_rest_)) {
         std::this_thread::sleep_for(kShortestRest);  // a burst of writes wakes this thread only once
         if (is_nudged_.exchange(false)) rest = kShortestRest;
         while (!is_stopping_ && tick()) rest = kShortestRest;

@@ -40,7 +40,9 @@ bool Supervisor::clock(bool host_waits) {
     const Clock::time_point start = Clock::now();
     bool is_quiet = false;
     try {
+        ranks.receive(&machine);
         is_quiet = machine.clock();
+        ranks.send(machine);
         if (is_quiet) machine.check_none_paused();
     } catch (const Fault& fault) {
         if (attached == nullptr || !fault.core || !fault.hart) throw;
@@ -67,6 +69,12 @@ bool Supervisor::clock(bool host_waits) {
         hang_watch.resume();
     }
     return is_quiet;
+}
+
+bool Supervisor::serve_ranks() {
+    if (tools.machine() != nullptr) return clock(false);
+    ranks.receive(nullptr);
+    return true;
 }
 
 bool Supervisor::may_have_helper_threads() const {

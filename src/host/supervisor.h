@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/interruptions.h"
+#include "host/ranks.h"
 #include "host/toolbox.h"
 #include "host/verdict.h"
 #include "tools/hang/hang_watch.h"
@@ -17,6 +18,9 @@ public:
     /// Runs the card for a short while. Returns whether it is quiet. Only a host that waits can be deadlocked.
     bool clock(bool host_waits);
 
+    /// The same for a rank whose host is elsewhere, with or without a machine.
+    bool serve_ranks();
+
     [[noreturn]] void end_with(const Fault& fault);
     std::optional<Report> on_interruption(Interruption interruption);
     void show_last_reports();
@@ -30,6 +34,7 @@ public:
     void survive(std::optional<int> signal);
 
     metal::HostRecords host;
+    Ranks ranks;
     Verdict verdict{host};
     Toolbox tools{host, verdict.findings(), verdict.totals()};
     HangWatch hang_watch{[this] { return may_have_helper_threads(); }};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "machine/chip.h"
+#include "machine/far_links.h"
 
 namespace ttcpu {
 
@@ -30,6 +31,7 @@ public:
     const Topology topology;
     Tools tools{.policy = &eager_};
     riscv::CodeCache code;
+    FarLinks far_links{topology};
 
 private:
     Policy eager_;

@@ -9,6 +9,9 @@ namespace {
 // The host holds one lock around every call, so a long one would keep its other threads from queueing work.
 constexpr u64 kClockBudget = 4 << 20;
 
+// Links to other ranks are served between calls, and those ranks wait meanwhile.
+constexpr u64 kLinkedBudget = 128 << 10;
+
 constexpr u64 kMailboxesEnd = 64 * 1024;
 
 // Each PCI device's BARs lie in a range of host addresses of their own.
@@ -91,7 +94,21 @@ void Machine::write_to(Chip& chip, Node node, u64 address, const void* data, u32
     if (node.kind == NodeKind::kEthernet) serve_remote_access(chips_, scheduler_, chip.floorplan.id(node), address);
 }
 
-bool Machine::clock() { return scheduler_.run(kClockBudget); }
+void Machine::receive_far_writes(std::span<const u8> batch) {
+    for (const FarLinks::Write& write : chips_.far_links.unpack(batch)) {
+        try {
+            write_to(chips_.chip(chip_of(write.tile)), topology().node(write.tile), write.address, write.data.data(),
+                     u32(write.data.size()));
+        } catch (Fault& fault) {
+            fault.chip = chip_of(write.tile);
+            fault.core = topology().core(write.tile);
+            fault.what_happened = "An Ethernet write from another rank goes wrong. " + fault.what_happened;
+            throw;
+        }
+    }
+}
+
+bool Machine::clock() { return scheduler_.run(topology().card().far_dies.empty() ? kClockBudget : kLinkedBudget); }
 
 void Machine::peek(Coordinate tile, u64 address, void* data, u32 bytes, u32 chip) {
     chips_.chip(chip).read(0, topology().floorplan(chip).find(0, packed(tile)), address, data, bytes);

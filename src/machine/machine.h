@@ -1,4 +1,5 @@
-// A whole card. The host is its only input, and enters here, between rounds: the same calls give the same run.
+// A whole card. The host and other ranks are its only inputs, and enter here, between rounds: the same calls give the
+// same run.
 #pragma once
 
 #include "machine/scheduler.h"
@@ -30,6 +31,10 @@ public:
     /// Runs for a short while. Returns whether the card is quiet, as it then stays until the host writes.
     bool clock();
     void land_packets() { scheduler_.land_packets(); }
+
+    // The links to other ranks. What arrives counts among the host's accesses, as it comes from outside too.
+    [[nodiscard]] FarLinks::Batches take_far_writes() { return chips_.far_links.take(); }
+    void receive_far_writes(std::span<const u8> batch);
 
     /// For a host that has no debugger, and so would wait for ever on a paused hart.
     void check_none_paused() { scheduler_.check_none_paused(); }

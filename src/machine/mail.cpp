@@ -80,7 +80,7 @@ void Mail::sort(TileId sender, u32 thread) {
         summary.has_writes |= packet->kind != noc::PacketKind::kRead && packet->kind != noc::PacketKind::kReadResponse;
         if (packet->is_broadcast) {
             sort_broadcast(bag, letter);
-        } else if (packet->to.has_harts()) {
+        } else if (packet->to.has_harts() && packet->chip < topology_.chips()) {
             const TileId receiver = tile_id(packet->chip, packet->to.index);
             bag.for_tile[receiver].push_back(letter);
             bag.addressees.add(receiver);

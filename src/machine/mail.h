@@ -20,7 +20,7 @@ public:
     /// What a round has sent.
     struct Collected {
         TileSet receivers;
-        noc::Packets for_devices;  // tiles that have no harts, and are not DRAM
+        noc::Packets for_devices;  // tiles that have no harts and are not DRAM, and those of far chips
         std::vector<Bank> banks;
         u64 dram_bytes;
         bool has_writes;

@@ -48,14 +48,14 @@ struct Exclusions {
 };
 static_assert(sizeof(Exclusions) == 32);
 
-/// The chips that links which are up lead to, the nearest first.
+/// This rank's chips that links which are up lead to, the nearest first.
 std::vector<u32> chips_in_reach(const CardSpec& card, u32 start) {
     std::vector<u32> reached{start};
     for (size_t n = 0; n < reached.size(); ++n)
         for (const Link& link : card.links) {
             if (!link.is_up || (link.one.chip != reached[n] && link.other.chip != reached[n])) continue;
             const u32 far = link.one.chip == reached[n] ? link.other.chip : link.one.chip;
-            if (std::ranges::count(reached, far) == 0) reached.push_back(far);
+            if (!card.is_far(far) && std::ranges::count(reached, far) == 0) reached.push_back(far);
         }
     return reached;
 }

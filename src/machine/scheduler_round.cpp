@@ -159,6 +159,7 @@ void Scheduler::answer(Chip& chip, const noc::Packet& packet, Fill fill) {
 }
 
 void Scheduler::serve_device(const noc::Packet& packet) {
+    if (chips_.topology.card().is_far(packet.chip)) return chips_.far_links.send(packet);
     serving(packet, [&](Chip& chip) {
         if (packet.kind != noc::PacketKind::kRead) chip.take_write(packet);
         if (packet.kind == noc::PacketKind::kRead || packet.is_acknowledged_elsewhere())

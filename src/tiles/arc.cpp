@@ -69,7 +69,7 @@ void Arc::publish_telemetry() {
     std::vector<std::pair<u32, u32>> entries{
         {1, u32(die.board_id >> 32)},             // board id, high
         {2, u32(die.board_id)},                   // and low
-        {3, 1 + floorplan_.chip()},               // chip id
+        {3, floorplan_.unique_id()},              // chip id
         {4, u32(die.disabled_lines != 0)},        // harvested
         {6, 800},                                 // core voltage, in mV
         {11, 40 << 16},                           // chip temperature
@@ -79,7 +79,7 @@ void Arc::publish_telemetry() {
         {16, 540},                                // ARC clock
         {21, ethernet},                           // live Ethernet tiles
         {22, 0x5555'5555 & low_mask(2 * banks)},  // every bank is trained
-        {28, spec.management.firmware_bundle},
+        {28, firmware_bundle(floorplan_.card())},
         {32, 1},                   // heartbeat
         {52, die.place_on_board},  // place on the board
     };
@@ -90,7 +90,7 @@ void Arc::publish_telemetry() {
                                        {37, low_mask(u32(spec.l2cpus.size()))},   // live L2CPU tiles
                                        {38, uses_second_pcie_tile(die) ? 4 : 1},  // which faces the host
                                        {61, 0},                                   // chip id, high
-                                       {62, 1 + floorplan_.chip()}});
+                                       {62, floorplan_.unique_id()}});
     memory_word(kTags) = 1;  // the table's version
     memory_word(kTags + 4) = u32(entries.size());
     for (u32 n = 0; n < entries.size(); ++n) {

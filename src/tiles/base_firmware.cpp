@@ -19,9 +19,10 @@ void put_blackhole_identity(const Topology& topology, TileId tile, WatchedMemory
     const auto all = chip.spec().ethernet;
     const auto place = packed(topology.node(tile).place);
     const auto among_all = u32(std::ranges::find(all, place, packed) - all.begin());
+    const u32 mac_address = (chip.unique_id() - 1) << 8 | index_of(tile);
     put(l1, address,
         {u32(die.place_on_board) << 8 | among_all << 16 | u32(topology.port_of(tile).channel) << 24,
-         u32(die.board_id >> 32), u32(die.board_id), 0, tile, 0, 1 + chip.chip()});
+         u32(die.board_id >> 32), u32(die.board_id), 0, mac_address, 0, chip.unique_id()});
 }
 
 void boot_blackhole(const Topology& topology, TileId tile, std::optional<TileId> peer, WatchedMemory& l1) {
@@ -36,9 +37,10 @@ void boot_blackhole(const Topology& topology, TileId tile, std::optional<TileId>
 
 /// The first word is the board's id cut to 32 bits, and the first two are the chip's id.
 void put_wormhole_identity(const Topology& topology, TileId tile, WatchedMemory& l1, u32 address) {
-    const Die& die = topology.floorplan(chip_of(tile)).die();
+    const Floorplan& chip = topology.floorplan(chip_of(tile));
+    const Die& die = chip.die();
     put(l1, address,
-        {u32(die.board_id >> 32) << 28 | field(u32(die.board_id), 0, 28), 1 + chip_of(tile), die.address >> 16,
+        {u32(die.board_id >> 32) << 28 | field(u32(die.board_id), 0, 28), chip.unique_id(), die.address >> 16,
          field(die.address, 0, 16), topology.port_of(tile).channel, board_type(die)});
 }
 

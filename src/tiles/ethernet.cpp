@@ -26,7 +26,8 @@ Ethernet::Ethernet(const ChipCommons& commons, Node node)
         back_off_readily();
     }
     // The base firmware runs on the first hart, and UMD looks for links only where it does.
-    if (topology().chips() > 1) write_word(control::kSoftReset, held(control::kSoftReset) & ~(1U << reset_bit(0)), {});
+    if (topology().chips() > 1 || peer_)
+        write_word(control::kSoftReset, held(control::kSoftReset) & ~(1U << reset_bit(0)), {});
 }
 
 void Ethernet::read(u64 address, void* data, u32 bytes) {

@@ -172,6 +172,7 @@ void HartTile::send_over_link(TileId peer, u32 address, std::span<const u8> data
                                   .cycle = harts_.now(),
                                   .origin = origin});
     std::memcpy(packet.payload(), data.data(), bytes);
+    if (topology_.card().is_far(packet.chip)) return post(packet);  // the tools end at the rank's edge
     probes_.tell(Probe::kNoc, &Listener::on_noc_request, noc::Request{.header = packet, .local_address = from});
     policy_->on_link_write(*this, packet);
 }

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from ttcpu._base.errors import UsageError
-from ttcpu._cards.catalogue import CARDS, find_card
+from ttcpu._cards.catalogue import CARDS, PAIRS, find_card
 from ttcpu._cards.cluster import Port
 from ttcpu._cards.link_down import parse_link_down
 
@@ -76,7 +76,7 @@ def test_each_machine_has_its_shape(name, links_a_side, distances):
 
 def test_cards_shows_each_topology(ttcpu):
     lines = ttcpu("cards").stdout.splitlines()
-    assert [line.split()[0] for line in lines] == [card.name for card in CARDS]
+    assert [line.split()[0] for line in lines] == [card.name for card in CARDS + PAIRS]
     assert any("32 chips in a 4x8 torus" in line for line in lines)
     assert ttcpu("cards", "N300").stdout.splitlines()[1:] == [
         "    chip 0  PCIe   to 1 by 8,9",

@@ -95,10 +95,18 @@ PROFILING = Variable("TTCPU_PROFILING")  # the run's token and its folder, once 
 RECORDING = Variable("TTCPU_RECORDING")  # the program's process and the record, once that has been started
 REPORTING = Variable("TTCPU_REPORTING")  # the report, once it has been started
 SERVING = Variable("TTCPU_SERVING")  # turns the plug-in on, and names the file for why vLLM's engine has failed
+SHARE = Variable("TTCPU_SHARE")  # in a rank of tt-run: its number, and which rank holds each chip
 WATCH_LINE = Variable("TTCPU_WATCH_LINE")  # the socket on which the program's Python hears from `--watch`
+FOR_RANKS = Variable("TT_CPU_FOR_RANKS")  # all of the above, as JSON, under a name that tt-run forwards
+
+# Open MPI's, in a rank.
+RANK = Variable("OMPI_COMM_WORLD_RANK")
+RANKS = Variable("OMPI_COMM_WORLD_SIZE")
+RANKS_HERE = Variable("OMPI_COMM_WORLD_LOCAL_SIZE")  # on this machine
 
 # TT-Metal's.
 KERNEL_PATH = Variable("TT_METAL_KERNEL_PATH")
+MESH_GRAPH = Variable("TT_MESH_GRAPH_DESC_PATH")
 METAL_CACHE = Variable("TT_METAL_CACHE")
 METAL_HOME = Variable("TT_METAL_HOME")
 MOCK_CLUSTER = Variable("TT_METAL_MOCK_CLUSTER_DESC_PATH")
@@ -107,4 +115,5 @@ OPERATION_TIMEOUT = Variable("TT_METAL_OPERATION_TIMEOUT_SECONDS")
 RUNTIME_ROOT = Variable("TT_METAL_RUNTIME_ROOT")
 SIMULATOR = Variable("TT_METAL_SIMULATOR")
 SLOW_DISPATCH = Variable("TT_METAL_SLOW_DISPATCH_MODE")
+VISIBLE_DEVICES = Variable("TT_VISIBLE_DEVICES")
 WATCHER = Variable("TT_METAL_WATCHER")

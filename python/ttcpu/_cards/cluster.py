@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-MAX_CHIPS = 32  # as many as UMD gives host memory to
+MAX_CHIPS = 32  # of a host: as many as UMD gives host memory to
+MAX_CHIPS_IN_ALL = 256
 
 
 class Chip(NamedTuple):
@@ -35,6 +36,7 @@ class Die(NamedTuple):
     place_on_board: int = 0
     address: tuple[int, int, int, int] = (0, 0, 0, 0)  # by which Wormhole's firmware routes: X, Y, rack, shelf
     bus: int = 0  # a Galaxy's chips each have a PCI bus, which tells their tray; all others share bus 0
+    host: int = 0
 
 
 class Port(NamedTuple):
@@ -48,11 +50,21 @@ class Link(NamedTuple):
 
 
 class Cluster(NamedTuple):
-    """Chips are in the order of TT-Metal's ids. The first `on_pcie` face the host; the rest are behind Ethernet."""
+    """A host's chips are in the order of TT-Metal's ids.
+
+    The first `on_pcie` face their host, and the rest are behind Ethernet.
+    """
 
     dies: tuple[Die, ...]
     on_pcie: int
     links: tuple[Link, ...]
+
+    @property
+    def hosts(self) -> int:
+        return 1 + max(die.host for die in self.dies)
+
+    def chips_of(self, host: int) -> list[int]:
+        return [chip for chip, die in enumerate(self.dies) if die.host == host]
 
     def peers(self) -> dict[Port, Port]:
         """For each end of a link, the other."""

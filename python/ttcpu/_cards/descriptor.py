@@ -3,7 +3,7 @@
 import difflib
 from itertools import chain, combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -26,7 +26,14 @@ BOARDS = {
 }
 
 
-def read_descriptor(path: Path) -> tuple[Chip, Cluster]:
+class Host(NamedTuple):
+    chip: Chip
+    cluster: Cluster
+    chips_by_id: dict[int, int]  # by the unique ids that other hosts' links name
+    far_ends: dict[Port, tuple[int, int]]  # of the links to other hosts: a chip's unique id, and its channel
+
+
+def read_descriptor(path: Path) -> Host:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise FlawError(f"it is larger than the limit of {MAX_BYTES // 1024} KiB")
@@ -60,7 +67,7 @@ def _likely(word: str, choices: dict[str, Any]) -> str:
     return "".join(f"; did you mean `{near}`?" for near in difflib.get_close_matches(word, choices, n=1))
 
 
-def _machine(file: dict[str, Any]) -> tuple[Chip, Cluster]:
+def _machine(file: dict[str, Any]) -> Host:
     kinds = file["arch"]
     _require(kinds, "it lists no chips under `arch`")
     _require(len(kinds) <= MAX_CHIPS, f"it has {len(kinds)} chips, and the limit is {MAX_CHIPS}", max(kinds))
@@ -85,7 +92,14 @@ def _machine(file: dict[str, Any]) -> tuple[Chip, Cluster]:
     links = _links(file, chip, dies)
     order = on_pcie + _behind_ethernet(dies, on_pcie, links)
     renumbered = (Link(*(Port(order.index(port.chip), port.channel) for port in link)) for link in links)
-    return chip, Cluster(tuple(dies[number] for number in order), len(on_pcie), tuple(renumbered))
+    cluster = Cluster(tuple(dies[number] for number in order), len(on_pcie), tuple(renumbered))
+    ids = {int(unique): order.index(number) for number, unique in file["chip_unique_ids"].items() if number in order}
+    far_ends = {
+        Port(order.index(near["chip"]), int(near["chan"])): (int(far["remote_chip_id"]), int(far["chan"]))
+        for near, far in file["ethernet_connections_to_remote_devices"]
+        if near["chip"] in order
+    }
+    return Host(chip, cluster, ids, far_ends)
 
 
 def _dies(file: dict[str, Any], chip: Chip, chips: dict[int, str], on_pcie: list[int]) -> dict[int, Die]:
@@ -189,8 +203,6 @@ def _harvest(chip: Chip, number: int, entry: dict[str, Any]) -> tuple[tuple[int,
 
 
 def _links(file: dict[str, Any], chip: Chip, dies: dict[int, Die]) -> list[Link]:
-    """Those to other hosts, in `ethernet_connections_to_remote_devices`, are left unplugged."""
-
     def port(end: dict[str, int]) -> Port:
         number = _known(end["chip"], dies, "ethernet_connections")
         channels = chip.ethernet_tiles - dies[number].disabled_ethernet.bit_count()

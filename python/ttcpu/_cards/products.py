@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import NamedTuple
 
 from ttcpu._cards.cluster import BOARD_TYPE_SHIFT, Cluster, Die, Link, cable
 
@@ -9,6 +10,19 @@ TWO_COLUMNS, TWO_ROWS = (7, 10), (10, 11)
 TWO_ETHERNET_TILES = 1 << 5 | 1 << 8  # a Blackhole uses twelve of its fourteen
 
 Pairs = Sequence[tuple[int, int]]
+
+
+class Sides(NamedTuple):
+    """The channels on each side of a chip in a Galaxy's tray."""
+
+    north: range
+    south: range
+    west: range
+    east: range
+
+
+GALAXY_SIDES = Sides(range(0, 2), range(6, 8), range(2, 4), range(4, 6))
+WORMHOLE_GALAXY_SIDES = Sides(range(0, 4), range(12, 16), range(4, 8), range(8, 12))
 
 
 def board_id(board_type: int, serial: int = 1) -> int:
@@ -67,16 +81,46 @@ def _n300_boards(places: Sequence[Pairs], between: list[Link]) -> Cluster:
 
 
 def galaxy() -> Cluster:
-    ports = (range(0, 2), range(6, 8), range(2, 4), range(4, 6))
-    return _trays(Die(board_id(0x47), (10,), TWO_ETHERNET_TILES), ports, ((0, 1), (2, 3)), ((0, 3), (1, 2)))
+    return _trays(Die(board_id(0x47), (10,), TWO_ETHERNET_TILES), GALAXY_SIDES, ((0, 1), (2, 3)), ((0, 3), (1, 2)))
 
 
 def galaxy_wormhole() -> Cluster:
-    ports = (range(0, 4), range(12, 16), range(4, 8), range(8, 12))
-    return _trays(Die(board_id(0x35), ()), ports, ((0, 3), (1, 2)), ((0, 2), (1, 3)))
+    return _trays(Die(board_id(0x35), ()), WORMHOLE_GALAXY_SIDES, ((0, 3), (1, 2)), ((0, 2), (1, 3)))
 
 
-def _trays(die: Die, ports: Sequence[range], stacked: Pairs, abreast: Pairs) -> Cluster:
+def split_quietbox() -> Cluster:
+    """Two hosts, with two of a quietbox's cards each."""
+    whole = quietbox()
+    dies = [die._replace(host=chip // 2) for chip, die in enumerate(whole.dies)]
+    order = (0, 2, 1, 3)  # which are neighbours two by two
+    links = (Link(*(port._replace(chip=order[port.chip]) for port in link)) for link in whole.links)
+    return Cluster(tuple(dies), whole.on_pcie, tuple(links))
+
+
+def dual_loudbox_blackhole() -> Cluster:
+    """Each host has eight p150 as two squares, one above the other. The upper squares are joined likewise."""
+    dies = (Die(board_id(0x41, 1 + n), TWO_COLUMNS, TWO_ETHERNET_TILES, host=n // 8) for n in range(16))
+    links: list[Link] = []
+    for first, (a, b) in product(range(0, 16, 4), ((0, 1), (1, 3), (3, 2), (2, 0))):
+        links += cable(first + a, (4, 6), first + b, (7, 5))
+    for n in range(4):
+        links += cable(n, (8, 10), 4 + n, (11, 9)) + cable(8 + n, (8, 10), 12 + n, (11, 9))
+        links += cable(4 + n, (8, 10), 12 + n, (11, 9))
+    return Cluster(tuple(dies), 16, tuple(links))
+
+
+def two_galaxies(one: Cluster, edge: range) -> Cluster:
+    """The cables at these channels that close one Galaxy's rings lead to the other's trays instead."""
+    chips = len(one.dies)
+    dies = (die._replace(board=die.board + host, host=host) for host in (0, 1) for die in one.dies)
+    links = []
+    for host, (near, far) in product((0, 1), one.links):
+        far_host = 1 - host if near.channel in edge and far.channel in edge else host
+        links += cable(chips * host + near.chip, [near.channel], chips * far_host + far.chip, [far.channel])
+    return Cluster(tuple(dies), 2 * chips, tuple(links))
+
+
+def _trays(die: Die, ports: Sides, stacked: Pairs, abreast: Pairs) -> Cluster:
     """A 4x8 torus of four trays, each a 2x4 mesh. Neighbouring trays mirror each other, so like edges are joined."""
     north, south, west, east = ports
 

@@ -13,7 +13,7 @@ from ttcpu import _container
 from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._base.version import __version__
-from ttcpu._cards.catalogue import CARDS, DEFAULT_CARD, find_card
+from ttcpu._cards.catalogue import CARDS, DEFAULT_CARD, PAIRS, find_card
 from ttcpu._cli.output import checked_output, give_up_on
 from ttcpu._config.checks import Checks, choose_checks
 from ttcpu._config.settings import MAX_THREADS, Settings, choose_settings, record_file
@@ -118,7 +118,9 @@ def _parser() -> argparse.ArgumentParser:
         "--limit", metavar="SIZE", help="prune to this, such as 500M (default: TTCPU_CACHE_LIMIT, or 4G)"
     )
     subcommand("doctor", _doctor, "check the installation")
-    cards = subcommand("cards", _cards, "list the cards and their topologies").add_mutually_exclusive_group()
+    listing = subcommand("cards", _cards, "list the cards and their topologies")
+    listing.add_argument("--write", metavar="DIR", help="write the card's mesh graphs and rank bindings, for tt-run")
+    cards = listing.add_mutually_exclusive_group()
     cards.add_argument("card", nargs="?", metavar="NAME|FILE", help="show each chip's links, for this card alone")
     cards.add_argument(
         "--capture", nargs="?", const="-", metavar="FILE", help="save this machine's real cards, for --card FILE"
@@ -132,7 +134,7 @@ def _with_card_options(parser: argparse.ArgumentParser) -> argparse.ArgumentPars
     add(
         "--card",
         metavar="NAME|FILE",
-        help=f"one of `ttcpu cards`, or a cluster descriptor (default: {DEFAULT_CARD.name})",
+        help=f"one of `ttcpu cards`, or a cluster descriptor for each host (default: {DEFAULT_CARD.name})",
     )
     add(
         "--harvest",
@@ -257,6 +259,7 @@ def _with_home_spelt_out(options: argparse.Namespace) -> list[str]:
 
 
 def _run(options: argparse.Namespace) -> int:
+    from ttcpu._launch import tt_run
     from ttcpu._launch.run import run, script_of
 
     command, settings = _command(options), _settings(options)
@@ -267,6 +270,8 @@ def _run(options: argparse.Namespace) -> int:
         )
     _move_to_container(options, settings, script_of(command))
     if options.watch:
+        if tt_run.is_called(command):
+            raise UsageError("--watch follows one process, so it cannot run tt-run")
         from ttcpu._watch.loop import watch
 
         watch(settings, command)
@@ -405,6 +410,13 @@ def _doctor(options: argparse.Namespace) -> int:
 
 
 def _cards(options: argparse.Namespace) -> int:
+    if options.write is not None:
+        from ttcpu._cards.mesh_graph import write_for_tt_run
+
+        if options.card is None or not options.write.strip():
+            raise UsageError("--write needs a card and a folder, as in `ttcpu cards dual-galaxy --write graphs`")
+        print(*write_for_tt_run(find_card(options.card), Path(options.write).expanduser()), sep="\n")
+        return 0
     if options.capture is not None:
         from ttcpu._cli.capture import capture
 
@@ -416,7 +428,7 @@ def _cards(options: argparse.Namespace) -> int:
     from ttcpu._cards.topology import summary, topology
 
     if options.card is None:
-        print(*map(summary, CARDS), sep="\n")
+        print(*map(summary, CARDS + PAIRS), sep="\n")
     else:
         card = find_card(options.card)
         print(summary(card), topology(card), sep="\n", end="")

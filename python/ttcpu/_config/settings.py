@@ -11,6 +11,7 @@ from ttcpu._cards.catalogue import DEFAULT_CARD, Card, find_card
 from ttcpu._cards.cluster import Port
 from ttcpu._cards.harvest import parse_harvest
 from ttcpu._cards.link_down import parse_link_down
+from ttcpu._cards.share import Share, parse_share
 from ttcpu._config.checks import Checks, choose_checks
 
 MAX_THREADS = 256
@@ -33,6 +34,7 @@ class Settings(NamedTuple):
     driver: bool = False  # the card is reached through a stand-in for the kernel driver
     save_mlir: Path | None = None
     riscv: str | None = None  # "compile" or "interpret"; None is "compile"
+    share: Share | None = None  # in a rank of tt-run
 
     def needs_virtual(self) -> list[str]:
         """The settings in force that no real card can honour, as the user spells them. Add each such one here."""
@@ -61,6 +63,7 @@ class Settings(NamedTuple):
             variables.SIMD: self.simd,
             variables.CLOCK: self.clock,
             variables.PROFILE: self.profile,
+            variables.SHARE: self.share and self.share.as_text(),
         }
         return _as_text(values | self.checks.as_variables()) | self.variables_for_any_card()
 
@@ -99,6 +102,7 @@ def choose_settings(
         driver=driver or variables.DRIVER_ROOT.text() is not None,
         save_mlir=record_file(save_mlir),
         riscv=_one_of(variables.RISCV, ("compile", "interpret")),
+        share=parse_share(variables.SHARE.text(), chosen_card),
     )
 
 

@@ -14,7 +14,8 @@ from pathlib import Path
 from ttcpu._base import variables as v
 from ttcpu._base.cache import store_folder
 from ttcpu._base.paths import as_utf8
-from ttcpu._cards.cluster import Die
+from ttcpu._cards.cluster import Die, Port
+from ttcpu._cards.share import Share
 from ttcpu._config.settings import Settings
 from ttcpu._debug import gdb_command
 
@@ -22,7 +23,7 @@ VERSION = 1
 PACKAGE = Path(__file__).parents[1]
 SCRIPTS = {"configure": "_startup/configure.py", "report": "_reports/reporter.py", "call_lines": "_debug/call_lines.py"}
 MADE_FROM = (
-    *(v.CARD, v.HARVEST, v.LINK_DOWN, v.THREADS, v.SIMD, v.CLOCK, v.RISCV, v.CHECK_ALL, v.COVERAGE),
+    *(v.CARD, v.HARVEST, v.LINK_DOWN, v.THREADS, v.SIMD, v.CLOCK, v.RISCV, v.CHECK_ALL, v.COVERAGE, v.SHARE),
     *(v.CHECK, v.CHECK_NUMERICS, v.PROFILE, v.SHUFFLE, v.PATIENCE, v.DEADLINE, v.GDB, v.GDB_X280, v.GDB_STARTED),
     v.RUNTIME_ROOT,  # JAX's plug-in brings its own, with another layout
 )
@@ -54,20 +55,35 @@ def configuration(settings: Settings, metal_layout: dict[str, int] | None, envir
         "simd": settings.simd,
         "compile_riscv": settings.riscv != "interpret",
         "free_clock": settings.clock == "free",
+        "ranks": settings.share.ranks if settings.share else 1,
         "tools": tools,
     }
     return json.dumps(whole, separators=(",", ":"))
 
 
 def _card(settings: Settings) -> dict[str, object]:
+    """A rank's has its own chips, and after them the far ones that their links lead to."""
     cluster, down = settings.card.cluster, settings.links_down
+    share = settings.share or Share.whole(cluster)
+    own, links = share.chips(), share.links(cluster)
+    far = sorted({port.chip for link in links for port in link} - set(own))
+    places = {chip: place for place, chip in enumerate(own + far)}
+
+    def die(chip: int) -> dict[str, object]:
+        among_ranks = {"number": chip, "rank": share.holders[chip]} if settings.share else {}
+        return _die(cluster.dies[chip], settings.harvest) | among_ranks
+
+    def end(port: Port) -> Port:
+        return port._replace(chip=places[port.chip])
+
     return {
         "name": as_utf8(settings.card.name),
         "chip": settings.card.chip.name,
-        "on_pcie": cluster.on_pcie,
-        "dies": [_die(die, settings.harvest) for die in cluster.dies],
+        "on_pcie": sum(chip < cluster.on_pcie for chip in own),
+        "dies": list(map(die, own)),
+        "far_dies": list(map(die, far)),
         "links": [
-            {"one": one, "other": other, "up": one not in down and other not in down} for one, other in cluster.links
+            {"one": end(one), "other": end(other), "up": one not in down and other not in down} for one, other in links
         ],
     }
 

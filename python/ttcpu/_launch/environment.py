@@ -25,6 +25,11 @@ STARTUP_FOLDER = Path(__file__).parents[1] / "_startup"
 
 def card_environment(settings: Settings) -> dict[str, str]:
     """The variables to set. Does whatever set-up is still missing."""
+    if settings.card.cluster.hosts > 1 and not settings.share:
+        raise UsageError(
+            f"{settings.card.name} has {settings.card.cluster.hosts} hosts, and each needs a process of its own: "
+            "start the program with `ttcpu run --card NAME tt-run PROGRAM`"
+        )
     host.check_platform()
     host.check_python()
     warn_of_limits()

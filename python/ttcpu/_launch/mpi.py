@@ -1,11 +1,20 @@
 """TT-Metal starts Open MPI even in a lone program, and its TCP transport listens on every interface."""
 
+import re
 from collections.abc import Mapping
+
+from ttcpu._base import variables
 
 TRANSPORTS = "OMPI_MCA_btl"
 # Shared memory stays, for the ranks of a launcher that the program starts. The repeat tells this from a user's choice.
 WITHOUT_PORTS = "self,sm,self"
 OF_A_RANK = ("OMPI_COMM_WORLD_SIZE", "PMIX_RANK")  # as in _startup/sitecustomize.py
+EXCLUDED, POINT_TO_POINT, YIELDING = "OMPI_MCA_btl_tcp_if_exclude", "OMPI_MCA_pml", "OMPI_MCA_mpi_yield_when_idle"
+# With these, mpirun finds other machines unasked.
+OF_A_CLUSTER = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "PE_HOSTFILE", "PRTE_MCA_prte_default_hostfile")
+ON_ONE_MACHINE = {
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",  # ranks may outnumber cores
+}
 
 
 def transports(environment: Mapping[str, str]) -> dict[str, str]:
@@ -14,3 +23,20 @@ def transports(environment: Mapping[str, str]) -> dict[str, str]:
     if any(name in environment for name in OF_A_RANK):
         return {TRANSPORTS: ""} if chosen == WITHOUT_PORTS else {}
     return {} if chosen else {TRANSPORTS: WITHOUT_PORTS}
+
+
+def for_launcher(arguments: str, environment: Mapping[str, str]) -> dict[str, str]:
+    """The variables to set for mpirun, which gets these arguments of the user's."""
+    if re.search(r"host|rankfile|(^|\s)-H\b", arguments) or any(name in environment for name in OF_A_CLUSTER):
+        return {}
+    return {name: value for name, value in ON_ONE_MACHINE.items() if name not in environment}
+
+
+def for_rank(environment: Mapping[str, str]) -> dict[str, str | None]:
+    """tt-run chooses TCP on all but loopback. Ranks that are all on one machine need no port, unless the user says."""
+    changes: dict[str, str | None] = {YIELDING: environment.get(YIELDING, "1")}  # the card's threads need the cores
+    is_alone = environment.get(variables.RANKS) == environment.get(variables.RANKS_HERE)
+    is_tt_runs = environment.get(TRANSPORTS) == "self,tcp" and environment.get(EXCLUDED) == "docker0,lo"
+    if is_alone and (is_tt_runs or environment.get(TRANSPORTS) in (None, WITHOUT_PORTS)):
+        changes |= {TRANSPORTS: "self,sm", EXCLUDED: None, POINT_TO_POINT: environment.get(POINT_TO_POINT, "ob1")}
+    return changes

@@ -10,7 +10,7 @@ from typing import NoReturn
 from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._config.settings import Settings
-from ttcpu._launch import switch
+from ttcpu._launch import switch, tt_run
 from ttcpu._launch.environment import first_in_search_path
 
 
@@ -18,14 +18,20 @@ def prepare(settings: Settings, command: list[str]) -> tuple[str, list[str]]:
     """Sets this process's environment, and gives the file to execute and its arguments."""
     if sys.prefix != sys.base_prefix:  # `python` and `pytest` mean this virtual environment's, activated or not
         variables.update({"PATH": first_in_search_path("PATH", Path(sys.executable).parent)})
-    executable, arguments = _resolve(command)
+    executable, arguments = resolve(command)
+    if tt_run.is_called(command) and not switch.is_real(settings):
+        resolve(tt_run.program_of(command))  # so that a slip is told once, and not by each rank
+        return executable, tt_run.prepare(settings, command)
     switch.enter(settings)
     variables.LEDGER.set(None)  # this run has a verdict of its own
     return executable, arguments
 
 
 def run(settings: Settings, command: list[str]) -> NoReturn:
-    executable, arguments = prepare(settings, command)
+    become(*prepare(settings, command))
+
+
+def become(executable: str, arguments: list[str]) -> NoReturn:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, which the program would inherit
         signal.signal(number, signal.SIG_DFL)
     try:
@@ -45,7 +51,7 @@ def script_of(command: list[str]) -> Path | None:
     return Path(command[0])
 
 
-def _resolve(command: list[str]) -> tuple[str, list[str]]:
+def resolve(command: list[str]) -> tuple[str, list[str]]:
     program = command[0]
     if script_of(command):
         return sys.executable, [sys.executable, "--", *command]

@@ -43,17 +43,33 @@ void fill_slot(u64 slot, void* function) {
 }
 // NOLINTEND(performance-no-int-to-ptr)
 
-int patch_object(dl_phdr_info* object, size_t /*size*/, void* hooks) {
+struct Patch {
+    const std::vector<Hook>& hooks;
+    const link_map* only;  // null for all of TT-Metal and TT-NN, and the program
+};
+
+int patch_object(dl_phdr_info* object, size_t /*size*/, void* data) {
+    const auto& [hooks, only] = *static_cast<const Patch*>(data);
     const std::string_view path = object->dlpi_name;
-    if (path.find("tt_metal") == path.npos && path.find("ttnn") == path.npos && !path.empty()) return 0;
+    const bool is_metal = path.find("tt_metal") != path.npos || path.find("ttnn") != path.npos || path.empty();
+    if (only != nullptr ? object->dlpi_addr != only->l_addr : !is_metal) return 0;
     const Imports imports = imports_of(*object);
     for (const ElfW(Rela) & slot : imports.slots) {
         const char* const name = imports.names + imports.symbols[ELF64_R_SYM(slot.r_info)].st_name;
-        for (const Hook& one : *static_cast<const std::vector<Hook>*>(hooks))
+        for (const Hook& one : hooks)
             if (one.replacement != nullptr && std::strcmp(name, one.symbol) == 0)
                 fill_slot(object->dlpi_addr + slot.r_offset, one.replacement);
     }
     return 0;
+}
+
+bool apply(void* library, Patch patch) {
+    for (const Hook& one : patch.hooks) {
+        *one.original = dlsym(library, one.symbol);
+        if (*one.original == nullptr) return false;
+    }
+    dl_iterate_phdr(patch_object, &patch);
+    return true;
 }
 
 bool install_in(StrippedMetal& metal, const std::vector<Hook>& hooks) {
@@ -69,12 +85,14 @@ bool install_in(StrippedMetal& metal, const std::vector<Hook>& hooks) {
 bool install(std::vector<Hook> hooks, const char* library) {
     void* const metal = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
     if (metal == nullptr) return StrippedMetal::loaded() != nullptr && install_in(*StrippedMetal::loaded(), hooks);
-    for (const Hook& one : hooks) {
-        *one.original = dlsym(metal, one.symbol);
-        if (*one.original == nullptr) return false;
-    }
-    dl_iterate_phdr(patch_object, &hooks);
-    return true;
+    return apply(metal, {hooks, nullptr});
+}
+
+bool install_within(const char* library, const std::vector<Hook>& hooks) {
+    void* const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    link_map* object = nullptr;
+    return handle != nullptr && dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&object)) == 0 &&
+           apply(handle, {hooks, object});
 }
 
 }  // namespace ttcpu::metal
