@@ -198,8 +198,9 @@ bool Tile::step(x280::Core& core) {
 }
 
 void Tile::run(x280::Core& core, u32 count) {
+    const auto wants_steps = [&](const Listener* one) { return one != nullptr && one->wants_x280_steps(*this); };
     for (const u64 end = core.hart.retired + count; core.hart.retired < end && take_interrupts(core);) {
-        if (!group_.probes.is_heard(Probe::kX280Steps)) {
+        if (std::ranges::none_of(group_.probes[Probe::kX280Steps].slots(), wants_steps)) {
             core.run(u32(end - core.hart.retired));
             continue;
         }

@@ -121,6 +121,8 @@ public:
 
     // kX280Steps. The harts run an instruction at a time.
 
+    /// False lets the tile's actor run unheard, at most until its mode changes or its turn ends.
+    [[nodiscard]] virtual bool wants_x280_steps(const l2cpu::Tile& /*tile*/) const { return true; }
     virtual void before_x280_step(l2cpu::Tile& /*tile*/) {}
     virtual void after_x280_step(l2cpu::Tile& /*tile*/) {}
 

@@ -42,6 +42,9 @@ public:
     /// the supervisor's is asked for.
     [[nodiscard]] std::optional<u64> physical_address(u64 address, bool as_supervisor = false) const;
 
+    /// Whatever the mode. Reading mip or a counter reads the clock. One that the hart lacks traps, as `word`.
+    u64 read_csr(u32 number, u32 word);
+
     /// After anything but an instruction has changed the mode, mstatus, satp or the PMP.
     void follow_registers();
 
@@ -141,7 +144,6 @@ private:
     // csr.cpp
     void execute_csr(u32 word);
     [[nodiscard]] bool may_reach_csr(u32 number) const;
-    u64 read_csr(u32 number, u32 word);
     void write_csr(u32 number, u64 value, u32 word);
     u64* plain_csr(u32 number);
     [[nodiscard]] u64 counted(u64 counter);

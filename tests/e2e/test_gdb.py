@@ -6,51 +6,24 @@ import shlex
 import signal
 import socket
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from gdb_session import TTCPU, debug_session
 
 FAULTS = Path(__file__).parents[1] / "faults"
 LAUNCHES = FAULTS / "three_launches.py"
-MARK = "@@@"
 FIRST_ROW = " 0:   1   8  15  22  29"  # of the first tile that the kernels copy
 FIRST_WORD = 0x41003F80
-TTCPU = (sys.executable, "-m", "ttcpu")
 
 
 def twin(name):
     return [FAULTS / "run.py", name, "--fixed"]
 
 
-class Session:
-    """What GDB answered to each command. Asking for one goes on from the last that was asked for."""
-
-    def __init__(self, commands, result):
-        self.result = result
-        self.left = list(zip(commands, result.stdout.split(MARK)[1:], strict=True))
-
-    def __getitem__(self, command):
-        while self.left[0][0] != command:
-            del self.left[0]
-        return self.left.pop(0)[1]
-
-    def line_after(self, command):
-        return int(re.findall(r"^(\d+)\t", self[command], re.MULTILINE)[-1])
-
-
 @pytest.fixture
 def debug(ttcpu, each_chip):
-    def run(program, script, *options):
-        commands = [line.strip() for line in script.strip().replace(";", "\n").splitlines()]
-        marked = [f"--ex={word}" for command in commands for word in (rf"echo {MARK}\n", command)]
-        arguments = [*TTCPU, "debug", "--batch", each_chip, *options, *marked, *map(str, program)]
-        result = subprocess.run(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=900)
-        assert "Python Exception" not in result.stdout and "Traceback" not in result.stdout, result.stdout
-        print(result.stdout)
-        return Session(commands, result)
-
-    return run
+    return lambda program, script, *options: debug_session(program, script, each_chip, *options)
 
 
 @pytest.fixture(scope="module")

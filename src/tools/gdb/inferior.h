@@ -82,6 +82,9 @@ public:
     /// Whether the thread must run on, unseen by GDB, before such a query can be answered.
     virtual bool is_awaited_by(ThreadId /*thread*/, Fields /*query*/) { return false; }
 
+    /// Comes once `resume` is set, while the card still stands.
+    virtual void on_resume() {}
+
     // What GDB has asked for.
     std::set<u64> breakpoints;
     Resume resume;

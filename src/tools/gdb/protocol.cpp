@@ -203,6 +203,7 @@ void RemoteProtocol::resume(const Request& request) {
                                     .only = own(request.scope),
                                     .range_start = request.range_start,
                                     .range_end = request.range_end};
+        process.inferior->on_resume();
     }
 }
 

@@ -34,12 +34,17 @@ public:
 
 private:
     [[nodiscard]] ProbeSet probes() const override { return {Probe::kX280Steps}; }
+    [[nodiscard]] bool wants_x280_steps(const l2cpu::Tile& tile) const override;
     void before_x280_step(l2cpu::Tile& tile) override;
     void after_x280_step(l2cpu::Tile& tile) override;
 
     template <class IsDue>
     bool stops(X280Thread thread, IsDue is_due);
-    [[nodiscard]] bool has_ended_step(X280Thread thread) const;
+    [[nodiscard]] bool is_trap_a_failure(X280Thread thread) const;
+    [[nodiscard]] bool is_stepper(X280Thread thread) const;
+    [[nodiscard]] bool steps_over_handlers() const;
+    void look_for_return(X280Thread thread);
+    void end_step(X280Thread thread);
     void hold(X280Thread thread, StopReply stop);
     void hold_before_last_step(X280Thread thread, Signal signal);
 
@@ -49,6 +54,7 @@ private:
     std::function<void()> at_rest_;
     std::optional<X280Thread> just_stepped_, last_held_;
     u64 pc_before_ = 0, traps_before_ = 0;
+    x280::Mode mode_before_ = x280::Mode::kMachine;
     bool has_new_image_ = false;  // of which GDB has not been told
 };
 

@@ -3,12 +3,25 @@
 
 #include <map>
 
-#include "tools/gdb/x280_target.h"
+#include "tools/gdb/x280_watchpoints.h"
 
 namespace ttcpu::debug {
 
 class X280Inferior final : public Inferior {
 public:
+    /// Where a hart is, closely enough to know it again when a trap's handler returns.
+    struct Position {
+        explicit Position(const x280::Hart& hart) : pc(hart.pc), sp(hart.x[2]), satp(hart.satp), mode(hart.mode) {}
+
+        u64 pc, sp, satp;
+        x280::Mode mode;
+    };
+
+    struct Step {
+        Position start;              // of the instruction that is to be run
+        bool is_in_handler = false;  // where GDB is not to see it
+    };
+
     /// Null while there is no card.
     void aim_at(const Machine* machine);
 
@@ -17,8 +30,8 @@ public:
     /// Whether the hart stands at the start of an image that was not known.
     bool learns_image(X280Thread thread);
 
-    /// A watchpoint whose bytes have changed since it was last looked at.
-    std::optional<Watch> changed_watch(X280Thread thread);
+    /// The last that the cluster's harts have entered, or null.
+    [[nodiscard]] const X280Image* image_of(const l2cpu::Tile& tile) const;
 
     [[nodiscard]] std::string target_description() const override { return describe_x280_registers(); }
     [[nodiscard]] std::vector<Library> libraries() const override;
@@ -33,18 +46,16 @@ public:
     void remove_watchpoint(const Watch& watch) override;
     [[nodiscard]] std::optional<std::string_view> why_not_backwards(ThreadId thread) const override;
 
-private:
-    struct Watchpoint {
-        X280Thread owner;
-        Watch watch;
-        std::vector<u8> value;
-    };
+    void on_resume() override;
 
+    X280Watchpoints watchpoints;
+    std::optional<Step> step;  // while there is a stepper
+
+private:
     [[nodiscard]] std::optional<X280Thread> reader_of(ThreadId thread, u64 address) const;
 
     const Machine* machine_ = nullptr;
     std::map<TileId, X280Image> images_;
-    std::vector<Watchpoint> watchpoints_;
 };
 
 }  // namespace ttcpu::debug

@@ -3,15 +3,26 @@
 namespace ttcpu::debug {
 namespace {
 
-using x280::Registers;
-using Named = std::pair<std::string_view, u64 Registers::*>;
+struct Csr {
+    std::string_view name;
+    u32 number;
+};
 
-constexpr Named kFloatCsrs[] = {{"fflags", &Registers::fflags}, {"frm", &Registers::frm}};
-constexpr Named kOtherCsrs[] = {
-    {"vstart", &Registers::vstart}, {"vxsat", &Registers::vxsat},   {"vxrm", &Registers::vxrm},
-    {"vl", &Registers::vl},         {"vtype", &Registers::vtype},   {"mstatus", &Registers::mstatus},
-    {"mie", &Registers::mie},       {"mtvec", &Registers::mtvec},   {"mscratch", &Registers::mscratch},
-    {"mepc", &Registers::mepc},     {"mcause", &Registers::mcause}, {"mtval", &Registers::mtval}};
+constexpr u32 kMip = 0x344;
+constexpr Csr kCsrs[] = {
+    {"vstart", 0x008},   {"vxsat", 0x009},      {"vxrm", 0x00A},     {"vl", 0xC20},         {"vtype", 0xC21},
+    {"sstatus", 0x100},  {"sie", 0x104},        {"stvec", 0x105},    {"scounteren", 0x106}, {"sscratch", 0x140},
+    {"sepc", 0x141},     {"scause", 0x142},     {"stval", 0x143},    {"sip", 0x144},        {"satp", 0x180},
+    {"mstatus", 0x300},  {"misa", 0x301},       {"medeleg", 0x302},  {"mideleg", 0x303},    {"mie", 0x304},
+    {"mtvec", 0x305},    {"mcounteren", 0x306}, {"mscratch", 0x340}, {"mepc", 0x341},       {"mcause", 0x342},
+    {"mtval", 0x343},    {"mip", kMip},         {"mhartid", 0xF14},  {"pmpcfg0", 0x3A0},    {"pmpaddr0", 0x3B0},
+    {"pmpaddr1", 0x3B1}, {"pmpaddr2", 0x3B2},   {"pmpaddr3", 0x3B3}, {"pmpaddr4", 0x3B4},   {"pmpaddr5", 0x3B5},
+    {"pmpaddr6", 0x3B6}, {"pmpaddr7", 0x3B7}};
+
+// A hart that reads mip also reads the clock, which a debugger must leave alone.
+u64 value_of(Csr csr, x280::Core& core) {
+    return csr.number == kMip ? core.bus.interrupts(core.id) | core.hart.mip : core.read_csr(csr.number, 0);
+}
 
 std::string numbered_registers(char letter, u32 bits, std::string_view type) {
     std::string text;
@@ -20,11 +31,7 @@ std::string numbered_registers(char letter, u32 bits, std::string_view type) {
     return text;
 }
 
-std::string named_registers(std::span<const Named> registers) {
-    std::string text;
-    for (const auto& [name, member] : registers) text += formatted(R"(<reg name="{}" bitsize="64"/>)", name);
-    return text;
-}
+std::string named_register(std::string_view name) { return formatted(R"(<reg name="{}" bitsize="64"/>)", name); }
 
 std::string vector_type() {
     constexpr std::tuple<std::string_view, std::string_view, u32> kViews[] = {
@@ -40,16 +47,15 @@ std::string vector_type() {
 
 }  // namespace
 
-std::vector<u8> X280Thread::read(u64 address, u32 bytes) const {
-    std::vector<u8> data;
-    for (u8 byte = 0; data.size() < bytes && tile->peek(address + data.size(), &byte, 1);) data.push_back(byte);
-    return data;
-}
-
-bool X280Thread::write(u64 address, std::span<const u8> data) const {
-    if (read(address, u32(data.size())).size() != data.size()) return false;
-    tile->write(address, data.data(), u32(data.size()));
-    return true;
+std::vector<Extent> X280Thread::extents(u64 address, u32 bytes) const {
+    if (x280_read(*tile, hart, address, bytes).size() != bytes) return {};
+    std::vector<Extent> all;
+    for (u32 done = 0; done < bytes; done += all.back().bytes) {
+        const u64 at = address + done;
+        all.push_back({x280_physical(*tile, hart, at).value_or(0),
+                       std::min(bytes - done, u32(x280::kPageBytes - at % x280::kPageBytes))});
+    }
+    return all;
 }
 
 std::vector<X280Thread> x280_threads(const Machine& machine) {
@@ -70,27 +76,44 @@ std::optional<X280Thread> find_x280_thread(const Machine& machine, ThreadId id) 
     return found;
 }
 
-std::vector<std::span<u8>> x280_registers(x280::Hart& hart) {
+std::vector<std::span<u8>> x280_writable_registers(x280::Hart& hart) {
     std::vector<std::span<u8>> all;
     const auto add = [&](u64& value) { all.emplace_back(reinterpret_cast<u8*>(&value), sizeof value); };
     for (u32 n = 0; n < 32; ++n) add(hart.x[n]);
     add(hart.pc);
     for (u64& value : hart.f) add(value);
-    for (const auto& [name, member] : kFloatCsrs) add(hart.*member);
+    add(hart.fflags);
+    add(hart.frm);
     for (u32 n = 0; n < 32; ++n) all.emplace_back(&hart.v[n * x280::kVectorBytes], x280::kVectorBytes);
-    for (const auto& [name, member] : kOtherCsrs) add(hart.*member);
     return all;
+}
+
+std::vector<u8> x280_registers(std::optional<X280Thread> thread) {
+    x280::Hart none{};
+    x280::Hart& hart = thread ? thread->state() : none;
+    std::vector<u8> bytes;
+    for (const std::span<u8> one : x280_writable_registers(hart)) bytes.insert(bytes.end(), one.begin(), one.end());
+    const auto add = [&](u64 value) {
+        bytes.resize(bytes.size() + sizeof value);
+        write_as(&bytes[bytes.size() - sizeof value], value);
+    };
+    for (const Csr csr : kCsrs) add(thread ? value_of(csr, thread->core()) : 0);
+    add(u64(hart.mode));
+    return bytes;
 }
 
 std::string describe_x280_registers() {
     const auto feature = [](std::string_view name, const std::string& registers) {
         return formatted(R"(<feature name="org.gnu.gdb.riscv.{}">{}</feature>)", name, registers);
     };
+    std::string csrs;
+    for (const Csr csr : kCsrs) csrs += named_register(csr.name);
     return "<target><architecture>riscv:rv64</architecture><osabi>none</osabi>" +
            feature("cpu", numbered_registers('x', 64, "int") + R"(<reg name="pc" bitsize="64" type="code_ptr"/>)") +
-           feature("fpu", numbered_registers('f', 64, "ieee_double") + named_registers(kFloatCsrs)) +
+           feature("fpu",
+                   numbered_registers('f', 64, "ieee_double") + named_register("fflags") + named_register("frm")) +
            feature("vector", vector_type() + numbered_registers('v', 8 * x280::kVectorBytes, "lanes")) +
-           feature("csr", named_registers(kOtherCsrs)) + "</target>";
+           feature("csr", csrs) + feature("virtual", named_register("priv")) + "</target>";
 }
 
 }  // namespace ttcpu::debug
