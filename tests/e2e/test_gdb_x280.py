@@ -73,7 +73,7 @@ def test_addresses_are_virtual_and_only_a_trap_that_nothing_serves_stops(ttcpu):
     assert "Cannot access memory at address 0xffffff80" in gdb[f"print {at_top}"]
     assert "= 1" in gdb["print $priv"]
     assert "= 9" in gdb["print $satp >> 60 & 15"]
-    assert re.search(r"Old value = 0\nNew value = [12]\n", gdb["continue"])
+    assert re.search(r"Old value = 0\nNew value = 1\n", gdb["continue"])
     assert gdb.line_after("next") == paged_line("calls")  # past the handler
     assert "= 1" in gdb["print faults"] and "= 15" in gdb["print $scause"]
     assert "= 3" in gdb["print $priv"] and "= 13" in gdb["print counter"]

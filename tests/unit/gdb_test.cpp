@@ -9,6 +9,7 @@
 #include "support/random.h"
 #include "tools/gdb/kernel_inferior.h"
 #include "tools/gdb/threads.h"
+#include "tools/gdb/x280_inferior.h"
 
 namespace ttcpu::test {
 namespace {
@@ -58,6 +59,8 @@ std::string draw_packet(Random& random, u32 thread) {
                                             "qXfer:features:read:target.xml:",
                                             "qttcpu.",
                                             "Hgp1.",
+                                            "Hgp2.",
+                                            "Hcp2.",
                                             "vCont;c:p",
                                             "qttcpu.p1.1:touch",
                                             "qttcpu.p1.1:window:"};
@@ -90,7 +93,10 @@ TEST(GdbServer, AnswersAnythingAndThenLetsTheCardGoOn) {
         ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0);
         debug::RemoteProtocol protocol(ends[0]);
         debug::KernelInferior server(protocol);
+        debug::X280Inferior harts;
         protocol.add(server, 1);
+        protocol.add(harts, 2);
+        harts.aim_at(&card.machine);
         debug::RunControl control(scene, server.images, server);
         server.aim_at(&control.target);
         const Coordinate core = card.worker(1);
@@ -104,7 +110,8 @@ TEST(GdbServer, AnswersAnythingAndThenLetsTheCardGoOn) {
         Random random(seed);
         std::string input, output;
         for (u32 n = 0; n < 2000; ++n) input += draw_packet(random, debug::thread_of(stop.processor));
-        input += framed("Hg0") + framed("M40000,2:beef") + framed("m40000,2") + framed("D");
+        input += framed(formatted("Hgp1.{:x}", debug::thread_of(stop.processor))) + framed("M40000,2:beef") +
+                 framed("m40000,2") + framed("D");
         std::jthread writer([&] { EXPECT_EQ(write(ends[1], input.data(), input.size()), ssize_t(input.size())); });
         std::jthread reader([&] {
             std::array<char, 4096> part{};
@@ -112,7 +119,8 @@ TEST(GdbServer, AnswersAnythingAndThenLetsTheCardGoOn) {
                 output.append(part.data(), count);
         });
         u32 resumptions = 0;
-        while (server.on_stop(stop)) ++resumptions;
+        while (server.on_stop(stop))
+            if (++resumptions % 4 == 0 && !protocol.owes_answer()) protocol.serve(harts, {});
         reader.join();
         writer.join();
         close(ends[1]);

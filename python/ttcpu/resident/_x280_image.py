@@ -36,7 +36,8 @@ class Linked(NamedTuple):
 
     def line_at(self, *addresses: int) -> str:
         """As `main.c:12, in f`, for the first that has a line outside the runtime's own files. Or else the first."""
-        answer = _run("addr2line", "--functions", "--inlines", "-e", self.elf, *map(hex, addresses))
+        unsigned = (hex(address % (1 << 64)) for address in addresses)
+        answer = _run("addr2line", "--functions", "--inlines", "-e", self.elf, *unsigned)
         lines = os.fsdecode(answer).splitlines()
         for function, place in zip(lines[::2], lines[1::2], strict=True):
             if (found := re.fullmatch(r"(.+):([1-9]\d*)( \(.*\))?", place)) and Path(found[1]).parent != RUNTIME:

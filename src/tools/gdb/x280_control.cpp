@@ -86,6 +86,8 @@ void X280Control::after_x280_step(l2cpu::Tile& tile) {
         hold_before_last_step(thread, signal_of(Cause(thread.state().mcause)));
     } else if (stops(thread, [&] { return watch.has_value(); })) {
         hold(thread, {.cause = StopCause::kWatchpoint, .watch = *watch});
+        // GDB takes the store to be still to come, and steps over it.
+        if (is_stepper(thread) && harts_.resume.only == thread.id()) hold(thread, {});
     } else if (is_stepper(thread) && !harts_.step->is_in_handler && !(has_trapped && steps_over_handlers())) {
         end_step(thread);
     }
