@@ -46,6 +46,9 @@ constexpr u64 with_legal_mode(u64 status) { return previous_mode(status) == Mode
 
 u64 dirty_bit(u64 status) { return (~status & kFs) == 0 || (~status & kVs) == 0 ? kTopBit : 0; }
 
+/// What minstret adds to its offset after this instruction, which is when a write of a CSR takes effect.
+u64 counted_after(const Hart& hart) { return (hart.mcountinhibit & kInstretCounter) != 0 ? 0 : hart.retired + 1; }
+
 }  // namespace
 
 void Core::execute_csr(u32 word) {
@@ -110,10 +113,10 @@ u64 Core::counted(u64 counter) {
 
 void Core::inhibit_counters(u64 value) {
     hart.cycle_offset += counted(kCycleCounter);
-    hart.instret_offset += counted(kInstretCounter);
+    hart.instret_offset += counted_after(hart);
     hart.mcountinhibit = value & (kCycleCounter | kInstretCounter);
     hart.cycle_offset -= counted(kCycleCounter);
-    hart.instret_offset -= counted(kInstretCounter);
+    hart.instret_offset -= counted_after(hart);
 }
 
 u64 Core::read_csr(u32 number, u32 word) {
@@ -174,9 +177,7 @@ void Core::write_csr(u32 number, u64 value, u32 word) {
         case kMedeleg: hart.medeleg = value & kDelegableExceptions; return;
         case kMcountinhibit: return inhibit_counters(value);
         case kMcycle: hart.cycle_offset = value - counted(kCycleCounter); return;
-        case kMinstret:  // the instruction that writes it is not counted
-            hart.instret_offset = (hart.mcountinhibit & kInstretCounter) != 0 ? value : value - hart.retired - 1;
-            return;
+        case kMinstret: hart.instret_offset = value - counted_after(hart); return;
         case kSatp:
             if (Satp(value).is_supported()) hart.satp = value;
             return follow_registers();
