@@ -234,7 +234,8 @@ TEST(X280Twins, RunAlike) {
     for (u64 seed = 0; seed < 120; ++seed) {
         WideProgram program(seed);
         drawn.merge(program.drawn);
-        auto compiler = std::make_unique<CountingCompiler>(jit::make_x280_compiler(u32(seed % 3), 96 << 10), counts);
+        const u32 patience = seed % 16 == 0 ? 0 : u32(1 + seed % 2);  // with none, each new word compiles it all again
+        auto compiler = std::make_unique<CountingCompiler>(jit::make_x280_compiler(patience, 96 << 10), counts);
         const auto interpreted = std::make_unique<WideRig>(program, seed, nullptr);
         const auto compiled = std::make_unique<WideRig>(program, seed, std::move(compiler));
         Random random(seed);
