@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import importlib.metadata
 import inspect
 import sys
 import weakref
@@ -10,13 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.torch_version import TorchVersion
 
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._frameworks.torch.device import ONE_AT_A_TIME, choose_card
 from ttcpu._frameworks.torch.precision import Choice, Precision
-
-LEAST_TTNN = "0.81"
+from ttcpu._frameworks.torch.release import LEAST_TTNN, installed_ttnn
 
 
 class Compiled:
@@ -85,7 +82,7 @@ def compile_model(model: Any, weights: Choice = None, fidelity: Choice = None, d
             raise UsageError(f"{name} is on the device {x.device}; ttcpu.compile takes a model that is on the CPU")
     precision = Precision([name for name, _ in model.named_modules()], weights, fidelity)
     choose_card()
-    if (version := TorchVersion(importlib.metadata.version("ttnn"))) < LEAST_TTNN:
+    if (version := installed_ttnn()) < LEAST_TTNN:
         raise TtcpuError(f"ttcpu.compile needs ttnn {LEAST_TTNN} or later, and this is {version}")
     from ttcpu._frameworks.torch.compiler import Compiler  # only now: ttnn reads the environment
 

@@ -1,7 +1,6 @@
 """Runs a graph with each operation in TT-NN if it is right there, reads each result back, and says which were not."""
 
 import functools
-import importlib.metadata
 import math
 import operator
 from collections import Counter, defaultdict
@@ -11,7 +10,6 @@ import torch
 import ttnn
 from torch.fx import Node
 from torch.fx.node import map_arg
-from torch.torch_version import TorchVersion
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 from ttcpu._base.progress import notice
@@ -22,13 +20,13 @@ from ttcpu._frameworks.torch.errors import require
 from ttcpu._frameworks.torch.host import Host
 from ttcpu._frameworks.torch.nodes import FLOATS, function_of, has_tag, is_view, results_of
 from ttcpu._frameworks.torch.precision import Precision
+from ttcpu._frameworks.torch.release import LEAST_TTNN, installed_ttnn
 from ttcpu._frameworks.torch.run import Run
 from ttcpu._frameworks.torch.site import Site
 from ttcpu._frameworks.torch.transfers import Transfers
 from ttcpu._frameworks.torch.values import Value, like
 
-# Which of TT-NN's operations keep all of a float32 changes between releases, and earlier ones are not checked.
-KEEPS_FLOAT32 = TorchVersion(importlib.metadata.version("ttnn")) >= "0.81"
+KEEPS_FLOAT32 = installed_ttnn() >= LEAST_TTNN
 MOST_AXES = 4
 BITS = {2: torch.int16, 4: torch.int32}
 
@@ -111,7 +109,7 @@ class Call(Run):
         site, is_move = Site(node, self.transfers, self.precision), node.target in MOVES
         require(node in self.plan.from_floats, "indices and masks")
         require(node.target in RULES or is_move, "not translated")
-        require(node.target in PRODUCTS or KEEPS_FLOAT32, "float32 needs ttnn 0.81")
+        require(node.target in PRODUCTS or KEEPS_FLOAT32, f"float32 needs ttnn {LEAST_TTNN}")
         require(site.dtype in FLOATS or node.target in TRUTHS, f"the result is {site.dtype}")
         moved = self._on_cpu(node) if is_move else None  # so that strides and aliases are eager's
         tensors = [x for x in map(plain, tree_leaves((args, kwargs, moved))) if isinstance(x, torch.Tensor)]
