@@ -15,7 +15,7 @@ from ttcpu._estimate.layers import stands_for
 from ttcpu._estimate.memory import TILE
 from ttcpu._estimate.miniature import Miniature
 from ttcpu._estimate.times import Parts, Time, whole_model
-from ttcpu._frameworks.torch.model import compile_model
+from ttcpu._frameworks.torch.model import compile_model, compiler_of
 from ttcpu._frameworks.torch.precision import Precision
 from ttcpu._profile.block import Launch, profile
 
@@ -124,7 +124,7 @@ class Passes:
     def _call(self, arguments: dict[str, Any]) -> None:
         from ttcpu._frameworks.torch.run import Run  # only now: ttnn reads the environment
 
-        compiler = self.model._ttcpu.compiler
+        compiler = compiler_of(self.model)
         fixed_shapes = torch._dynamo.config.patch(automatic_dynamic_shapes=False)  # which compile sooner
         with torch.no_grad(), fixed_shapes, compiler.running_by(Run) as untraced:
             self.model(**arguments)

@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 
 import torch
 
-from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._frameworks.api import compile
+from ttcpu._frameworks.torch.model import compiler_of
 from ttcpu._frameworks.torch.run import Run
+from ttcpu._frameworks.torch.trace import Trace
 from ttcpu._serve.decoder import Decoder
 from ttcpu._serve.limits import CACHED_TOKENS, MOST_SEQUENCES, PAGE_SIZES
 from ttcpu._serve.paged_attention import NO_POSITION, TABLE_ALIGNMENT, PagedCache, Step
@@ -162,14 +163,11 @@ class Generator:
     @property
     def can_trace(self) -> bool:
         """Known after a first step. Not where `ttcpu.compile` has left an operation to the CPU."""
-        return not variables.SLOW_DISPATCH.exists() and all(kind.transfers.can_replay for kind in self._kinds())
+        return compiler_of(self.compiled).can_trace
 
     @property
-    def traces(self) -> list[Any]:
-        return [kind.trace for kind in self._kinds() if kind.trace]
-
-    def _kinds(self) -> list[Any]:
-        return [kind for program in self.compiled._ttcpu.compiler.programs.values() for kind in program.kinds]
+    def traces(self) -> list[Trace]:
+        return compiler_of(self.compiled).traces
 
     def _check(self, kv_cache: Any, others: dict[str, Any]) -> None:
         if kv_cache is None or kv_cache is not self.cache:
@@ -196,7 +194,7 @@ class Generator:
         all_tokens, all_positions = torch.zeros(self.page_size).long(), torch.full((self.page_size,), NO_POSITION)
         all_pages = torch.zeros(self.max_batch_size, self.table_width, dtype=torch.int32)
         all_tokens[:rows], all_positions[:rows], all_pages[: len(table), : table.shape[1]] = tokens, positions, table
-        with torch.no_grad(), self.compiled._ttcpu.compiler.running_by(Run if enable_trace else _Launching):
+        with torch.no_grad(), compiler_of(self.compiled).running_by(Run if enable_trace else _Launching):
             step = Step(self.cache.handle, torch.tensor(sequences), all_positions, all_pages)
             logits = self.compiled(all_tokens, *step)
         if enable_trace and not self.can_trace:

@@ -19,9 +19,10 @@ from ttcpu._frameworks.torch import patterns, places
 from ttcpu._frameworks.torch.decompositions import decompositions
 from ttcpu._frameworks.torch.device import ONE_AT_A_TIME, own_device
 from ttcpu._frameworks.torch.precision import Precision
-from ttcpu._frameworks.torch.program import Program, Runner
+from ttcpu._frameworks.torch.program import Kind, Program, Runner
 from ttcpu._frameworks.torch.recomputation import allow_retain_graph, partition
 from ttcpu._frameworks.torch.run import Fallback, Run
+from ttcpu._frameworks.torch.trace import Trace
 from ttcpu._frameworks.torch.untraced import Untraced, torchs_layers_by
 from ttcpu._frameworks.torch.weights import Weight
 
@@ -45,6 +46,15 @@ class Compiler:
     @property
     def device(self) -> Any:
         return self._device or own_device()
+
+    @property
+    def can_trace(self) -> bool:
+        """Whether every call so far is of a kind that a trace can replay."""
+        return all(kind.can_trace for kind in self._kinds())
+
+    @property
+    def traces(self) -> list[Trace]:
+        return [kind.trace for kind in self._kinds() if kind.trace]
 
     def call(self, module: torch.nn.Module, /, *args: Any, **kwargs: Any) -> Any:
         """The `forward` of the model, or of a module in it."""
@@ -101,6 +111,9 @@ class Compiler:
         if text not in self._reported:
             self._reported.add(text)
             notice(text)
+
+    def _kinds(self) -> list[Kind]:
+        return [kind for program in self.programs.values() for kind in program.kinds]
 
     def _forward(self, module: torch.nn.Module, /, *args: Any, **kwargs: Any) -> Any:
         if module not in self._forwards:

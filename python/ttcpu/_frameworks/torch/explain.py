@@ -17,7 +17,7 @@ from ttcpu._frameworks.torch import places
 from ttcpu._frameworks.torch.explanation import Explanation, Row
 from ttcpu._frameworks.torch.host import Host
 from ttcpu._frameworks.torch.lowerings.table import REARRANGEMENTS, STATEFUL
-from ttcpu._frameworks.torch.model import original
+from ttcpu._frameworks.torch.model import compiler_of, original
 from ttcpu._frameworks.torch.nodes import is_view
 from ttcpu._frameworks.torch.run import Run
 from ttcpu._frameworks.torch.values import Value
@@ -73,7 +73,7 @@ class MeasuredRun(Run):
 
 
 def explain(compiled: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Explanation:
-    model, compiler, found = original(compiled), compiled._ttcpu.compiler, Findings()
+    model, compiler, found = original(compiled), compiler_of(compiled), Findings()
 
     def results(function: Any) -> list[torch.Tensor]:
         fresh_args, fresh_kwargs = copy.deepcopy((args, kwargs))  # a call adds to a KV cache

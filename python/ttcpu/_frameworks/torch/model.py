@@ -6,7 +6,7 @@ import inspect
 import sys
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -14,6 +14,9 @@ from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._frameworks.torch.device import ONE_AT_A_TIME, choose_card
 from ttcpu._frameworks.torch.precision import Choice, Precision
 from ttcpu._frameworks.torch.release import LEAST_TTNN, installed_ttnn
+
+if TYPE_CHECKING:
+    from ttcpu._frameworks.torch.compiler import Compiler
 
 
 class Compiled:
@@ -34,7 +37,7 @@ class Compiled:
 
 
 class Origin:
-    def __init__(self, module: torch.nn.Module, compiler: Any, options: dict[str, Any]) -> None:
+    def __init__(self, module: torch.nn.Module, compiler: "Compiler", options: dict[str, Any]) -> None:
         self.module, self.compiler, self.options = module, compiler, options
         self._parts: weakref.WeakValueDictionary[int, Compiled] = weakref.WeakValueDictionary()
 
@@ -97,6 +100,10 @@ def compiled_for_call(model: Any, kwargs: dict[str, Any]) -> Any:
     if isinstance(model, Compiled):
         return compile_model(model, **model._ttcpu.options | options) if options else model
     return compile_model(model, **options)
+
+
+def compiler_of(compiled: Compiled) -> "Compiler":
+    return compiled._ttcpu.compiler
 
 
 def original(x: Any) -> Any:

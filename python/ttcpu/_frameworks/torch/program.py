@@ -31,6 +31,10 @@ class Kind:
         self.generations: list[Hashable] | None = None  # of the weights that the last run sent
         self.trace: Trace | None = None
 
+    @property
+    def can_trace(self) -> bool:
+        return self.transfers.can_replay and not variables.SLOW_DISPATCH.exists()
+
     def known(self, inputs: Sequence[Any]) -> Known:
         given = zip(self.operands, inputs, strict=True)
         return {each: x.detach() for each, x in given if isinstance(each, Host) and each.varies}
@@ -50,8 +54,7 @@ class Program:
         generations = [weight.refresh() for weight in self.weights if weight]
         kind, known = self._kind(inputs)
         try:
-            can_replay = runner is Run and kind.transfers.can_replay and not variables.SLOW_DISPATCH.exists()
-            if can_replay and kind.generations == generations:
+            if runner is Run and kind.can_trace and kind.generations == generations:
                 results = self._replay(kind, known)
             else:
                 kind.generations, kind.trace, kind.drawn = None, None, {}
