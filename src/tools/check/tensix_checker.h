@@ -2,6 +2,8 @@
 // every instruction.
 #pragma once
 
+#include <memory>
+
 #include "tools/check/hazard_checker.h"
 #include "tools/check/known_operations.h"
 
