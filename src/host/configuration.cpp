@@ -18,7 +18,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryMap, mailboxes, subordinate_sync, launc
                                    unreserved_start, firmware_start, firmware_end, config_base, semaphore_offset,
                                    buffer_offset, buffer_mask, buffer_mask_bytes, argument_offsets, text_offsets,
                                    text_sizes, kernel_ids, noc_mode, enables, operation, first_remote_buffer,
-                                   received_register, acked_register)
+                                   ethernet_launch_index, ethernet_launches, ethernet_config_base, received_register,
+                                   acked_register)
 
 }  // namespace metal
 

@@ -10,6 +10,7 @@ from ttcpu._base.cache import cached
 
 CONFIG = "offsetof(kernel_config_msg_t, {})"
 MAILBOX = "MEM_MAILBOX_BASE + offsetof(mailboxes_t, {})"
+ETHERNET_MAILBOX = "eth_l1_mem::address_map::ERISC_MEM_MAILBOX_BASE + offsetof(mailboxes_t, {})"
 
 # By the names in src/tools/metal/memory_map.h.
 EXPRESSIONS = {
@@ -41,10 +42,13 @@ EXPRESSIONS = {
     "noc_mode": CONFIG.format("brisc_noc_mode"),
     "enables": CONFIG.format("enables"),
     "operation": CONFIG.format("host_assigned_id"),
+    "ethernet_launch_index": ETHERNET_MAILBOX.format("launch_msg_rd_ptr"),
+    "ethernet_launches": ETHERNET_MAILBOX.format("launch"),
+    "ethernet_config_base": CONFIG.format("kernel_config_base[ProgrammableCoreType::ACTIVE_ETH]"),
     "received_register": "STREAM_REMOTE_DEST_BUF_SIZE_REG_INDEX",
     "acked_register": "STREAM_REMOTE_DEST_BUF_START_REG_INDEX",
 }
-HEADERS = ("cstddef", "dev_mem_map.h", "hostdev/dev_msgs.h", "noc_overlay_parameters.h")
+HEADERS = ("cstddef", "dev_mem_map.h", "eth_l1_address_map.h", "hostdev/dev_msgs.h", "noc_overlay_parameters.h")
 PROBE = "".join(f"#include <{header}>\n" for header in HEADERS) + (
     "void probe() {\n"
     + "".join(f'asm volatile("#LAYOUT {name} %0" :: "n"(int({value})));\n' for name, value in EXPRESSIONS.items())

@@ -1,6 +1,24 @@
 #include "tools/findings/scene.h"
 
 namespace ttcpu {
+namespace {
+
+/// Adds the kernel whose code holds the pc, if one does.
+void find_ethernet_kernel(const Scene& scene, HartTile& tile, Place& place) {
+    for (u32 n = 0; n < tile.harts().size(); ++n) {
+        metal::Launch::Processor processor = scene.mailboxes(tile).ethernet_processor(n);
+        const auto kernel = processor.is_enabled ? scene.host.kernel(processor.kernel_id) : nullptr;
+        if (!kernel) continue;
+        // Wormhole's firmware calls a kernel where it was linked, which is mostly in the instruction RAM.
+        if (scene.machine.spec().ethernet_instruction_ram) processor.text_start = kernel->symbols(0).text_address;
+        if (!processor.holds(place.pcs[0])) continue;
+        place.kernel = kernel;
+        place.text_start = processor.text_start;
+        place.text_bytes = processor.text_bytes;
+    }
+}
+
+}  // namespace
 
 std::shared_ptr<const metal::Kernel> Scene::kernel(HartTile& worker, u32 hart) const {
     const metal::Launch::Processor processor = mailboxes(worker).processor(hart);
@@ -20,7 +38,10 @@ bool Scene::has_program(HartTile& worker) const {
 
 Place Scene::place(HartTile& tile, u32 hart, u32 pc) const {
     Place place{.tile = tile.id(), .hart = hart, .pcs = {pc}};
-    if (tile.node().kind != NodeKind::kWorker) return place;
+    if (tile.node().kind != NodeKind::kWorker) {
+        if (machine.topology().peer(tile.id())) find_ethernet_kernel(*this, tile, place);
+        return place;
+    }
     const metal::Mailboxes boxes = mailboxes(tile);
     place.kernel = kernel(tile, hart);
     if (!place.kernel) return place;

@@ -18,13 +18,22 @@ u32 Mailboxes::launch_address() const {
     return map_.launches + read<u32>(map_.launch_index) % map_.launch_count * map_.launch_bytes;
 }
 
-Launch::Processor Mailboxes::processor(u32 hart) const {
-    const u32 message = launch_address(), n = kMessageOrder[hart];
-    const u32 text = read<u32>(message + map_.config_base) + read<u32>(message + map_.text_offsets + 4 * n);
+Launch::Processor Mailboxes::processor_in(u32 message, u32 config_base, u32 n) const {
     return {.is_enabled = flag(read<u32>(message + map_.enables), n),
             .kernel_id = read<u16>(message + map_.kernel_ids + 2 * n),
-            .text_start = hart == kNcrisc && spec_.ncrisc_instruction_ram ? map::kInstructionRam.start : text,
+            .text_start = read<u32>(message + config_base) + read<u32>(message + map_.text_offsets + 4 * n),
             .text_bytes = read<u32>(message + map_.text_sizes + 4 * n)};
+}
+
+Launch::Processor Mailboxes::processor(u32 hart) const {
+    Launch::Processor result = processor_in(launch_address(), map_.config_base, kMessageOrder[hart]);
+    if (hart == kNcrisc && spec_.ncrisc_instruction_ram) result.text_start = map::kInstructionRam.start;
+    return result;
+}
+
+Launch::Processor Mailboxes::ethernet_processor(u32 n) const {
+    const u32 index = read<u32>(map_.ethernet_launch_index) % map_.launch_count;
+    return processor_in(map_.ethernet_launches + index * map_.launch_bytes, map_.ethernet_config_base, n);
 }
 
 u32 Mailboxes::common_argument(u32 hart, u32 index) const {

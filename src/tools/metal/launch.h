@@ -67,6 +67,9 @@ public:
     [[nodiscard]] Launch launch() const;
     [[nodiscard]] Launch::Processor processor(u32 hart) const;
 
+    /// Of an Ethernet tile that has a link, by TT-Metal's number: its first may run on the tile's second hart.
+    [[nodiscard]] Launch::Processor ethernet_processor(u32 n) const;
+
     [[nodiscard]] u32 common_argument(u32 hart, u32 index) const;
 
     [[nodiscard]] u32 operation() const { return read<u32>(launch_address() + map_.operation); }
@@ -80,6 +83,8 @@ public:
     [[nodiscard]] u32 unreserved_start() const { return read<u32>(map_.unreserved_start); }
 
 private:
+    [[nodiscard]] Launch::Processor processor_in(u32 message, u32 config_base, u32 n) const;
+
     /// A kernel may have overwritten what the address came from.
     template <class Number>
     [[nodiscard]] Number read(u64 address) const {

@@ -16,6 +16,9 @@ struct MemoryMap {
     u32 config_base, semaphore_offset, buffer_offset, buffer_mask, buffer_mask_bytes, argument_offsets;
     u32 text_offsets, text_sizes, kernel_ids, noc_mode, enables, operation, first_remote_buffer;
 
+    // An Ethernet tile that has a link keeps the same messages elsewhere, and has its own base in a launch message.
+    u32 ethernet_launch_index, ethernet_launches, ethernet_config_base;
+
     // A circular buffer's counters, among the registers of the stream that has its number.
     u32 received_register, acked_register;
 };
