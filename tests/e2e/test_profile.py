@@ -177,6 +177,20 @@ def test_checking_numerics_changes_no_kernels_time(run, first):
 
 
 @sweep
+def test_a_launch_takes_the_same_time_whatever_the_card_did_before(observe):
+    for times in observe("histories.py").values():
+        assert len(times) == 18 and len(set(times)) == 1, times
+
+
+@sweep
+def test_two_chips_with_a_fabric_are_timed_through_the_driver(ttcpu, programs, tmp_path):
+    """A router repeats its greeting until the host starts the other, while the card runs by itself."""
+    result = ttcpu("run", "--card=p300", "--driver", "--profile", tmp_path, programs / "add_on_line.py", timeout=900)
+    assert (result.returncode, result.stdout.splitlines()[-1:]) == (0, ["[2.0, 2.0]"]), result.stderr
+    assert sorted(row["DEVICE ID"] for row in rows_in(tmp_path)) == ["0", "1"]
+
+
+@sweep
 def test_stops_in_the_debugger_change_no_estimate(ttcpu, tmp_path):
     program = (Path(__file__).parents[1] / "faults" / "run.py", "push_three", "--fixed")
     commands = ("tbreak good_writer.cpp:6", "continue", "next", "reverse-next", "continue")

@@ -9,6 +9,8 @@ void DramChannel::restart(u64 time) {
     refresh_at_ = time - costs_.refresh;
     refresh();
     next_turn_ = 0;
+    is_writing_ = true;  // as most operations leave it
+    written_ = kNever;
 }
 
 /// It closes every row.

@@ -83,11 +83,12 @@ LaunchLog::Launch& LaunchLog::launch_for(TileId tile, const CoreRun& run, const 
 
 bool LaunchLog::start(TileId tile, const CoreRun& run, const Traffic& traffic, u64 skipped) {
     Launch& launch = launch_for(tile, run, traffic, skipped);
+    const bool is_earliest = (launch.running == 0 && launch.core_count == 0) || run.start < launch.start;
     launch.start = std::min(launch.start, run.start);
     launch.has_core[index_of(tile)] = true;
     ++launch.running;
     launch_of_[tile] = &launch;
-    return launch.running == 1 && launch.core_count == 0;
+    return is_earliest;
 }
 
 void LaunchLog::abandon(TileId tile) {

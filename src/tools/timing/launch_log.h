@@ -19,7 +19,7 @@ public:
     /// For a new timing model. What the last one left unfinished is dropped.
     void open(const Topology& topology);
 
-    /// `skipped` cycles of the model's time are left out of the log's. True for a launch's first core.
+    /// `skipped` cycles of the model's time are left out of the log's. True for a launch's earliest core so far.
     bool start(TileId tile, const CoreRun& run, const Traffic& traffic, u64 skipped);
     void finish(TileId tile, CoreRun& run, const Traffic& traffic);
     void abandon(TileId tile);

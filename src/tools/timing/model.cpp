@@ -10,8 +10,6 @@ constexpr u64 kWindow = 256;
 // A host that has its answer stops calling, and what is woken then would differ from run to run.
 constexpr u32 kQuietCallsBeforeWaking = 16;
 
-constexpr u64 window_end(u64 time) { return (time / kWindow + 1) * kWindow; }
-
 }  // namespace
 
 Model::Model(const Scene& scene, LaunchLog& log)
@@ -29,6 +27,8 @@ Model::Model(const Scene& scene, LaunchLog& log)
     skipped_ = horizon_ - log.last_end();
     restart_dram();
 }
+
+u64 Model::window_end(u64 time) const { return time + kWindow - (time + kWindow - window_phase_) % kWindow; }
 
 void Model::restart_dram() {
     for (u32 chip = 0; chip < scene_.machine.topology().chips(); ++chip) network_.restart_dram(chip, horizon_);
@@ -51,7 +51,7 @@ void Model::abandon(TileId tile) {
 
 u64 Model::run_harts(HartTile& tile, u64 /*quantum*/) {
     TileClock& clock = *clocks_[tile.id()];
-    if (!is_landing_) return clock.run_until(horizon_);
+    if (!is_landing_) return clock.run_until(horizon_, stops_at_launch_);
     clock.land_packets(horizon_);
     return 0;
 }
@@ -62,22 +62,30 @@ void Model::on_read_served(HartTile& tile, const noc::Packet& request) {
     tile.wake_counter_readers(request.noc);
 }
 
+// Where windows end shows in who wins a link, so they are counted anew from a launch's start. Else the gap before a
+// launch would move its time.
 void Model::collect() {
+    u64 first_start = kNever;
     for (const TileId tile : chosen_) {
         TileClock& clock = *clocks_[tile];
         for (Departure& departure : clock.departures) network_.send(tile, std::move(departure));
         clock.departures.clear();
         const Traffic& traffic = network_.traffic(chip_of(tile));
         for (const auto& [run, has_ended] : clock.runs) {
-            if (has_ended)
+            if (has_ended) {
                 log_.finish(tile, *run, traffic);
-            else if (log_.start(tile, *run, traffic, skipped_))
-                network_.restart_dram(chip_of(tile), run->start);
+                continue;
+            }
+            if (log_.start(tile, *run, traffic, skipped_)) network_.restart_dram(chip_of(tile), run->start);
+            first_start = std::min(first_start, run->start);
         }
         clock.runs.clear();
         due_[tile] = clock.next_time(true);
     }
     chosen_.clear();
+    if (!stops_at_launch_ || first_start == kNever) return;
+    window_phase_ = first_start % kWindow;
+    horizon_ = window_end(std::max(first_start, horizon_ - 1));
 }
 
 void Model::choose_due(bool of_harts_too) {
@@ -128,6 +136,7 @@ void Model::skip_wait_for_host() {
 bool Model::add_due_tiles(TileSet& tiles, Aim aim) {
     collect();
     is_landing_ = aim == Aim::kLandPackets;
+    stops_at_launch_ = !is_landing_ && !log_.is_running();
     tiles.take_each([&](TileId tile) {
         clock_of(tile).touch();
         chosen_.push_back(tile);

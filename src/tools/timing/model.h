@@ -28,6 +28,7 @@ public:
 
 private:
     TileClock& clock_of(TileId tile);
+    [[nodiscard]] u64 window_end(u64 time) const;
     void restart_dram();
     void collect();
     void choose_due(bool of_harts_too);
@@ -41,11 +42,12 @@ private:
     std::vector<TileId> known_, chosen_;
     Network network_;
     u64 horizon_ = 0;
+    u64 window_phase_ = 0;  // of the latest launch that found the card idle
     std::optional<u64> longest_step_;
     u64 last_outside_work_ = 0;
     u64 skipped_ = 0;  // cycles in which the card only waited for the host
     u32 quiet_calls_ = 1, next_woken_ = 0;
-    bool is_landing_ = false;
+    bool is_landing_ = false, stops_at_launch_ = false;
 };
 
 }  // namespace ttcpu::timing

@@ -32,7 +32,7 @@ u64 TileClock::next_time(bool of_harts_too) const {
     return time;
 }
 
-u64 TileClock::run_until(u64 horizon) {
+u64 TileClock::run_until(u64 horizon, bool stops_at_launch) {
     retired_ = 0;
     horizon_ = horizon;
     if (std::exchange(is_touched_, false)) {
@@ -54,14 +54,28 @@ u64 TileClock::run_until(u64 horizon) {
         }
         if (std::min(earliest, events_.next_time()) >= horizon) break;
         events_.next_time() <= earliest ? take_event() : take_turn(first);
+        if (stops_at_launch && run_) break;
     }
     const u64 retired = retired_;
-    tile_.backoff().after_turn({.instructions = retired, .used_tensix = std::exchange(has_acted_, false)});
+    tell_backoff(retired);
     if (retired != 0 && tile_.backoff().is_long_silent() && !run_) {
         is_asleep_ = true;
         known_runnable_ = 0;
     }
     return retired;
+}
+
+/// What crosses a link is for back-off to judge, as a router repeats its greeting until the host starts the other end.
+void TileClock::tell_backoff(u64 retired) {
+    std::vector<const noc::Packet*> over_link;
+    u64 bytes = 0;
+    for (const Departure& departure : departures) {
+        if (!departure.crosses_link) continue;
+        over_link.push_back(&departure.parcel[0]);
+        bytes += departure.tally.bytes;
+    }
+    const bool has_acted = std::exchange(has_acted_, false) || over_link.size() != departures.size();
+    tile_.backoff().after_turn({retired, bytes, has_acted, over_link});
 }
 
 void TileClock::land_packets(u64 horizon) {
@@ -204,7 +218,6 @@ bool TileClock::holds_instruction(u32 thread, u32 word) {
 }
 
 Departure& TileClock::depart(const noc::Packet& header) {
-    has_acted_ = true;
     return departures.emplace_back(
         Departure{.time = now_,
                   .tally = {header.kind, header.noc, header.transaction, header.wants_response, header.bytes, 0},

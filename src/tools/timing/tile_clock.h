@@ -25,7 +25,7 @@ public:
     }
 
     /// Returns the instructions retired.
-    u64 run_until(u64 horizon);
+    u64 run_until(u64 horizon, bool stops_at_launch);
 
     /// Takes in all that is due to happen, however late, and runs no hart.
     void land_packets(u64 horizon);
@@ -68,6 +68,7 @@ private:
 
     // tile_clock.cpp: the order of things, and the NoC.
     [[nodiscard]] u32 awake() const { return is_asleep_ ? 0 : harts_.runnable(); }
+    void tell_backoff(u64 retired);
     void take_event();
     void notice_wakes(u64 time);
     void take_turn(u32 n);
