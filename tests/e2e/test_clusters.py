@@ -2,6 +2,8 @@
 
 import functools
 import json
+import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -77,6 +79,26 @@ def test_tt_metal_tells_of_a_chip_that_is_cut_off(ttcpu, programs, card, warning
     assert result.returncode == 1
     assert warning in result.stdout
     assert "requires 2 devices, but only 1 devices are available" in result.stderr
+
+
+@pytest.mark.parametrize("card", ["p300", pytest.param("n300", marks=sweep)])
+def test_a_router_that_cannot_pass_a_packet_on_says_so(ttcpu, tmp_path, card):
+    (tmp_path / "kernels").mkdir()
+    for name in ("fabric_kernel.py", "meshes.py", "kernels/pass_right.cpp"):
+        shutil.copy(ROOT / "examples" / name, tmp_path / name)
+    kernel = tmp_path / "kernels/pass_right.cpp"
+    kernel.write_text(kernel.read_text().replace("kHops = 1", "kHops = 2"))
+    result = ttcpu("run", f"--card={card}", tmp_path / "fabric_kernel.py")
+    assert result.returncode == 70 and "error[halted]: chip" in result.stderr, result.stderr
+    assert "fabric_erisc_router.cpp:" in result.stderr and "A packet has hops left" in result.stderr, result.stderr
+    assert "only as many hops" in result.stderr and "MeshShape" not in result.stderr
+
+
+@sweep
+def test_a_galaxy_opened_as_a_line_is_told_a_shape_that_works(ttcpu, programs):
+    result = ttcpu("run", "--card=galaxy", programs / "sum_over_shapes.py", "8x4", "1x32")
+    assert re.findall(r"^sum over .*", result.stdout, re.MULTILINE) == ["sum over 8x4: {32.0}"], result.stderr
+    assert result.returncode == 70 and "Open ttnn.MeshShape(8, 4);" in result.stderr, result.stderr
 
 
 @sweep

@@ -8,6 +8,7 @@ from ttcpu._base.errors import UsageError
 from ttcpu._reports import coverage, report_file
 from ttcpu._reports.causes import fold_consequences
 from ttcpu._reports.findings import Finding
+from ttcpu._reports.routers import explain_router
 from ttcpu._reports.stock import spare_stock_kernels
 from ttcpu._reports.summary import Totals, is_checking
 from ttcpu._reports.suppressions import Suppression, in_force, suppressor
@@ -22,7 +23,8 @@ class Review(NamedTuple):
 def judge(findings: list[Finding]) -> tuple[list[Finding], list[tuple[Finding, Suppression]]]:
     """The causes, and what is suppressed."""
     suppressions = in_force()
-    judged = [(finding, suppressor(finding, suppressions)) for finding in spare_stock_kernels(findings)]
+    explained = map(explain_router, spare_stock_kernels(findings))
+    judged = [(finding, suppressor(finding, suppressions)) for finding in explained]
     kept = fold_consequences([finding for finding, suppression in judged if not suppression])
     return kept, [(finding, suppression) for finding, suppression in judged if suppression]
 
