@@ -77,7 +77,8 @@ void Tile::recheck_polls() {
 bool Tile::wants_turn(u32 hart) const {
     const x280::Core& core = cores_[hart];
     if (core.hart.activity == Activity::kInReset || core.hart.activity == Activity::kCeased) return false;
-    if ((has_rnmi(hart) && core.takes_rnmi()) || core.enabled_interrupts() != 0) return true;
+    const u64 wakers = core.hart.activity == Activity::kRunning ? core.interrupts_to_take() : core.enabled_interrupts();
+    if ((has_rnmi(hart) && core.takes_rnmi()) || wakers != 0) return true;
     const Scheduling& scheduling = state_.scheduling[hart];
     return core.hart.activity == Activity::kRunning &&
            (!scheduling.polls || scheduling.must_recheck || scheduling.reads_afar ||
@@ -174,7 +175,7 @@ bool Tile::proves_idle(x280::Core& core, u32 most_steps) {
         if (probe_.starts_lap()) loads_ = {};
         is_in_atomic_ = false;
         step(core);
-        if (has_acted_ || core.hart.activity != Activity::kRunning) break;
+        if (has_acted_ || !take_interrupts(core)) break;  // a wfi that a masked interrupt ends is part of the loop
         is_idle = probe_.has_come_round(core.hart);
     }
     is_probing_ = false;

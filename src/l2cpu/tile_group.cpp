@@ -105,6 +105,12 @@ void TileGroup::pace(u32 number, bool is_paced) {
     idle_since_ = Clock::now();
 }
 
+u64 TileGroup::shorten(u64 budget) {
+    if (paced_.any()) budget = std::min(budget, short_budget_);
+    short_budget_ = 2 * budget;
+    return budget;
+}
+
 std::optional<double> TileGroup::idle_seconds() const {
     if (wants_turn() || any_tile(&Tile::polls_clock)) return 0;  // such a loop does not tell its deadline
     const auto ticks = longest_nap();

@@ -52,6 +52,11 @@ public:
     /// jump, but passes as the host's does.
     void pace(u32 number, bool is_paced);
 
+    /// The host converses with paced harts, as through a console, so after a write to them it gets its turn back soon.
+    /// Each call gives twice as much of its `budget` of work as the last.
+    u64 shorten(u64 budget);
+    void expect_answer() { short_budget_ = kShortestBudget; }
+
     /// For how many seconds paced harts may be left alone. Nothing unless one works or waits for time.
     [[nodiscard]] std::optional<double> idle_seconds() const;
 
@@ -84,7 +89,7 @@ public:
 private:
     using Clock = std::chrono::steady_clock;
 
-    static constexpr u64 kFirstNap = 1'000'000;
+    static constexpr u64 kFirstNap = 1'000'000, kShortestBudget = 2048;
 
     struct State {
         std::array<u32, 7> pll{0, 64 << 16 | 2, 0, 0, 0, 0x0101'0101, 0};  // 800 MHz
@@ -105,6 +110,7 @@ private:
     std::array<std::unique_ptr<Tile>, kTiles> tiles_;
     std::bitset<kTiles> paced_;
     Clock::time_point idle_since_;
+    u64 short_budget_ = kShortestBudget;
 };
 
 }  // namespace ttcpu::l2cpu

@@ -247,6 +247,7 @@ void Tile::read(u64 address, void* data, u32 bytes) {
 
 void Tile::write(u64 address, const void* data, u32 bytes) {
     recheck_polls();
+    group_.expect_answer();
     if (actor_ != nullptr) actor_->hart.reservation = 0;
     serve_noc(address, bytes,
               [&](u64 at, u32 done, u32 part) { return store(at, static_cast<const u8*>(data) + done, part); });

@@ -29,6 +29,7 @@ Scheduler::Scheduler(Chips& chips, u32 threads)
 }
 
 bool Scheduler::run(u64 budget) {
+    if (chips_.has_l2cpus()) for_each_reached(chips_, [&](l2cpu::TileGroup& tiles) { budget = tiles.shorten(budget); });
     projection_.start();
     const bool is_quiet = run_rounds(budget);
     projection_.stop();

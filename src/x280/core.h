@@ -34,6 +34,7 @@ public:
     [[nodiscard]] u64 enabled_interrupts() const {
         return hart.mie == 0 ? 0 : (bus.interrupts(id) | hart.mip) & hart.mie;
     }
+    [[nodiscard]] u64 interrupts_to_take() const;
     void take_interrupt();
     [[nodiscard]] bool takes_rnmi() const;
     void take_rnmi(u64 handler);
@@ -136,7 +137,6 @@ private:
     u64 return_from_trap(u32 word);
     void fence_translations(u32 word);
     void switch_to(Mode mode);
-    [[nodiscard]] u64 interrupts_to_take() const;
     void enter_handler(u64 cause, u64 value, bool is_delegated);
     void take_exception(const Trap& trap);
     void require_handler(u64 handler, const Trap& trap);
