@@ -75,6 +75,10 @@ test-hosts: setup ## several ranks under tt-run: collectives, sockets, deadlocks
 	@$(INSTALL) --requirements pyproject.toml --no-build-isolation --extra hosts
 	.venv/bin/pytest -m hosts tests/hosts
 
+.PHONY: test-linux
+test-linux: setup ## Linux on the X280 harts: the shell, commands, failures and the example
+	.venv/bin/pytest -m "linux or not linux" tests/linux
+
 .PHONY: wheel test-install bench-emulated
 wheel: .venv/.product ## a manylinux wheel in dist/, checked by auditwheel
 	@$(INSTALL) --group wheel

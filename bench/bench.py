@@ -15,6 +15,7 @@ from pathlib import Path
 import machines
 from compiling import first_runs
 from editing import edit_loop
+from linux import linux
 from results import Results
 from serving import serving
 from speed import CASES, Speed
@@ -37,6 +38,7 @@ SECTIONS = (
     "open",
     "chips",
     "routers",
+    "linux",
 )
 
 
@@ -81,6 +83,7 @@ def run_sections(results: Results, speed: Speed, chosen: set[str]) -> None:
         "open": partial(machines.opening, results),
         "chips": partial(machines.many_chips, results),
         "routers": partial(machines.idle_routers, results),
+        "linux": partial(linux, results),
     }
     lacks = {
         "AVX2": ("avx2", "sse") * ("avx2" not in processor()["flags"].split()),

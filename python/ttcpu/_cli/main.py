@@ -97,6 +97,7 @@ def _parser() -> argparse.ArgumentParser:
     serve.usage = f"{serve.prog} [OPTIONS] MODEL [OPTIONS OF VLLM]"
     serve.epilog = "MODEL is llama, gpt2, OWNER/NAME on Hugging Face, or a folder. After it come such as --port N."
     serve.epilog += " vLLM's manual lists those, under `vllm serve`."
+    _add_linux_options(_with_card_options(subcommand("linux", _linux, "boot Linux on Blackhole's X280 cores")))
     _add_tune_options(_with_card_options(subcommand("tune", _tune, "search for a program's fastest configuration")))
     diff = subcommand("diff", _diff, "say where two records part, or what is faster or slower in a second profile")
     diff.add_argument("paths", nargs=2, type=Path, metavar="PATH", help="a file of --record, or a folder of --profile")
@@ -181,6 +182,21 @@ def _add_estimate_options(parser: argparse.ArgumentParser) -> None:
     add("--fidelity", action="append", metavar="FIDELITY", help="LoFi, HiFi2, HiFi3 or HiFi4; by modules likewise")
     add("--json", action="store_true", help="print the answer as JSON")
     _with_card_options(parser)
+
+
+def _add_linux_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = f"{parser.prog} [OPTIONS] [-- COMMAND [ARGS...]]"
+    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="default: a shell")
+    add = parser.add_argument_group("the boot").add_argument
+    add("--copy", metavar="DIR", action="append", help="copy a folder or a file into /root; may be repeated")
+    add("--firmware", metavar="FILE", help="such as OpenSBI's fw_dynamic.bin")
+    add("--kernel", metavar="FILE", help="an uncompressed Image")
+    add("--initrd", metavar="FILE", help="a cpio archive, which may be compressed")
+    add("--append", metavar="TEXT", default="", help="more for the kernel's command line")
+    add("--memory", metavar="SIZE", help="such as 2G (default: 512M)")
+    add("--cluster", metavar="N", type=int, help="0 to 3 (default: the first that works)")
+    add("--chip", metavar="N", type=int, default=0, help="of a card with several (default: 0)")
+    add("--boot-timeout", metavar="S", type=float, help="a longer boot has stalled (default: 60)")
 
 
 def _add_tune_options(parser: argparse.ArgumentParser) -> None:
@@ -329,6 +345,14 @@ def _serve(options: argparse.Namespace) -> int:
     from ttcpu._serve.command import serve
 
     serve(_settings(options), options.for_vllm)
+
+
+def _linux(options: argparse.Namespace) -> int:
+    settings = _settings(options)
+    _move_to_container(options, settings)
+    from ttcpu._cli.linux import linux
+
+    return linux(settings, _command(options), options)
 
 
 def _tune(options: argparse.Namespace) -> int:

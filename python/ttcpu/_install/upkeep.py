@@ -16,6 +16,7 @@ from typing import NamedTuple
 from ttcpu._base import variables
 from ttcpu._base.cache import builds_folder, store_folder
 from ttcpu._base.errors import UsageError
+from ttcpu._base.sizes import bytes_of
 
 DEFAULT_LIMIT = 4 << 30
 SHARE_KEPT = 0.8  # of the limit, so that the next pruning is far off
@@ -49,15 +50,15 @@ class Usage(NamedTuple):
 
 
 def limit_of(given: str | None = None) -> float:
-    """In bytes. K, M, G and T are powers of 1024, however they are spelt."""
+    """In bytes."""
     if (text := variables.CACHE_LIMIT.overruled_by(given)) is None:
         return DEFAULT_LIMIT
     if text.lower() in ("off", "none"):
         return math.inf
-    if not (found := re.fullmatch(r"(\d+\.?\d*|\.\d+) *(?:([kmgt])(?:i?b?))|0", text.lower())):
+    if (size := bytes_of(text)) is None:
         name = variables.CACHE_LIMIT if given is None else "--limit"
         raise UsageError(f"{name} must be a size with its unit, such as 500M or 4G, or off, not {text!r}")
-    return int(float(found[1]) * 1024 ** ("kmgt".index(found[2]) + 1)) if found[1] else 0
+    return size
 
 
 def keep_within_limit() -> None:

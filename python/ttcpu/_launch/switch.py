@@ -43,7 +43,7 @@ def make_folders_for_container(settings: Settings) -> None:
         check_folder(settings.save_mlir)
 
 
-def enter(settings: Settings) -> bool:
+def enter(settings: Settings, *, quietly: bool = False) -> bool:
     """Set this process's environment for the chosen card, and say which it is. True if it is real."""
     real = is_real(settings)
     if real:
@@ -62,7 +62,8 @@ def enter(settings: Settings) -> bool:
     if settings.driver:
         variables.SIMULATOR.set(None)
     start_record(settings)
-    announce(settings)
+    if not quietly:
+        announce(settings)
     variables.ANNOUNCED.set(_choice(settings))
     return real
 

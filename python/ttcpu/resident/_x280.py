@@ -2,7 +2,6 @@
 
 import os
 import struct
-import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -19,12 +18,13 @@ from ttcpu.resident._x280_boot import (
     send,
     usable_clusters,
 )
+from ttcpu.resident._x280_claim import LOCAL_BANK, Claim
 from ttcpu.resident._x280_image import Image, Linked, X280Error, compile_image, loader_code
 
 __all__ = ["Cluster", "Image", "X280Error", "cached", "compile_image", "dram_offset", "uncached", "usable_clusters"]
 
 LINE, PAGE = 64, 4096
-LOCAL_BANK, CACHED = 0x3000_0000, 1 << 46
+CACHED = 1 << 46
 
 # The control page, which is never cached. x280/start.S knows the first two, loader.S the next three, and
 # src/tools/findings the label.
@@ -42,8 +42,6 @@ TRAPS = {
     7: "cannot store to {:#x} (atomics need a cached address)",
     11: "makes an ecall, which nothing serves",
 }
-
-_open: "weakref.WeakValueDictionary[tuple[int, int], Cluster]" = weakref.WeakValueDictionary()
 
 
 def cached(address: int) -> int:
@@ -66,6 +64,14 @@ class Status(NamedTuple):
     pc: int
     value: int
 
+    def trap(self) -> str:
+        return TRAPS.get(self.cause, f"traps with mcause {self.cause:#x}").format(self.value)
+
+
+def read_statuses(tile: Tile, control: int) -> list[Status]:
+    lines = tile.read(control + STATUS, LINE * len(HARTS))
+    return [Status(*struct.unpack_from("<Qq3Q", lines, LINE * hart)) for hart in HARTS]
+
 
 class Cluster:
     """Cluster `number` of a Blackhole, with `memory` bytes of its own DRAM bank. Close it before the device."""
@@ -73,38 +79,27 @@ class Cluster:
     def __init__(self, device: Any, number: int = 0, *, memory: int = 4 << 20, chip: int | None = None) -> None:
         import ttnn
 
-        if device.arch() != ttnn.device.Arch.BLACKHOLE:
-            raise X280Error("only Blackhole has X280 cores")
-        self.chip: int = device.get_device_ids()[0] if chip is None else chip
-        if self.chip not in device.get_device_ids():
-            raise X280Error(f"the device has no chip {self.chip}")
-        if number not in (usable := usable_clusters(self.chip)):
-            raise X280Error(f"chip {self.chip} has no usable X280 cluster {number!r}; it has {usable}")
-        if (self.chip, number) in _open:
-            raise X280Error(f"X280 cluster {number} of chip {self.chip} is open already")
+        self._claim = Claim(device, number, chip)
         if not 2 * PAGE <= memory < 1 << 32:
             raise X280Error(f"a cluster's memory must be from {2 * PAGE} bytes to less than 4 GiB, not {memory}")
-        self.number, self.tile = number, TILES[number]
-        self._tile = Tile(self.chip, self.tile)
+        self.chip, self.number, self.tile = self._claim.chip, number, TILES[number]
+        self._tile = self._claim.tile
         self._linked: Linked | None = None
         self._started: set[int] = set()
 
-        # One page in every bank, so that the allocator gives this range of the cluster's bank to nothing else.
         memory = -(-memory // PAGE) * PAGE
-        banks = ttnn.cluster.get_dram_bank_table(self.chip)
-        shape = ttnn.Shape([len(banks), (memory + PAGE) // 4])
-        self._tensor = ttnn.allocate_tensor_on_device(
-            shape, ttnn.uint32, ttnn.ROW_MAJOR_LAYOUT, device, ttnn.DRAM_MEMORY_CONFIG
-        )
-        self._control = LOCAL_BANK + -(-self._tensor.buffer_address() // PAGE) * PAGE
+        self._control = self._claim.take(memory, PAGE)
         self._entry = cached(self._control + PAGE)
         self._image_end = self._entry
         self._end = self._free_end = cached(self._control + memory)
-        boot(self.chip, number)
-        self.write(self._control + SWEEP, loader_code()[SCRATCH_BYTES:])
-        self._sweep()
-        self.bank, self.dram_tile = self._find_bank(banks)
-        _open[self.chip, number] = self
+        try:
+            boot(self.chip, number)
+            self.write(self._control + SWEEP, loader_code()[SCRATCH_BYTES:])
+            self._sweep()
+            self.bank, self.dram_tile = self._find_bank(ttnn.cluster.get_dram_bank_table(self.chip))
+        except BaseException:
+            self._claim.release()
+            raise
 
     def __enter__(self) -> "Cluster":
         return self
@@ -114,11 +109,9 @@ class Cluster:
 
     def close(self) -> None:
         """Stops the harts, empties the caches of this memory, and frees it."""
-        if self._tensor is not None:
-            del _open[self.chip, self.number]
+        if self._claim.is_held:
             self.flush()
-            self._tensor.deallocate()
-            self._tensor = None
+            self._claim.release()
 
     def allocate(self, size: int) -> int:
         """The cached address of whole lines of zeros. They last until the cluster is closed, whatever is loaded."""
@@ -226,7 +219,7 @@ class Cluster:
         return "; ".join(f"hart {hart} is at {line}" for hart, line in lines.items())
 
     def _open_tile(self) -> Tile:
-        if self._tensor is None:
+        if not self._claim.is_held:
             raise X280Error(f"X280 cluster {self.number} is closed")
         return self._tile
 
@@ -236,13 +229,12 @@ class Cluster:
         return self._linked
 
     def _statuses(self) -> dict[int, Status]:
-        lines = self.read(self._control + STATUS, LINE * len(HARTS))
-        return {hart: Status(*struct.unpack_from("<Qq3Q", lines, LINE * hart)) for hart in sorted(self._started)}
+        statuses = read_statuses(self._open_tile(), self._control)
+        return {hart: statuses[hart] for hart in sorted(self._started)}
 
     def _describe_trap(self, hart: int, status: Status) -> str:
-        what = TRAPS.get(status.cause, f"traps with mcause {status.cause:#x}").format(status.value)
         line = self._image().line_at(status.pc, status.result - 2)
-        return f"hart {hart} of X280 cluster {self.number} {what}, at {line}"
+        return f"hart {hart} of X280 cluster {self.number} {status.trap()}, at {line}"
 
     def _sweep(self) -> None:
         """A line that stayed dirty would later be written over whatever has this memory by then."""

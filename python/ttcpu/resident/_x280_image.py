@@ -86,9 +86,14 @@ def compile_image(
     return Image((*_runtime_objects(), *objects), stack_bytes)
 
 
-@functools.cache
 def loader_code() -> bytes:
-    source = _compile(RUNTIME / "loader.S")
+    return flat_code(RUNTIME / "loader.S")
+
+
+@functools.cache
+def flat_code(assembly: Path) -> bytes:
+    """Of a file that runs at any address."""
+    source = _compile(assembly)
 
     def make(folder: Path) -> Path:
         _run("ld", "-melf64lriscv", "--no-relax", "-Ttext=0", source, "-o", folder / "elf")

@@ -1,4 +1,4 @@
-// For freestanding C on Blackhole's X280 harts: windows on the NoC, the caches, and time.
+// For C on Blackhole's X280 harts: windows on the NoC, and without Linux also the caches and time.
 #pragma once
 
 #include <stddef.h>
@@ -10,6 +10,33 @@
 #define X280_WINDOWS 224
 #define X280_WINDOW_BYTES (1ul << 21)
 #define X280_LARGE_WINDOWS 32
+
+static inline void x280_fence(void) { __asm__ volatile("fence iorw, iorw" ::: "memory"); }
+
+#ifdef __linux__
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/// A pointer to physical addresses, from the start of a page on. It ends the program if it cannot map them.
+static inline void* x280_map(uint64_t address, size_t bytes) {
+    const int memory = open("/dev/mem", O_RDWR);
+    void* const start =
+        memory < 0 ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory, address);
+    if (start == MAP_FAILED) {
+        perror("cannot map /dev/mem");
+        exit(1);
+    }
+    close(memory);
+    return start;
+}
+#else
+static inline void* x280_map(uint64_t address, size_t bytes) {
+    (void)bytes;
+    return (void*)address;
+}
 
 /// Every hart that is started calls this, with the host's arguments. The host can read what it returns.
 long x280_main(int hart, const uint64_t* args);
@@ -24,8 +51,6 @@ static inline int x280_hart(void) {
     __asm__("csrr %0, mhartid" : "=r"(id));
     return (int)id;
 }
-
-static inline void x280_fence(void) { __asm__ volatile("fence iorw, iorw" ::: "memory"); }
 
 /// In ticks of 20 ns. Limit a wait by this: a loop that counts its passes keeps the virtual card busy.
 static inline uint64_t x280_time(void) { return *(volatile uint64_t*)0x0200BFF8; }
@@ -49,6 +74,18 @@ static inline void x280_flush(const volatile void* start, size_t bytes) {
 /// Call it before reading what others wrote. The hardware has one operation for both, so dirty lines are written back.
 static inline void x280_invalidate(const volatile void* start, size_t bytes) { x280_flush(start, bytes); }
 
+/// The same as x280_window for 128 GiB, which hold a whole DRAM bank.
+static inline void* x280_large_window(unsigned window, uint32_t target, uint64_t address) {
+    volatile uint32_t* const setting = (volatile uint32_t*)0x20000E00 + 3 * window;
+    x280_fence();
+    setting[0] = (uint32_t)(address >> 37);
+    setting[1] = target;
+    setting[2] = 0;
+    x280_fence();
+    return (void*)(0x80430000000 + ((uint64_t)window << 37) + address % (1ul << 37));
+}
+#endif
+
 /// Where a window leads, in translated coordinates. X280_POSTED may be or-ed in: stores then await no acknowledgement.
 static inline uint32_t x280_tile(unsigned x, unsigned y) { return x | y << 6; }
 static inline uint32_t x280_rectangle(unsigned x0, unsigned y0, unsigned x1, unsigned y1) {
@@ -59,23 +96,12 @@ static inline uint32_t x280_rectangle(unsigned x0, unsigned y0, unsigned x1, uns
 /// Points a window at the aligned 2 MiB that hold `address`, and returns the uncached pointer to that address.
 /// The four harts share the windows. Flush a window's cached lines before moving it.
 static inline void* x280_window(unsigned window, uint32_t target, uint64_t address) {
-    volatile uint32_t* const setting = (volatile uint32_t*)0x20000000 + 4 * window;
+    volatile uint32_t* const setting = (volatile uint32_t*)x280_map(0x20000000, 4096) + 4 * window;
     x280_fence();
     setting[0] = (uint32_t)(address >> 21);
     setting[1] = (uint32_t)(address >> 53);
     setting[2] = target;
     setting[3] = 0;
     x280_fence();
-    return (void*)(0x430000000 + window * X280_WINDOW_BYTES + address % X280_WINDOW_BYTES);
-}
-
-/// The same for 128 GiB, which hold a whole DRAM bank.
-static inline void* x280_large_window(unsigned window, uint32_t target, uint64_t address) {
-    volatile uint32_t* const setting = (volatile uint32_t*)0x20000E00 + 3 * window;
-    x280_fence();
-    setting[0] = (uint32_t)(address >> 37);
-    setting[1] = target;
-    setting[2] = 0;
-    x280_fence();
-    return (void*)(0x80430000000 + ((uint64_t)window << 37) + address % (1ul << 37));
+    return (char*)x280_map(0x430000000 + window * X280_WINDOW_BYTES, X280_WINDOW_BYTES) + address % X280_WINDOW_BYTES;
 }
