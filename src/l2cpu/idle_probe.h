@@ -8,6 +8,21 @@
 
 namespace ttcpu::l2cpu {
 
+/// All that a polling hart depends on, if that is only its interrupts and a few words of the tile's own.
+/// While they stay the same, the proof holds and need not be made again.
+struct Dependencies {
+    struct Word {
+        u64 address, value;
+    };
+
+    void add(u64 address, u32 bytes);
+
+    bool is_complete;
+    u32 count;
+    u64 interrupts;
+    std::array<Word, 24> words;
+};
+
 class IdleProbe {
 public:
     void begin(const x280::Registers& now);
@@ -21,15 +36,17 @@ public:
     [[nodiscard]] u64 clock() const { return clock_; }
 
     /// Call before a change that a lap may make if it also undoes it, as to the stack. False if there are too many.
-    bool allow_change(u8* place, u32 bytes);
+    bool allow_change(const u8* place, u32 bytes);
 
     /// Whether such changes are left over since `begin`.
     [[nodiscard]] bool has_left_changes() const;
 
 private:
     struct Change {
-        const u8* place;
-        u8 at_begin, at_lap_start;
+        [[nodiscard]] u64 now() const { return read_as<u64>(place); }
+
+        const u8* place;  // of an aligned word
+        u64 at_begin, at_lap_start;
     };
 
     x280::Registers start_{};

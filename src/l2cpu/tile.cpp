@@ -2,6 +2,7 @@
 #include "l2cpu/tile.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "l2cpu/tile_group.h"
@@ -11,7 +12,7 @@ namespace {
 
 using x280::Activity;
 
-constexpr u32 kShortestTurn = 512, kLongestTurn = 16 * 1024, kLongestProbe = 16 * 1024, kLongestProbeGap = 1024;
+constexpr u32 kShortestTurn = 512, kLongestTurn = 16 * 1024, kLongestProbe = 16 * 1024, kProbeStepsPerTurn = 16;
 constexpr u32 kLongestTimedProbe = 2048;  // what a probe does at its end comes that much too early
 constexpr u64 kWorkPerInstruction = 2;    // their addresses are translated, and a Tensix tile's are not
 
@@ -70,8 +71,33 @@ u64 Tile::interrupts(u32 hart) const {
            (state_.plic.interrupts(2 * hart + 1) ? x280::kSupervisorExternalInterrupt : 0);
 }
 
-void Tile::recheck_polls() {
+u64 Tile::read_interrupts() {
+    const bool had_read_time = reads_time_;
+    const u64 deadline = state_.clint.compare[actor_->id];
+    const bool may_come = deadline > time() && deadline != UINT64_MAX;
+    reads_time_ = had_read_time || may_come;
+    return interrupts(actor_->id);
+}
+
+void Tile::note_news() {
     for (Scheduling& scheduling : state_.scheduling) scheduling.must_recheck = true;
+}
+
+void Tile::recheck_polls() {
+    note_news();
+    for (Scheduling& scheduling : state_.scheduling) scheduling.depends_on.is_complete = false;
+}
+
+/// Takes their values anew.
+bool Tile::has_changed(Dependencies& dependencies, u32 hart) {
+    const u64 wires = interrupts(hart);
+    bool is_same = std::exchange(dependencies.interrupts, wires) == wires;
+    for (Dependencies::Word& word : std::span(dependencies.words.data(), dependencies.count)) {
+        const u8* const place = held_here(word.address);
+        dependencies.is_complete &= place != nullptr;
+        if (place != nullptr) is_same &= std::exchange(word.value, read_as<u64>(place)) == read_as<u64>(place);
+    }
+    return !is_same || !dependencies.is_complete;
 }
 
 bool Tile::wants_turn(u32 hart) const {
@@ -114,10 +140,14 @@ Turns Tile::take_turns(std::optional<u64> until) {
     const u32 first = group_.shuffled(kHarts) % kHarts;
     for (u32 n = 0; n < kHarts; ++n) {
         const u32 hart = (first + n) % kHarts;
-        if (!wants_turn(hart) || (until && state_.scheduling[hart].busy_until >= *until)) continue;
+        Scheduling& scheduling = state_.scheduling[hart];
+        if (until && scheduling.busy_until >= *until) continue;
+        if (scheduling.polls && scheduling.must_recheck)
+            scheduling.must_recheck = has_changed(scheduling.depends_on, hart);
+        if (!wants_turn(hart)) continue;
         actor_ = &cores_[hart];
         try {
-            turns.add(take_turn(cores_[hart], state_.scheduling[hart], until));
+            turns.add(take_turn(cores_[hart], scheduling, until));
         } catch (Fault& fault) {
             fault.chip = group_.floorplan.chip();
             fault.core = group_.floorplan.l2cpu(number_).place;
@@ -141,10 +171,10 @@ Turns Tile::take_turn(x280::Core& core, Scheduling& scheduling, std::optional<u6
     const u32 longest_probe = until ? kLongestTimedProbe : kLongestProbe;
     scheduling.polls = probes && proves_idle(core, longest_probe);
     if (!scheduling.polls) {
-        const bool was_in_vain = probes && core.hart.retired - retired >= longest_probe;
-        if (was_in_vain)
-            scheduling.turns_to_probe = scheduling.probe_gap = std::min(2 * scheduling.probe_gap + 1, kLongestProbeGap);
-        if (!probes) --scheduling.turns_to_probe;
+        // The longer that probes last in vain, the rarer they become.
+        const u32 longest_gap = u32(core.hart.retired - retired) / kProbeStepsPerTurn;
+        if (probes) scheduling.probe_gap = std::min(2 * scheduling.probe_gap + 1, longest_gap);
+        scheduling.turns_to_probe = probes ? scheduling.probe_gap : scheduling.turns_to_probe - 1;
         scheduling.turn = std::clamp(2 * scheduling.turn, kShortestTurn, kLongestTurn);
         core.shortcuts = is_heard ? &no_shortcuts() : &shortcuts_;
         until ? run_until(core, *until) : run(core, group_.shuffled(scheduling.turn));
@@ -153,7 +183,7 @@ Turns Tile::take_turn(x280::Core& core, Scheduling& scheduling, std::optional<u6
     const Turns turns{.work = kWorkPerInstruction * (core.hart.retired - retired),
                       .busy_until = scheduling.polls ? 0 : scheduling.busy_until,
                       .has_news = !scheduling.polls || probe_.has_left_changes()};
-    if (turns.has_news) recheck_polls();
+    if (turns.has_news) note_news();
     if (!scheduling.polls && core.hart.activity == Activity::kRunning) return turns;
     // A listener must see the load that finds a line stale, though it reads nothing new.
     scheduling = {.polls = scheduling.polls,
@@ -161,21 +191,29 @@ Turns Tile::take_turn(x280::Core& core, Scheduling& scheduling, std::optional<u6
                   .reads_time = reads_time_,
                   .polled_at = group_.now(),
                   .busy_until = scheduling.busy_until,
-                  .polled = loads_};
+                  .polled = loads_,
+                  .depends_on = dependencies_};
+    if (scheduling.polls) has_changed(scheduling.depends_on, core.id);
     group_.probes.tell(Probe::kX280Memory, &Listener::on_x280_wait, *this, scheduling.polls && has_flushed_);
     return turns;
 }
 
 bool Tile::proves_idle(x280::Core& core, u32 most_steps) {
+    const bool runs = take_interrupts(core);
     core.shortcuts = &no_shortcuts();
     probe_.begin(core.hart);
+    if (!runs) return false;
     is_probing_ = true;
     bool is_idle = false;
     for (u32 steps = 0; steps < most_steps && !is_idle; ++steps) {
-        if (probe_.starts_lap()) loads_ = {};
+        if (probe_.starts_lap()) {
+            loads_ = {};
+            dependencies_ = {.is_complete = true};
+        }
         is_in_atomic_ = false;
         step(core);
-        if (has_acted_ || !take_interrupts(core)) break;  // a wfi that a masked interrupt ends is part of the loop
+        // A wfi that a masked interrupt ends is part of the loop.
+        if (has_acted_ || (core.has_yielded() && !take_interrupts(core))) break;
         is_idle = probe_.has_come_round(core.hart);
     }
     is_probing_ = false;
@@ -191,7 +229,6 @@ bool Tile::take_interrupts(x280::Core& core) {
 
 /// Returns whether a turn may end here.
 bool Tile::step(x280::Core& core) {
-    if (!take_interrupts(core)) return true;
     group_.probes.tell(Probe::kX280Steps, &Listener::before_x280_step, *this);
     const bool may_end = core.step();
     group_.probes.tell(Probe::kX280Steps, &Listener::after_x280_step, *this);
@@ -205,13 +242,13 @@ void Tile::run(x280::Core& core, u32 count) {
             core.run(u32(end - core.hart.retired));
             continue;
         }
-        for (bool may_end = false; !may_end;) may_end = step(core);
+        for (bool ends = false; !ends;) ends = step(core) && (core.has_yielded() || core.hart.retired >= end);
     }
 }
 
 // One instruction at a time, as any of them may stall for long.
 void Tile::run_until(x280::Core& core, u64 time) {
-    while (core.hart.activity == Activity::kRunning && time_of(core) < time) step(core);
+    while (time_of(core) < time && take_interrupts(core)) step(core);
 }
 
 }  // namespace ttcpu::l2cpu

@@ -41,6 +41,7 @@ public:
         u32 turn, turns_to_probe, probe_gap;
         u64 polled_at, busy_until;
         Loads polled;  // the first few, but for the stack and the clock
+        Dependencies depends_on;
     };
 
     /// Without a compiler the harts are interpreted.
@@ -93,7 +94,7 @@ private:
     };
 
     struct State {
-        std::array<u8, 0xF80> windows;
+        alignas(8) std::array<u8, 0xF80> windows;
         std::array<u8, 0x458> control;
         std::array<std::array<u32, 2>, kHarts> prefetchers;  // these three change only speed, or nothing
         std::array<u32, kHarts> l2_settings;
@@ -119,6 +120,7 @@ private:
     void evict(u32 slot);
     void flush(u64 address);
     [[nodiscard]] bool accesses_stack() const;
+    [[nodiscard]] const u8* held_here(u64 address) const;
     void add_shortcut(u64 address, u8* data, bool for_stores);
     void change(u8* place, const void* data, u32 bytes, bool may_be_undone);
     template <class Visit>
@@ -141,11 +143,14 @@ private:
     u64 cycles() override;
     u64 time() override { return ticks() + state_.clint.time_offset; }
     [[nodiscard]] u64 interrupts(u32 hart) const override;
+    u64 read_interrupts() override;
     u64 ticks();
     u64 now();
     [[nodiscard]] bool wants_turn(u32 hart) const;
     Turns take_turn(x280::Core& core, Scheduling& scheduling, std::optional<u64> until);
     bool proves_idle(x280::Core& core, u32 most_steps);
+    void note_news();
+    bool has_changed(Dependencies& dependencies, u32 hart);
     bool take_interrupts(x280::Core& core);
     bool step(x280::Core& core);
     void run(x280::Core& core, u32 count);
@@ -165,6 +170,7 @@ private:
     x280::Core* actor_ = nullptr;
     IdleProbe probe_;
     Loads loads_{};
+    Dependencies dependencies_{};
     u64 first_cycle_ = 0, turn_start_ = 0;
     bool is_probing_ = false, has_acted_ = false, has_flushed_ = false, is_in_atomic_ = false;
     bool reads_afar_ = false, reads_time_ = false;

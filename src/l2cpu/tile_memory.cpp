@@ -108,11 +108,12 @@ void Tile::write_afar(const Route& route, const void* data, u32 bytes, bool is_f
 void Tile::evict(u32 slot) {
     group_.probes.tell(Probe::kX280Memory, &Listener::before_line_drop, *this, slot);
     const u64 line = cache_.line(slot);
-    const bool is_dirty = cache_.is_dirty(slot);
-    const auto bytes = read_as<Line>(cache_.data(slot));
+    const auto way = cache_.is_dirty(slot) ? route(line) : std::nullopt;
     cache_.drop(slot);
     shortcuts_.entries[x280::Shortcuts::index(line)] = {};
-    if (const auto way = route(line); way && is_dirty) write_afar(*way, bytes.data(), kLineBytes, true);
+    if (!way) return;
+    const auto bytes = read_as<Line>(cache_.data(slot));  // the write may come round and fill the slot again
+    write_afar(*way, bytes.data(), kLineBytes, true);
 }
 
 void Tile::flush(u64 address) {
@@ -149,7 +150,15 @@ void Tile::change(u8* place, const void* data, u32 bytes, bool may_be_undone) {
     std::memcpy(place, data, bytes);
 }
 
+/// In LIM or in the cache, or else null.
+const u8* Tile::held_here(u64 address) const {
+    if (address - kLim < cache_.lim_bytes()) return cache_.lim(address - kLim);
+    const auto slot = is_cached(address) ? cache_.find(line_of(address)) : std::nullopt;
+    return slot ? cache_.data(*slot) + address % kLineBytes : nullptr;
+}
+
 bool Tile::load(u64 address, void* data, u32 bytes) {
+    if (is_probing_) dependencies_.add(address, bytes);
     if (is_probing_ && !accesses_stack() && address - kClock >= 8) {
         const Load now{address, bytes};
         Load* const place = std::ranges::find_if(loads_, [&](Load one) { return one.bytes == 0 || one == now; });
@@ -179,6 +188,7 @@ bool Tile::load_any(u64 address, void* data, u32 bytes) {
 }
 
 bool Tile::store(u64 address, const void* data, u32 bytes) {
+    if (is_probing_) dependencies_.add(address, bytes);
     u8* place = nullptr;
     if (is_cached(address)) {
         const auto slot = slot_for(line_of(address));
@@ -215,9 +225,8 @@ bool Tile::peek(u64 address, void* data, u32 bytes) {
     return by_lines(address, bytes, [&](u32 done, u32 part) {
         const u64 at = address + done;
         u8* const to = static_cast<u8*>(data) + done;
-        const u8* from = at - kLim < cache_.lim_bytes() ? cache_.lim(at - kLim) : peripheral_memory(at, part);
-        if (const auto slot = is_cached(at) ? cache_.find(line_of(at)) : std::nullopt)
-            from = cache_.data(*slot) + at % kLineBytes;
+        const u8* from = held_here(at);
+        if (from == nullptr) from = peripheral_memory(at, part);
         if (from != nullptr) std::memcpy(to, from, part);
         const auto home = home_of(at);
         return from != nullptr || (home && group_.peek(*home, to, part));
@@ -246,7 +255,7 @@ void Tile::read(u64 address, void* data, u32 bytes) {
 }
 
 void Tile::write(u64 address, const void* data, u32 bytes) {
-    recheck_polls();
+    note_news();
     group_.expect_answer();
     if (actor_ != nullptr) actor_->hart.reservation = 0;
     serve_noc(address, bytes,

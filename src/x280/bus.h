@@ -43,6 +43,8 @@ public:
     virtual u64 time() = 0;
     /// The hart's wires, as bits of mip.
     [[nodiscard]] virtual u64 interrupts(u32 hart) const = 0;
+    /// The same for an instruction that reads mip, which so may tell the time.
+    virtual u64 read_interrupts() = 0;
     virtual u64 handler_of_rnmi_exceptions() = 0;
 
 protected:

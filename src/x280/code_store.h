@@ -25,7 +25,7 @@ struct Code {
 
 /// The places that a hart has gone to since its fence.i, by their physical addresses.
 struct Jumps {
-    static constexpr u32 kEntries = 4096;
+    static constexpr u32 kEntries = 16 * 1024;
 
     struct alignas(32) Entry {
         u64 key;

@@ -29,6 +29,7 @@ public:
 
     /// Makes `run` return after this instruction.
     void yield() { yields_ = true; }
+    [[nodiscard]] bool has_yielded() const { return yields_; }
 
     /// Those that are pending and set in mie. Any of them ends a wfi.
     [[nodiscard]] u64 enabled_interrupts() const {

@@ -129,7 +129,7 @@ u64 Core::read_csr(u32 number, u32 word) {
         case kMisa: return kTopBit | extensions("IMAFDCVSUX");
         case kSieCsr: return hart.mie & hart.mideleg;
         case kSip: return (bus.interrupts(id) | hart.mip) & hart.mideleg;
-        case kMip: bus.time(); return bus.interrupts(id) | hart.mip;  // the timer's wire tells the time
+        case kMip: return bus.read_interrupts() | hart.mip;
         case kPmpcfg0: return hart.pmp.configuration();
         case kMcycle:
         case kCycle: return counted(kCycleCounter) + hart.cycle_offset;

@@ -261,6 +261,31 @@ TEST_F(L2cpu, AHartThatPollsCostsNothing) {
     EXPECT_EQ(hart.retired, retired);
 }
 
+TEST_F(L2cpu, APollIsProvedAgainOnlyIfItsWordChangesOrLeavesTheCache) {
+    point_at(kCached | kBank);
+    program.beq(a0, zero, program.lw(a0, a2));
+    program.store_register(kOut, a0);
+    boot();
+    settle();
+    const x280::Hart& hart = machine.l2cpus(0)->tile(0).core(0).hart;
+    const u64 retired = hart.retired, line = kCached | kBank;
+    poke(kTile, kFlag, 1);
+    settle();
+    EXPECT_EQ(hart.retired, retired);
+
+    machine.poke(kTile, kFlush, &line, sizeof line);  // too early: the hart fetches the old value again
+    settle();
+    poke(kOwnBank, 0, 5);
+    poke(kTile, kFlag, 2);
+    settle();
+    EXPECT_EQ(peek(kTile, kOut), 0);
+
+    const u32 news = 7;
+    machine.poke(kTile, line, &news, sizeof news);
+    settle();
+    EXPECT_EQ(peek(kTile, kOut), 7);
+}
+
 TEST_F(L2cpu, ASnapshotReplaysAShuffledRace) {
     struct : Policy {
         [[nodiscard]] std::optional<u64> x280_seed() const override { return seed; }

@@ -34,6 +34,7 @@ public:
     u64 cycles() override { return core->hart.retired; }
     u64 time() override { return core->hart.retired / 3; }
     [[nodiscard]] u64 interrupts(u32 /*hart*/) const override { return 0; }
+    u64 read_interrupts() override { return 0; }
     u64 handler_of_rnmi_exceptions() override { return 0; }
 
     std::vector<u8> memory = std::vector<u8>(kBytes);
