@@ -35,16 +35,22 @@ void Clint::write(u32 offset, u32 value, u64 ticks) {
 void Plic::sense(const Sources& levels) {
     levels_ = levels;
     pending_ |= levels_ & ~claimed_;
+    set_wires();
 }
 
 u32 Plic::best(u32 context) const {
-    u32 chosen = 0, bar = thresholds_[context];
+    u32 chosen = 0;
     for (u32 source = 1; source < kSources; ++source)
-        if (pending_[source] && flag(enables_[context][source / 32], source % 32) && priorities_[source] > bar) {
+        if (pending_[source] && is_enabled(context, source) && priorities_[source] > priorities_[chosen])
             chosen = source;
-            bar = priorities_[source];
-        }
     return chosen;
+}
+
+// A threshold holds back only the wire, and not a claim.
+void Plic::set_wires() {
+    wires_ = 0;
+    for (u32 context = 0; context < kContexts && pending_.any(); ++context)
+        wires_ |= u32(priorities_[best(context)] > thresholds_[context]) << context;
 }
 
 u32* Plic::setting(u32 offset) {
@@ -62,6 +68,7 @@ u32 Plic::read(u32 offset, bool& changes) {
     if (source == 0) return 0;
     pending_.reset(source);
     claimed_.set(source);
+    set_wires();
     changes = true;
     return source;
 }
@@ -69,8 +76,9 @@ u32 Plic::read(u32 offset, bool& changes) {
 void Plic::write(u32 offset, u32 value) {
     if (u32* const place = setting(offset))
         *place = offset >= kEnables && offset < kThresholds ? value : value & kHighestPriority;
-    if (!is_claim(offset) || value >= kSources) return;
-    claimed_.reset(value);
+    for (auto& enables : enables_) enables[0] &= ~1U;  // there is no source 0
+    if (is_claim(offset) && value < kSources && is_enabled((offset - kClaims) / kThresholdStride, value))
+        claimed_.reset(value);
     sense(levels_);
 }
 

@@ -30,20 +30,26 @@ public:
 
     /// The sources whose wires are high.
     void sense(const Sources& levels);
-    [[nodiscard]] bool interrupts(u32 context) const { return pending_.any() && best(context) != 0; }
+    [[nodiscard]] bool interrupts(u32 context) const { return flag(wires_, context); }
 
     /// `changes` is set if reading claims an interrupt.
     u32 read(u32 offset, bool& changes);
     void write(u32 offset, u32 value);
 
 private:
+    [[nodiscard]] bool is_enabled(u32 context, u32 source) const {
+        return flag(enables_[context][source / 32], source % 32);
+    }
+    /// The pending source of the highest priority, or 0.
     [[nodiscard]] u32 best(u32 context) const;
+    void set_wires();
     u32* setting(u32 offset);
 
     Sources levels_, pending_, claimed_;
     std::array<u32, kSources> priorities_{};
     std::array<std::array<u32, kSources / 32>, kContexts> enables_{};
     std::array<u32, kContexts> thresholds_{};
+    u32 wires_ = 0;  // a bit for each context
 };
 
 class MsiCatcher {

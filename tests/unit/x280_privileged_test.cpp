@@ -361,6 +361,22 @@ TEST_F(X280Privileged, EachContextOfThePlicHasItsOwnWire) {
     }
 }
 
+TEST_F(X280Privileged, AClaimIgnoresTheThresholdAndACompletionNeedsTheEnable) {
+    constexpr u32 kPlic = 0x0C00'0000, kSource = 5, kEnables = kPlic + 0x2000, kClaim = kPlic + 0x20'0004;
+    poke(kTile, kPlic + 4 * kSource, 1);
+    poke(kTile, kClaim - 4, 7);
+    poke(kTile, kEnables, 1 << kSource | 1);
+    EXPECT_EQ(peek(kTile, kEnables), 1 << kSource);
+    poke(kTile, 0x2001'0404, 1);
+    EXPECT_EQ(peek(kTile, kClaim), kSource);
+    poke(kTile, kEnables, 0);
+    poke(kTile, kClaim, kSource);
+    poke(kTile, kEnables, 1 << kSource);
+    EXPECT_EQ(peek(kTile, kClaim), 0);
+    poke(kTile, kClaim, kSource);
+    EXPECT_EQ(peek(kTile, kClaim), kSource);
+}
+
 TEST_F(X280Privileged, ThePlicWakesASupervisorButDoesNotSetTheBitOfSoftware) {
     constexpr u32 kPlic = 0x0C00'0000, kSource = 5;
     poke(kTile, kPlic + 4 * kSource, 1);
