@@ -44,14 +44,16 @@ std::vector<std::pair<u32, u32>> RegionCompiler::compile() {
     return entries;
 }
 
-bool RegionCompiler::is_inline(Op op) const {
+bool RegionCompiler::is_inline(const Instruction& one) const {
+    const Op op = one.op;
+    if (op == Op::kFloatTransfer) return transfers_float(one);
     if (is_arithmetic(op)) return is_compiled_arithmetic(op, is_wide());
     return touches_only_registers(op) || is_load(op) || is_store(op) || op == Op::kTensix;
 }
 
 bool RegionCompiler::makes_call(u32 word) const {
-    const Op op = translation.region.instructions[word].op;
-    return is_load(op) || is_store(op) ? access_makes_call(word) : !is_inline(op) || op == Op::kTensix;
+    const Instruction& one = translation.region.instructions[word];
+    return is_load(one.op) || is_store(one.op) ? access_makes_call(word) : !is_inline(one) || one.op == Op::kTensix;
 }
 
 u32 RegionCompiler::emit_entry(u32 word) {
@@ -89,7 +91,7 @@ RegionCompiler::Next RegionCompiler::emit_instruction() {
     if (is_load(one.op) || is_store(one.op)) foresee_access();
     if (const NativeStep needed = probe_ != nullptr ? probe_->step_needed(*this) : nullptr)
         return emit_step(std::bit_cast<const u8*>(needed));
-    if (!is_inline(one.op) || site.reach == kReachesOther) return emit_step(usual_step());
+    if (!is_inline(one) || site.reach == kReachesOther) return emit_step(usual_step());
     if (site.reach == 0 && probe_ != nullptr) probe_->before(*this);
     switch (category_of(one.op)) {
         case Category::kBranch: return emit_branch();
@@ -97,6 +99,7 @@ RegionCompiler::Next RegionCompiler::emit_instruction() {
         case Category::kIndirectJump: return emit_indirect_jump();
         case Category::kLoad:
         case Category::kStore:
+        case Category::kFloat:
         case Category::kTensix: emit_transfer(); break;
         case Category::kAddToPc: set_to_address(i32(u32(offset()) + u32(one.imm))); break;
         case Category::kFence:

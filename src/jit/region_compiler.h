@@ -18,6 +18,8 @@ protected:
     [[nodiscard]] virtual bool access_makes_call(u32 /*word*/) const { return false; }
     /// Sets the site's reach, before a probe is asked about a load or a store.
     virtual void foresee_access() {}
+    /// Whether `emit_transfer` takes this instruction of the float unit.
+    [[nodiscard]] virtual bool transfers_float(const riscv::Instruction& /*one*/) const { return false; }
     /// A load, a store or a Tensix instruction.
     virtual void emit_transfer() = 0;
     virtual void note_poll_pass() {}
@@ -42,7 +44,7 @@ private:
         bool is_taken;
     };
 
-    [[nodiscard]] bool is_inline(riscv::Op op) const;
+    [[nodiscard]] bool is_inline(const riscv::Instruction& one) const;
     [[nodiscard]] bool makes_call(u32 word) const;
     u32 emit_entry(u32 word);
     void emit_from(Next next);

@@ -57,22 +57,47 @@ private:
         return qword_at({rcx, offsetof(Mmu::Shortcut, to_physical)});
     }
 
-    void emit_transfer() override {
+    /// The host's memory for an access to `base` + `offset`.
+    Operand find_place(u8 base, i32 offset, u32 bytes, Purpose purpose, Label missed) {
         using Line = x280::Shortcuts::Entry;
-        const riscv::Instruction& one = instruction();
-        const u32 bytes = access_bytes(one.op);
         const auto in_line = [](size_t at) { return qword_at({r12, i32(at), rcx}); };
-        const Label missed = to_step();
-        load_sum(rax, one.rs1, one.imm);
-        add(rax, find_page(is_load(one.op) ? Purpose::kLoad : Purpose::kStore, bytes, missed));
+        load_sum(rax, base, offset);
+        add(rax, find_page(purpose, bytes, missed));
         find_entry<Line>(rax, x280::kLineBytes, x280::Shortcuts::kEntries);
         mov(rdx, rax);
         or_(rdx, i32(x280::Shortcuts::key(0)));
-        cmp(rdx, in_line(is_load(one.op) ? offsetof(Line, for_loads) : offsetof(Line, for_stores)));
+        cmp(rdx, in_line(purpose == Purpose::kLoad ? offsetof(Line, for_loads) : offsetof(Line, for_stores)));
         jcc(kNotEqual, missed);
         add(rax, in_line(offsetof(Line, to_host)));
-        transfer({bytes, {rax}});
+        return {bytes, {rax}};
+    }
+
+    void emit_transfer() override {
+        const riscv::Instruction& one = instruction();
+        if (one.op == riscv::Op::kFloatTransfer) return emit_float_transfer(x280::FloatTransfer(u32(one.imm)));
+        const Purpose purpose = is_load(one.op) ? Purpose::kLoad : Purpose::kStore;
+        transfer(find_place(one.rs1, one.imm, access_bytes(one.op), purpose, to_step()));
         learn(one.rd, std::nullopt);
+    }
+
+    [[nodiscard]] bool transfers_float(const riscv::Instruction& one) const override {
+        const u32 bytes = x280::FloatTransfer(u32(one.imm)).bytes;
+        return bytes == 4 || bytes == 8;
+    }
+
+    void emit_float_transfer(x280::FloatTransfer one) {
+        const Label missed = to_step();
+        mov(rax, member(&core_.hart.mstatus));  // the step traps if the unit is off, and else marks it dirty
+        not_(eax);
+        and_(eax, i32(x280::kFs));
+        jcc(kNotEqual, missed);
+        const Operand memory =
+            find_place(one.base, one.offset, one.bytes, one.is_store ? Purpose::kStore : Purpose::kLoad, missed);
+        const Operand home = member(&core_.hart.f[one.reg]).narrowed(memory.bytes);
+        const Register value{rcx.number, memory.bytes};
+        mov(value, one.is_store ? home : memory);
+        mov(one.is_store ? memory : home, value);
+        if (!one.is_store && one.bytes == 4) mov(dword_at({rbp, home.address.offset + 4}), -1);
     }
 
     void look_up_jump(Label missed) override {

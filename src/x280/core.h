@@ -164,6 +164,16 @@ inline void require_legal(bool condition, u32 word) {
         Core::raise(Cause::kIllegalInstruction, word);
 }
 
+/// The fields of a load or a store of the float unit. Other sizes than 2, 4, 8 and 16 mean the vector unit.
+struct FloatTransfer {
+    explicit FloatTransfer(u32 word);
+
+    bool is_store;
+    u8 reg, base;
+    u32 bytes;
+    i32 offset;
+};
+
 void execute_float(Core& core, u32 word);
 void execute_float_transfer(Core& core, u32 word);
 void execute_vector(Core& core, u32 word);

@@ -11,17 +11,22 @@ Format format_of(u32 code, u32 word) {
 
 }  // namespace
 
+FloatTransfer::FloatTransfer(u32 word)
+    : is_store(flag(word, 5)),
+      reg(u8(field(word, is_store ? 20 : 7, 5))),
+      base(u8(field(word, 15, 5))),
+      bytes(1U << field(word, 12, 3)),
+      offset(sign_extend(is_store ? field(word, 25, 7) << 5 | field(word, 7, 5) : word >> 20, 12)) {}
+
 void execute_float_transfer(Core& core, u32 word) {
-    const u32 size = field(word, 12, 3);
-    if (size == 0 || size > 4) return execute_vector_transfer(core, word);
-    require_legal(size != 4, word);
+    const FloatTransfer one(word);
+    if (one.bytes == 1 || one.bytes > 16) return execute_vector_transfer(core, word);
+    require_legal(one.bytes != 16, word);
     core.use_floats(word);
     Hart& hart = core.hart;
-    const u64 base = hart.x[field(word, 15, 5)];
-    if (flag(word, 5))
-        return core.store(base + u64(extend(field(word, 25, 7) << 5 | field(word, 7, 5), 12)), 1U << size,
-                          hart.f[field(word, 20, 5)]);
-    hart.f[field(word, 7, 5)] = core.load(base + u64(extend(word >> 20, 12)), 1U << size) | ~ones(8U << size);
+    const u64 address = hart.x[one.base] + u64(one.offset);
+    if (one.is_store) return core.store(address, one.bytes, hart.f[one.reg]);
+    hart.f[one.reg] = core.load(address, one.bytes) | ~ones(8 * one.bytes);
 }
 
 void execute_float(Core& core, u32 word) {

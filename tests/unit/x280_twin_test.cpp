@@ -126,6 +126,15 @@ private:
             case 3:  // csrr of counters and sscratch, fmv both ways, vsetvli, fence.i, sfence.vma and ecall
                 return emit(random_.among({0xC020'2073 | rd, 0xC010'2073 | rd, 0x1400'1073 | rd | rs1, 0xE200'0053 | rd,
                                            0xF200'0053 | rs1, 0x0C00'7057 | rd | rs1, 0x100F, 0x1200'0073, 0x73}));
+            case 4: {  // loads and stores of floats, and csrrc of one bit of FS, which leaves it clean
+                const u32 fields = kDataBase << 15 | random_.between(1, 3) << 12 | random_.below(128) << 25;
+                const u32 reg = random_.below(32);
+                if (random_.one_in(8)) {
+                    emit(0x2037 | kHandlers << 7);
+                    emit(0x1000'3073 | kHandlers << 15);
+                }
+                return emit(fields | random_.among({0x07 | reg << 7, 0x27 | reg << 20}));
+            }
             default: return draw_row(rd, rs1);
         }
     }
@@ -197,7 +206,8 @@ struct WideRig {
     }
 
     [[nodiscard]] auto state() const {
-        return std::tuple(core.hart.pc, core.hart.x, core.hart.retired, core.hart.traps, bus.fetches, bus.history);
+        return std::tuple(core.hart.pc, core.hart.x, core.hart.mstatus, core.hart.retired, core.hart.traps, bus.fetches,
+                          bus.history);
     }
 
     FlatBus bus;
