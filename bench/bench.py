@@ -7,11 +7,13 @@ inaccurate, or if two runs that must give the same bits do not.
 import argparse
 import os
 import platform
+import shutil
 import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import hosts
 import machines
 from compiling import first_runs
 from editing import edit_loop
@@ -39,6 +41,8 @@ SECTIONS = (
     "chips",
     "routers",
     "linux",
+    "ranks",
+    "galaxies",
 )
 
 
@@ -84,10 +88,13 @@ def run_sections(results: Results, speed: Speed, chosen: set[str]) -> None:
         "chips": partial(machines.many_chips, results),
         "routers": partial(machines.idle_routers, results),
         "linux": partial(linux, results),
+        "ranks": partial(hosts.two_ranks, results),
+        "galaxies": partial(hosts.two_galaxies, results),
     }
     lacks = {
         "AVX2": ("avx2", "sse") * ("avx2" not in processor()["flags"].split()),
         "TTCPU_BASELINE": ("avx2",) * (not results.baseline),
+        "mpirun": ("ranks", "galaxies") * (not (shutil.which("mpirun") or Path(sys.prefix, "bin/mpirun").exists())),
         "a case of large.py": ("avx2", "check", "profile") * (not speed.large),
     }
     for name in (name for name in SECTIONS if name in chosen):

@@ -36,3 +36,18 @@ def check(what: str, results: list[torch.Tensor], expected: torch.Tensor) -> Non
     error = max(float((result - expected).norm() / expected.norm()) for result in results)
     print(f"{what}: relative error {error:.4f}")
     assert error < 0.05, "more than bfloat16 explains"
+
+
+@contextlib.contextmanager
+def systems_mesh(fabric: ttnn.FabricConfig) -> Iterator[ttnn.MeshDevice]:
+    """Under tt-run: the mesh that the mesh graph gives this rank."""
+    ttnn.set_fabric_config(fabric)
+    mesh = ttnn.open_mesh_device(ttnn._ttnn.multi_device.SystemMeshDescriptor().shape())
+    yield mesh
+    ttnn.close_mesh_device(mesh)  # not after an error, as closing waits for the other ranks
+
+
+def own_parts(x: ttnn.Tensor, mesh: ttnn.MeshDevice) -> list[torch.Tensor]:
+    """What each chip of this rank holds."""
+    parts = zip(x.device_coords(), ttnn.get_device_tensors(x), strict=True)
+    return [ttnn.to_torch(part).float() for place, part in parts if mesh.get_view().is_local(place)]

@@ -137,7 +137,7 @@ void let_far_writes_land() {
     Ranks& ranks = library.supervisor.ranks;
     const u64 sent = urgently([&] {
         for (u32 turn = 0; turn < kMostTurns && !library.supervisor.serve_ranks();) ++turn;
-        return ranks.messages_sent();
+        return ranks.mark();
     });
     serve_ranks_until([&] { return ranks.have_arrived(sent); });
 }
@@ -158,6 +158,7 @@ void become_rank(u32 rank, u32 ranks) {
     if (library.supervisor.ranks.are_several()) return;
     stand_in_for_host(rank, let_far_writes_land);
     library.supervisor.ranks.start(rank, ranks, take_leave_of_ranks);
+    library.supervisor.hang_watch.share_with(library.supervisor.ranks.standstills());
     library.free_clock = std::make_unique<FreeClock>(tick_for_ranks, kLongestRest);
 }
 

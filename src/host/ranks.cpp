@@ -1,11 +1,13 @@
 #include "host/ranks.h"
 
 #include <algorithm>
+#include <thread>
 
 namespace ttcpu {
 namespace {
 
 constexpr std::chrono::milliseconds kLivelyFor{5};
+constexpr std::chrono::seconds kLongestTurn{60};
 constexpr u64 kIdleCallsOfAWait = 64;  // UMD also runs the clock after each read, and those come in bursts
 
 }  // namespace
@@ -14,6 +16,7 @@ void Ranks::start(u32 rank, u32 ranks, void (*before_end)()) {
     rank_ = rank;
     peers_.resize(ranks);
     before_end_ = before_end;
+    standstills_ = std::make_unique<RankStandstills>(rank, ranks);
     has_joined();
 }
 
@@ -48,6 +51,10 @@ void Ranks::receive(Machine* machine) {
         switch (kind) {
             case Kind::kHello: peers_[message->rank].has_greeted = true; break;
             case Kind::kGoodbye: peers_[message->rank].is_done = true; break;
+            case Kind::kShown: peers_[message->rank].has_shown = true; break;
+            case Kind::kStandstill:
+                standstills_->hear(message->rank, std::string(message->bytes.begin(), message->bytes.end()));
+                break;
             case Kind::kWrites:
                 last_received_ = Clock::now();
                 if (machine != nullptr) machine->receive_far_writes(message->bytes);
@@ -61,12 +68,35 @@ void Ranks::send(Machine& machine) {
         last_sent_ = Clock::now();
         bytes_sent_ += batch.size();
         send(rank, Kind::kWrites, std::move(batch));
+        mark_ = mpi_->sent();
+    }
+    if (has_joined()) tell_standstill();
+}
+
+void Ranks::tell_standstill() {
+    if (const auto news = standstills_->take_news()) tell_all(Kind::kStandstill, {news->begin(), news->end()});
+}
+
+// The first rank to end makes mpirun end the others, which would cut their reports short.
+void Ranks::take_turns(const std::vector<u32>& order, const std::function<void()>& show) {
+    tell_standstill();
+    for (const u32 rank : order) {
+        if (rank == rank_) {
+            show();
+            tell_all(Kind::kShown);
+            continue;
+        }
+        for (const auto end = Clock::now() + kLongestTurn; !peers_[rank].has_shown && Clock::now() < end;) {
+            receive(nullptr);
+            std::this_thread::sleep_for(kNap);
+        }
+        peers_[rank].has_shown = false;
     }
 }
 
-bool Ranks::have_arrived(u64 count) {
+bool Ranks::have_arrived(u64 mark) {
     for (u32 rank = 0; has_joined() && rank < peers_.size(); ++rank)
-        if (peers_[rank].has_greeted && !mpi_->have_arrived(rank, count)) return false;
+        if (peers_[rank].has_greeted && !mpi_->have_arrived(rank, mark)) return false;
     return true;
 }
 

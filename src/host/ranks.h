@@ -3,9 +3,11 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 #include "host/mpi.h"
 #include "machine/machine.h"
+#include "tools/hang/rank_standstills.h"
 
 namespace ttcpu {
 
@@ -24,9 +26,16 @@ public:
     void receive(Machine* machine);
     void send(Machine& machine);
 
-    [[nodiscard]] u64 messages_sent() const { return mpi_ ? mpi_->sent() : 0; }
-    /// Whether the first `count` of those have been taken, by the ranks that have a card.
-    bool have_arrived(u64 count);
+    /// Rises with each batch of writes that is sent.
+    [[nodiscard]] u64 mark() const { return mark_; }
+    /// Whether the writes before that mark have been taken, by the ranks that have a card.
+    bool have_arrived(u64 mark);
+
+    /// It hears what the other ranks tell, and they are told its news.
+    RankStandstills& standstills() { return *standstills_; }
+
+    /// Calls `show` in this rank's turn, if it is in `order`, and returns when all of those have had theirs.
+    void take_turns(const std::vector<u32>& order, const std::function<void()>& show);
 
     /// Whether writes have lately gone both ways, so that more are likely at any moment.
     [[nodiscard]] bool is_lively() const;
@@ -43,14 +52,15 @@ public:
 
 private:
     /// A message's last byte.
-    enum class Kind : u8 { kHello, kWrites, kGoodbye };
+    enum class Kind : u8 { kHello, kWrites, kStandstill, kShown, kGoodbye };
 
     /// A rank that opens no card never says hello, and nothing waits for it.
     struct Peer {
-        bool has_greeted = false, is_done = false;
+        bool has_greeted = false, is_done = false, has_shown = false;
     };
 
     bool has_joined();
+    void tell_standstill();
     void send(u32 rank, Kind kind, std::vector<u8> bytes = {});
     void tell_all(Kind kind, const std::vector<u8>& bytes = {});
 
@@ -58,9 +68,10 @@ private:
     std::vector<Peer> peers_;  // by rank
     void (*before_end_)() = nullptr;
     std::unique_ptr<Mpi> mpi_;
+    std::unique_ptr<RankStandstills> standstills_;
     bool has_left_ = false;
     Clock::time_point last_sent_, last_received_;
-    u64 bytes_sent_ = 0, idle_calls_ = 0, host_accesses_ = 0;
+    u64 mark_ = 0, bytes_sent_ = 0, idle_calls_ = 0, host_accesses_ = 0;
 };
 
 }  // namespace ttcpu

@@ -4,6 +4,7 @@
 
 #include "base/host_limits.h"
 #include "host/python_host.h"
+#include "host/rank_hooks.h"
 #include "tools/hang/standstill.h"
 
 namespace ttcpu {
@@ -34,7 +35,7 @@ void Supervisor::detach() {
     tools.detach();
 }
 
-bool Supervisor::clock(bool host_waits) {
+bool Supervisor::clock(bool host_waits, std::string_view in_mpi) {
     Machine& machine = *tools.machine();
     Toolbox::Attached* const attached = tools.attached();
     const Clock::time_point start = Clock::now();
@@ -60,8 +61,12 @@ bool Supervisor::clock(bool host_waits) {
         rounds_when_remembered_ = machine.rounds();
         attached->rescue.remember_idle_workers();
     }
-    std::optional<Finding> hang = hang_watch.after_turn(attached->scene, {start, now, is_quiet, host_waits});
-    if (hang && hang->severity == Severity::kFatal) {
+    std::optional<Finding> hang = hang_watch.after_turn(
+        attached->scene, {start, now, is_quiet, host_waits, in_mpi, HostInMpi::changes() + ranks.mark(),
+                          !ranks.have_arrived(ranks.mark())});
+    if (const std::vector<u32> order = hang_watch.take_order_of_reports(); hang && !order.empty()) {
+        stop_among_ranks(std::move(*hang), order);
+    } else if (hang && hang->severity == Severity::kFatal) {
         stop_kernels(std::move(*hang));
     } else if (hang && !survival_signal_) {
         verdict.add(std::move(*hang));
@@ -72,7 +77,8 @@ bool Supervisor::clock(bool host_waits) {
 }
 
 bool Supervisor::serve_ranks() {
-    if (tools.machine() != nullptr) return clock(false);
+    const std::string_view in_mpi = HostInMpi::function();
+    if (tools.machine() != nullptr) return clock(!in_mpi.empty(), in_mpi);
     ranks.receive(nullptr);
     return true;
 }
@@ -85,6 +91,22 @@ bool Supervisor::may_have_helper_threads() const {
 void Supervisor::survive(std::optional<int> signal) {
     survival_signal_ = signal;
     threads_of_shell_ = python::thread_count();
+}
+
+// A test session goes on if the kernels that wait can be given up, and then shows the finding itself.
+void Supervisor::stop_among_ranks(Finding deadlock, const std::vector<u32>& order) {
+    const bool has_kernels = !deadlock.sites.empty();
+    const bool has_part = std::ranges::count(order, ranks.standstills().rank()) != 0;
+    if (survival_signal_ && (has_kernels || !has_part)) {
+        hang_watch.forget();
+        if (has_kernels) stop_kernels(std::move(deadlock));
+        return;
+    }
+    ranks.take_turns(order, [&] {
+        verdict.add(deadlock);
+        verdict.show_news();
+    });
+    end_process(kFaultStatus);
 }
 
 void Supervisor::stop_kernels_at(const Fault& fault) {

@@ -16,7 +16,7 @@ public:
     void detach();
 
     /// Runs the card for a short while. Returns whether it is quiet. Only a host that waits can be deadlocked.
-    bool clock(bool host_waits);
+    bool clock(bool host_waits, std::string_view in_mpi = {});
 
     /// The same for a rank whose host is elsewhere, with or without a machine.
     bool serve_ranks();
@@ -43,6 +43,7 @@ private:
     using Clock = std::chrono::steady_clock;
 
     [[nodiscard]] bool may_have_helper_threads() const;
+    void stop_among_ranks(Finding deadlock, const std::vector<u32>& order);
     void stop_kernels_at(const Fault& fault);
     void stop_kernels(Finding finding, std::optional<TileId> faulted = {});
     bool abandon_kernels(std::optional<TileId> faulted = {});

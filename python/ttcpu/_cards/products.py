@@ -98,14 +98,13 @@ def split_quietbox() -> Cluster:
 
 
 def dual_loudbox_blackhole() -> Cluster:
-    """Each host has eight p150 as two squares, one above the other. The upper squares are joined likewise."""
+    """Four squares of p150 in a stack, with each card joined to the one above it. Each host has two squares."""
     dies = (Die(board_id(0x41, 1 + n), TWO_COLUMNS, TWO_ETHERNET_TILES, host=n // 8) for n in range(16))
     links: list[Link] = []
     for first, (a, b) in product(range(0, 16, 4), ((0, 1), (1, 3), (3, 2), (2, 0))):
         links += cable(first + a, (4, 6), first + b, (7, 5))
-    for n in range(4):
-        links += cable(n, (8, 10), 4 + n, (11, 9)) + cable(8 + n, (8, 10), 12 + n, (11, 9))
-        links += cable(4 + n, (8, 10), 12 + n, (11, 9))
+    for chip in range(12):
+        links += cable(chip, (8, 10), chip + 4, (11, 9))
     return Cluster(tuple(dies), 16, tuple(links))
 
 

@@ -1,9 +1,11 @@
-"""TT-Metal starts Open MPI even in a lone program, and its TCP transport listens on every interface."""
+"""Open MPI's settings. TT-Metal starts it even in a lone program, and its TCP transport listens on every interface."""
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from ttcpu._base import variables
+from ttcpu._base.plain_path import plain_path
 
 TRANSPORTS = "OMPI_MCA_btl"
 # Shared memory stays, for the ranks of a launcher that the program starts. The repeat tells this from a user's choice.
@@ -12,9 +14,7 @@ OF_A_RANK = ("OMPI_COMM_WORLD_SIZE", "PMIX_RANK")  # as in _startup/sitecustomiz
 EXCLUDED, POINT_TO_POINT, YIELDING = "OMPI_MCA_btl_tcp_if_exclude", "OMPI_MCA_pml", "OMPI_MCA_mpi_yield_when_idle"
 # With these, mpirun finds other machines unasked.
 OF_A_CLUSTER = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "PE_HOSTFILE", "PRTE_MCA_prte_default_hostfile")
-ON_ONE_MACHINE = {
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",  # ranks may outnumber cores
-}
+MAPPING, PRELOAD = "PRTE_MCA_rmaps_default_mapping_policy", "LD_PRELOAD"
 
 
 def transports(environment: Mapping[str, str]) -> dict[str, str]:
@@ -25,11 +25,16 @@ def transports(environment: Mapping[str, str]) -> dict[str, str]:
     return {} if chosen else {TRANSPORTS: WITHOUT_PORTS}
 
 
-def for_launcher(arguments: str, environment: Mapping[str, str]) -> dict[str, str]:
-    """The variables to set for mpirun, which gets these arguments of the user's."""
-    if re.search(r"host|rankfile|(^|\s)-H\b", arguments) or any(name in environment for name in OF_A_CLUSTER):
+def for_launcher(arguments: str, environment: Mapping[str, str], library: Path) -> dict[str, str]:
+    """The variables to set for mpirun, which gets these arguments of the user's.
+
+    On one machine ranks may outnumber cores, and mpirun listens only on loopback: see src/host/loopback.cpp.
+    """
+    names_machines = re.search(r"host|rankfile|file=|(^|\s)--?(H|rf|machinefile)\b", arguments)
+    if names_machines or any(name in environment for name in OF_A_CLUSTER):
         return {}
-    return {name: value for name, value in ON_ONE_MACHINE.items() if name not in environment}
+    preloaded = [str(plain_path(library.parent) / library.name), *environment.get(PRELOAD, "").split()]
+    return {MAPPING: environment.get(MAPPING, ":oversubscribe"), PRELOAD: " ".join(preloaded)}
 
 
 def for_rank(environment: Mapping[str, str]) -> dict[str, str | None]:

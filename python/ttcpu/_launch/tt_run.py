@@ -51,9 +51,11 @@ def prepare(settings: Settings, command: list[str]) -> list[str]:
     after = variables.environment()
     variables.update({name: before.get(name) for name in before | after})
     ours = {name: value for name, value in after.items() if name.startswith("TTCPU_") and name not in OF_THIS_MACHINE}
-    variables.FOR_RANKS.set(json.dumps({"variables": ours, "holders": holders, "is_one_mesh": is_default}))
+    for_mpirun = mpi.for_launcher(options.get(MPI_ARGUMENTS, ""), before, Path(after[variables.SIMULATOR]))
+    for_ranks = ours | {name: before.get(name) for name in for_mpirun}  # which they would inherit
+    variables.FOR_RANKS.set(json.dumps({"variables": for_ranks, "holders": holders, "is_one_mesh": is_default}))
     variables.update(settings.variables_for_any_card())
-    variables.update(mpi.for_launcher(options.get(MPI_ARGUMENTS, ""), before))
+    variables.update(for_mpirun)
     variables.update({"LOGURU_LEVEL": after["LOGURU_LEVEL"]})
     return [*arguments, "--", sys.executable, "-m", "ttcpu._launch.rank", *program_of(command)]
 

@@ -182,7 +182,22 @@ void Checker::on_noc_arrival(TileId tile, const noc::Packet& packet) {
     checker->on_arrival(packet, message);
 }
 
+// No clock crosses to another rank. So whatever comes from there is taken to follow all that could have gone there:
+// a race may be missed, but none is made up.
+void Checker::hear_from_afar(TileId id) {
+    const Topology& topology = scene_.machine.topology();
+    const u64 round = scene_.machine.rounds() + 1;
+    if (std::exchange(router(id)->heard_afar, round) == round || !topology.rank_beyond(id)) return;
+    for (const Link& link : topology.card().links) {
+        const bool is_one_far = topology.card().is_far(link.one.chip);
+        if (!is_one_far && !topology.card().is_far(link.other.chip)) continue;
+        const TileId near = topology.tile_at(is_one_far ? link.other : link.one);
+        if (near != id) router(id)->clock.join(router(near)->clock);
+    }
+}
+
 void Checker::on_direct_write(u32 chip, l2cpu::Spot spot, u32 bytes) {
+    if (spot.node.kind == NodeKind::kEthernet) hear_from_afar(tile_id(chip, spot.node.index));
     if (spot.node.kind == NodeKind::kDram)
         contents_[chip].dram(spot.node.index).write_from_outside(spot.address, bytes, scene_.host.now());
     if (spot.node.kind == NodeKind::kWorker && spot.address < map::kFirstMmio)

@@ -41,6 +41,7 @@ private:
         Clock clock;
         u32 now = 0;
         PlacePtr place;
+        u64 heard_afar = 0;  // the round before which a write last came from another rank
     };
 
     struct Tile {
@@ -55,6 +56,7 @@ private:
     Tile& tile(TileId id);
     TileChecker* worker(TileId id) { return tile(id).worker.get(); }
     Router* router(TileId id);
+    void hear_from_afar(TileId id);
     void pass_on_requests(TileId id);
     void pass_on_go_signals(TileId id);
     void on_unchecked_request(const noc::Packet& header);

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "tools/hang/poll_watch.h"
+#include "tools/hang/rank_standstills.h"
 
 namespace ttcpu {
 
@@ -18,10 +19,22 @@ public:
     struct Turn {
         Clock::time_point start, end;
         bool is_quiet, host_waits;
+
+        // In a rank.
+        std::string_view in_mpi;  // the function in which the host waits, and not for the card
+        u64 rank_events = 0;      // rises as the host enters and leaves those, and as links' writes leave and land
+        bool has_writes_under_way = false;
     };
 
     /// `host_may_write` says whether another thread of the host could still end a kernel's wait.
     explicit HangWatch(std::function<bool()> host_may_write) : host_may_write_(std::move(host_may_write)) {}
+
+    /// From now on, a wait that another rank could end is a deadlock only if all ranks stand still.
+    void share_with(RankStandstills& ranks) { ranks_ = &ranks; }
+
+    /// After a deadlock among ranks: those that have a part in its report, in order. If this one has none, its
+    /// finding is not to be shown.
+    std::vector<u32> take_order_of_reports() { return std::exchange(order_of_reports_, {}); }
 
     /// In seconds. Without one, a wait that the host could end gets longer than one that it could not.
     void set_patience(std::optional<double> patience) { patience_ = patience; }
@@ -57,18 +70,24 @@ private:
         u64 tensix_instructions = 0;  // at the last look
         u32 turns_to_watch = 0;
         bool has_warned = false;
+        u64 number = 0;
     };
 
     std::optional<Finding> spend_time(const Scene& scene, const Turn& turn);
     std::optional<Finding> look_for_deadlock(const Scene& scene, Clock::time_point now);
     std::optional<Finding> look_for_polls(const Scene& scene, Clock::time_point now);
     std::optional<Finding> judge(const Standstill& standstill, double waited);
+    std::optional<Finding> judge_among_ranks(const Standstill& standstill, double waited);
 
     std::function<bool()> host_may_write_;
     std::optional<double> patience_;
     std::optional<Seconds> time_left_;
     Stillness stillness_;
     Vigil vigil_;
+    u64 vigils_ = 0;
+    RankStandstills* ranks_ = nullptr;
+    std::string_view in_mpi_;  // as of this turn
+    std::vector<u32> order_of_reports_;
 };
 
 }  // namespace ttcpu

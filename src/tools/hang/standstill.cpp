@@ -119,6 +119,22 @@ Finding Standstill::as_standing(std::string_view kind, Severity severity, const 
     return finding;
 }
 
+// Which rank a word is to come from shows only if it has come from there before. Otherwise any linked one could send
+// it.
+RankWait Standstill::as_rank_wait() const {
+    RankWait result{.processors = u32(waits_.size() + x280_waits_.size())};
+    if (waits_.empty()) return result;
+    const Topology& topology = scene_.machine.topology();
+    result.operation = scene_.host.name_of(scene_.mailboxes(scene_.machine.tile(causes_first()[0].tile)).operation());
+    std::set<u32> ranks;
+    for (const auto& [processor, wait] : waits_)
+        if (const auto rank = wait.giver ? topology.rank_beyond(wait.giver->tile) : std::nullopt) ranks.insert(*rank);
+    if (ranks.empty())
+        for (const Die& die : topology.card().far_dies) ranks.insert(die.rank);
+    result.awaited.assign(ranks.begin(), ranks.end());
+    return result;
+}
+
 Finding Standstill::as_deadlock() const {
     Finding finding = as_standing("deadlock", Severity::kFatal,
                                   "No processor can go on: this is a deadlock. Each wait is listed after its cause.");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/hang/blame.h"
+#include "tools/hang/rank_standstills.h"
 #include "tools/hang/x280_waits.h"
 
 namespace ttcpu {
@@ -20,6 +21,10 @@ public:
 
     /// Whether some processor waits for a word that the host could know of, and write.
     [[nodiscard]] bool host_could_help() const { return any(Wait::Cause::kMemory); }
+
+    /// Whether some processor waits for a word that a router could write.
+    [[nodiscard]] bool rank_could_help() const { return host_could_help() || any(Wait::Cause::kSemaphore); }
+    [[nodiscard]] RankWait as_rank_wait() const;
 
     /// Names the mistake, where the waits show which it is.
     [[nodiscard]] Finding as_deadlock() const;

@@ -60,6 +60,8 @@ private:
     [[nodiscard]] std::string state_of(Processor other) const {
         HartTile& tile = scene_.machine.tile(other.tile);
         const std::string name = scene_.name(other.tile, other.hart, worker_.id());
+        if (const auto rank = scene_.machine.topology().rank_beyond(other.tile))
+            return formatted("{}, the router from rank {}", name, *rank);
         if (tile.node().kind != NodeKind::kWorker) return name + ", a router";
         const bool is_busy = scene_.runs_program(tile) && is_unfinished(scene_, static_cast<Worker&>(tile), other.hart);
         return name + (is_busy ? ", which has not finished" : ", which has finished");
