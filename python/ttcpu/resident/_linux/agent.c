@@ -28,6 +28,7 @@ enum Kind { SET_TIME, START, INPUT, END_INPUT, SIGNAL, RESIZE, RUN_INIT, KICK, R
 typedef struct {
     uint64_t tohost, fromhost;  // the firmware's console
     _Atomic uint32_t up_written, down_read;
+    uint32_t finisher;  // the firmware's too
     _Alignas(64) _Atomic uint32_t down_written;
     _Atomic uint32_t up_read;
     _Alignas(PAGE) char down[RING_BYTES], up[RING_BYTES];

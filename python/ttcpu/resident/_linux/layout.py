@@ -4,6 +4,7 @@ import os
 import subprocess
 from typing import NamedTuple
 
+from ttcpu.resident._linux.link import FINISHER, FROMHOST, TOHOST
 from ttcpu.resident._x280_boot import HARTS
 from ttcpu.resident._x280_image import X280Error
 
@@ -83,8 +84,15 @@ def device_tree(layout: Layout, initrd_bytes: int, arguments: str) -> bytes:
         }};
         htif {{
             compatible = "ucb,htif0";
-            reg = {_wide(layout.link + 8, 8, layout.link, 8)};
+            reg = {_wide(layout.link + FROMHOST, 8, layout.link + TOHOST, 8)};
         }};
+        /* HTIF's own reset may never be stored. OpenSBI knows this word as the first, and from 1.4 on by the others. */
+        finisher: finisher {{
+            compatible = "sifive,test1", "syscon";
+            reg = {_wide(layout.link + FINISHER, 4)};
+        }};
+        poweroff {{ compatible = "syscon-poweroff"; regmap = <&finisher>; offset = <0>; value = <1>; }};
+        reboot {{ compatible = "syscon-reboot"; regmap = <&finisher>; offset = <0>; value = <1>; }};
         soc {{
             compatible = "simple-bus";
             #address-cells = <2>;

@@ -1,4 +1,4 @@
-"""The memory that the host polls: HTIF's two words for the console, and two rings of messages for agent.c."""
+"""The memory that the host polls: HTIF's two words, one that tells of a reset, and two rings for agent.c."""
 
 import collections
 import enum
@@ -9,8 +9,8 @@ from ttcpu.resident._x280_boot import Tile
 
 # As in agent.c.
 RING_BYTES, CHUNK_BYTES, MOST_JOBS = 512 << 10, 64 << 10, 64
-TOHOST, FROMHOST, DOWN_WRITTEN, UP_READ, DOWN, UP = 0, 8, 64, 68, 4096, 4096 + RING_BYTES
-HEADER, STATE = struct.Struct("<3I"), struct.Struct("<2Q2I")
+TOHOST, FROMHOST, FINISHER, DOWN_WRITTEN, UP_READ, DOWN, UP = 0, 8, 24, 64, 68, 4096, 4096 + RING_BYTES
+HEADER, STATE = struct.Struct("<3I"), struct.Struct("<2Q3I")
 DOORBELL = 0x2001_0410  # its lowest bit is PLIC source 101
 
 RESET, GET_CHARACTER, PUT_CHARACTER = 0x000, 0x100, 0x101  # HTIF's device and command
@@ -56,7 +56,8 @@ class Link:
 
     def poll(self) -> bool:
         """Whether anything has moved."""
-        tohost, fromhost, up_written, down_read = STATE.unpack(self._tile.read(self._address, STATE.size))
+        tohost, fromhost, up_written, down_read, finisher = STATE.unpack(self._tile.read(self._address, STATE.size))
+        self.has_reset |= finisher != 0
         return any([self._serve_console(tohost, fromhost), self._receive(up_written), self._transmit(down_read)])
 
     def _serve_console(self, tohost: int, fromhost: int) -> bool:
