@@ -61,6 +61,13 @@ def test_psum_gives_every_chip_the_sum(uv_run, card, chips):
     assert uv_run("python", "-m", "ttcpu", "run", f"--card={card}", program).stdout.endswith(f"{[True] * chips}\n")
 
 
+def test_a_psum_is_profiled_on_each_chip(uv_run, tmp_path):
+    program = Path(__file__).with_name("programs") / "jax_psum.py"
+    output = uv_run("python", "-m", "ttcpu", "run", "--card=p300", "--profile", tmp_path, program).stdout
+    assert output.endswith("[True, True]\n")
+    assert {row["DEVICE ID"] for row in launches_in(tmp_path)} == {"0", "1"}
+
+
 @pytest.mark.parametrize(("card", "chips"), [("p300", 2), ("quietbox", 4)])
 def test_a_sharded_step_trains_as_on_the_cpu(uv_run, tmp_path, card, chips):
     output = uv_run("sharded.py", TTCPU_CARD=card, TTCPU_RECORD=tmp_path / "record.jsonl").stdout
@@ -122,9 +129,8 @@ def test_jax_on_the_cpu_leaves_the_card_to_ttnn(run_code):
         (f"{DEVICES}; import ttnn", (), 1, "cannot share a card in one process"),
         (DEVICES, ("--card=n150",), 1, "has firmware only for Blackhole, and n150 is a Wormhole card"),
         (DEVICES, ("--check-numerics",), 70, "--check-numerics follows a program's own calls of ttnn"),
-        (DEVICES, ("--card=p300", "--profile=../../build/jax-profile"), 1, "works only with one chip"),
     ],
-    ids=["after ttnn", "before ttnn", "Wormhole", "--check-numerics", "--profile on two chips"],
+    ids=["after ttnn", "before ttnn", "Wormhole", "--check-numerics"],
 )
 def test_refusals(run_code, code, options, status, message):
     assert message in " ".join(run_code(code, *options, status=status).stderr.split())

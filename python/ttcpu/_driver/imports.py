@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ttcpu import _driver
 from ttcpu._base import variables
-from ttcpu._base.errors import TtcpuError, UsageError
+from ttcpu._base.errors import TtcpuError
 from ttcpu._bridge import imports, jax_calls
 from ttcpu._cards.catalogue import DEFAULT_CARD, Card, find_card
 from ttcpu._driver.call_tf import allow_call_tf
@@ -16,10 +16,6 @@ NEED_DRIVER = ("tt_smi", "tt_check")  # as in _startup/sitecustomize.py
 ONE_METAL = (
     "JAX and ttnn each have a TT-Metal of their own, and cannot share a card in one process. "
     "Give each a process, or keep JAX on the CPU with JAX_PLATFORMS=cpu."
-)
-PROFILE_ON_ONE_CHIP = (
-    "under JAX, --profile (TTCPU_PROFILE) works only with one chip: on several, the timing model never gets to the "
-    "first result. Profile one chip's share on a p150."
 )
 
 
@@ -76,8 +72,6 @@ def prepare_for_jax() -> None:
 
         if "ttnn" in sys.modules:
             raise TtcpuError(ONE_METAL)  # after an ImportError JAX would go on, on the CPU
-        if variables.PROFILE.text() and len(_card().cluster.dies) > 1:
-            raise UsageError(PROFILE_ON_ONE_CHIP)
         imports.before("ttnn", _refuse_ttnn)
         _leave_simulator()
         plugin.load(_card())
