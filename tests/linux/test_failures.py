@@ -30,16 +30,16 @@ def test_a_panic_while_a_command_runs_keeps_its_output(ttcpu):
     assert (result.returncode, result.stdout) == (1, b"before\n")
     text = result.stderr.decode()
     assert text.startswith("ttcpu: error: Linux has panicked: sysrq triggered crash. The console's last lines:\n")
-    assert "sysrq_handle_crash" in text
+    assert "write_sysrq_trigger" in text
 
 
 def test_a_panic_during_the_boot(error_of):
-    assert "Linux has panicked: No working init found" in error_of("--append", "rdinit=/nothing")
+    assert "Linux has panicked: Attempted to kill init" in error_of("--append", "rdinit=/bin/false")
 
 
 def test_a_boot_that_waits_too_long(error_of):
-    text = error_of("--append", "rdinit=/bin/cat loglevel=7 ignore_loglevel", "--boot-timeout", "1e-9")
-    assert re.search(r"the boot has stalled: it has taken 1e-09 s; hart 0 is .*; hart 3 is ", text)
+    text = error_of("--append", "rdinit=/sbin/init", "--boot-timeout", "0.5")
+    assert re.search(r"the boot has stalled: it has taken 0.5 s; hart 0 is .*; hart 3 is ", text)
 
 
 def test_a_kernel_that_spins_is_placed_with_the_consoles_last_lines(error_of, tmp_path):
@@ -47,7 +47,7 @@ def test_a_kernel_that_spins_is_placed_with_the_consoles_last_lines(error_of, tm
     (tmp_path / "Image").write_bytes(b"\x01\xa0" + header[2:])  # j .
     text = error_of("--kernel", tmp_path / "Image")
     assert "the boot has stalled: every hart waits, for nothing that can come; hart 0 is at 0x400030200000" in text
-    assert "hart 1 is in the firmware" in text and "\n  Boot HART ID" in text
+    assert "hart 1 is not started" in text and "\n  Boot HART ID" in text
 
 
 def test_firmware_that_is_no_code_for_the_harts(error_of, tmp_path):

@@ -115,7 +115,7 @@ def test_the_first_cause_on_the_console_is_told():
     assert console.cause_in(lines[30:]) == "Linux has panicked: no init \ufffd"
     assert console.cause_in(b"all is well\n") is None
     told = console.with_last_lines("why", b"".join(b"%d\r\n" % n for n in range(100))).splitlines()
-    assert (told[0], told[1], told[-1]) == ("why. The console's last lines:", "  75", "  99")
+    assert (told[0], told[1], told[-1]) == ("why. The console's last lines:", "  60", "  99")
 
 
 class Echo:

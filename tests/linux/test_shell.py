@@ -21,7 +21,7 @@ def test_the_shell_has_the_terminal_and_gives_it_back(terminal):
     shell.type(b"nproc; stty size\r")
     shell.expect(rb"\n4\r+\n30 100\r")
 
-    shell.type(b"echo $((6 * 7)); sleep 1000\r")
+    shell.type(b"awk 'BEGIN { print 6 * 7; fflush(); while (1); }'\r")
     shell.expect(rb"\n42\r")
     shell.resize(40, 120)
     shell.type(b"\x03")

@@ -26,7 +26,7 @@ enum { PERIPHERALS = 0x20010000, DOORBELL_WORD = 0x410 / 4 };
 enum Kind { SET_TIME, START, INPUT, END_INPUT, SIGNAL, RESIZE, RUN_INIT, KICK, READY, STDOUT, STDERR, TAKEN, EXIT };
 
 typedef struct {
-    uint64_t tohost, fromhost;  // the firmware's console
+    uint64_t fromhost, tohost;  // the firmware's console
     _Atomic uint32_t up_written, down_read;
     uint32_t finisher;  // the firmware's too
     _Alignas(64) _Atomic uint32_t down_written;

@@ -1,6 +1,7 @@
 // What the harts run before and after Linux. It lies in the control page, where harts.py puts it.
 #define REST 0x20010138
 #define TRAPPED 3
+#define SOFTWARE_INTERRUPT 8
 
     .text
     .globl _start
@@ -13,8 +14,21 @@ _start:
     csrw mtvec, t0
     csrr a0, mhartid
     lla t0, handover
+    ld t0, 16(t0)
+    bltu a0, t0, 2f
+
+// The others enter the firmware only when it wakes them: see harts.py.
+    li t0, SOFTWARE_INTERRUPT
+    csrw mie, t0
+1:  wfi
+    csrr t1, mip
+    and t1, t1, t0
+    beqz t1, 1b
+    csrw mie, zero
+
+2:  lla t0, handover
     ld a1, 8(t0)
-    addi a2, t0, 16
+    addi a2, t0, 24
     ld t0, 0(t0)
     jr t0
 
@@ -70,6 +84,6 @@ empty:
 is_busy:
     .dword 1
 
-// The firmware's address, the device tree's, and OpenSBI's fw_dynamic_info.
+// The firmware's address, the device tree's, how many harts enter at once, and OpenSBI's fw_dynamic_info.
     .org 0x200
 handover:

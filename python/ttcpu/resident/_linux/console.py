@@ -2,12 +2,13 @@
 
 import re
 
-LAST_LINES = 25
+LAST_LINES = 40
 # The first that matches is the cause: a panic often only follows from an earlier line.
 CAUSES = (
     (r"Initramfs unpacking failed: (.*)", "the kernel cannot unpack the initrd: {}"),
     (r"rootfs image is not initramfs \((.*)\)", "the kernel cannot unpack the initrd: {}"),
     (r"ttcpu agent: (.*)", "Linux {}"),
+    (r"(Unable to handle kernel .*|Oops - .*)", "Linux has panicked: {}"),
     (r"Kernel panic - not syncing: (.*)", "Linux has panicked: {}"),
     (r"sbi_trap_error: (.*)", "the firmware has met a trap that it cannot handle: {}"),
     (r"(\w+: .*init failed .*)", "the firmware has failed: {}"),

@@ -29,8 +29,9 @@ class Harts:
         self._tile.write(layout.tree, tree)
         self._tile.write(layout.kernel, images.kernel)
         self._tile.write(layout.initrd(len(images.initrd)), images.initrd)
+        at_once = 1 if _starts_harts_too_early(images.firmware) else len(HARTS)
         dynamic = (DYNAMIC_MAGIC, DYNAMIC_VERSION, layout.kernel, SUPERVISOR, NO_BANNER * is_quiet, 0)
-        self._tile.write(self._control + HANDOVER, struct.pack("<8Q", layout.firmware, layout.tree, *dynamic))
+        self._tile.write(self._control + HANDOVER, struct.pack("<9Q", layout.firmware, layout.tree, at_once, *dynamic))
         self._tile.read32(self._control + HANDOVER)
 
     def start(self) -> None:
@@ -68,6 +69,8 @@ class Harts:
         return "; ".join(f"hart {hart} is {place}" for hart, place in enumerate(places))
 
     def _place(self, pc: int, functions: list[tuple[int, str]]) -> str:
+        if self._control <= pc < self._control + PAGE:
+            return "not started"
         if self._layout.firmware <= pc < self._layout.tree:
             return f"in the firmware, at offset {pc - self._layout.firmware:#x}"
         if pc >> 63 and (after := bisect.bisect(functions, pc, key=lambda function: function[0])):
@@ -82,3 +85,12 @@ class Harts:
         self._tile.write32(CLAIMS, DOORBELL_SOURCE)
         for context in range(2 * len(HARTS)):
             self._tile.write_in_order(ENABLES + 0x80 * context, bytes(4 * (PLIC_SOURCES // 32 + 1)))
+
+
+def _starts_harts_too_early(firmware: bytes) -> bool:
+    """OpenSBI before 1.3, which has added this line to its banner.
+
+    A hart that waits in there can see that it is to start before its address has been stored, and then runs the
+    kernel's first steps again. The interrupt comes after both. Later versions cannot all bear a hart that comes late.
+    """
+    return b"OpenSBI" in firmware and b"Platform Suspend Device" not in firmware

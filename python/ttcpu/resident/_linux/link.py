@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ttcpu.resident._x280_boot import Tile
 
-# As in agent.c.
+# As in agent.c. Newer OpenSBIs need `fromhost` at the start of a page.
 RING_BYTES, CHUNK_BYTES, MOST_JOBS = 512 << 10, 64 << 10, 64
-TOHOST, FROMHOST, FINISHER, DOWN_WRITTEN, UP_READ, DOWN, UP = 0, 8, 24, 64, 68, 4096, 4096 + RING_BYTES
+FROMHOST, TOHOST, FINISHER, DOWN_WRITTEN, UP_READ, DOWN, UP = 0, 8, 24, 64, 68, 4096, 4096 + RING_BYTES
 HEADER, STATE = struct.Struct("<3I"), struct.Struct("<2Q3I")
 DOORBELL = 0x2001_0410  # its lowest bit is PLIC source 101
 
@@ -56,7 +56,7 @@ class Link:
 
     def poll(self) -> bool:
         """Whether anything has moved."""
-        tohost, fromhost, up_written, down_read, finisher = STATE.unpack(self._tile.read(self._address, STATE.size))
+        fromhost, tohost, up_written, down_read, finisher = STATE.unpack(self._tile.read(self._address, STATE.size))
         self.has_reset |= finisher != 0
         return any([self._serve_console(tohost, fromhost), self._receive(up_written), self._transmit(down_read)])
 
@@ -68,7 +68,8 @@ class Link:
             self._tile.write_in_order(self._address + TOHOST, bytes(8))
         types = bool(self.keys) and not fromhost
         if types:
-            self._tile.write_in_order(self._address + FROMHOST, struct.pack("<Q", GET_CHARACTER << 48 | self.keys[0]))
+            # In one piece: the firmware traps if it sees half of this.
+            self._tile.write(self._address + FROMHOST, struct.pack("<Q", GET_CHARACTER << 48 | self.keys[0]))
             del self.keys[0]
             self.send(Kind.KICK)
         return bool(tohost) or types

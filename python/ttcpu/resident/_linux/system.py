@@ -35,6 +35,8 @@ from ttcpu.resident._x280_image import Source, X280Error
 BOOT_SECONDS = 60.0
 LONGEST_NAP_SECONDS, REAL_CARD_NAP_SECONDS = 0.05, 0.001
 
+_running: "set[Linux]" = set()  # a forgotten one still runs, so its memory must not be freed
+
 
 class ShutDown(X280Error):
     """Linux has powered off or rebooted, as it was told to."""
@@ -81,6 +83,7 @@ class Linux:
         except BaseException:
             self._claim.release()
             raise
+        _running.add(self)
         try:
             is_quiet = firmware is None and kernel is None  # what is known to work need not tell its every step
             self._boot(layout, images, append, is_quiet, boot_timeout)
@@ -101,6 +104,7 @@ class Linux:
                 library.pace_x280(self.chip, self.number, False)
                 self._harts.stop()
                 self._claim.release()
+                _running.remove(self)
 
     @property
     def console(self) -> bytearray:
