@@ -93,8 +93,9 @@ void Tile::write_afar(const Route& route, const void* data, u32 bytes, bool is_f
     }
     has_acted_ = true;
     const auto write_to = [&](Node node) {
-        group_.probes.tell(Probe::kX280Memory, &Listener::before_x280_write, *this, Spot{node, route.address}, bytes,
-                           is_for_cache);
+        for (const Probe probe : {Probe::kX280Memory, Probe::kX280Steps})
+            group_.probes.tell(probe, &Listener::before_x280_write, *this, Spot{node, route.address}, bytes,
+                               is_for_cache);
         if (node.has_harts()) group_.touch(node);
         group_.noc.write(node, route.address, data, bytes);
     };

@@ -119,7 +119,7 @@ public:
     virtual void before_host_read(u32 /*chip*/, l2cpu::Spot /*spot*/, u32 /*bytes*/) {}
     virtual void on_dram_write(u32 /*chip*/, l2cpu::Spot /*spot*/, u32 /*bytes*/) {}
 
-    // kX280Steps. The harts run an instruction at a time.
+    // kX280Steps. The harts run an instruction at a time. These listeners also hear `before_x280_write`.
 
     /// False lets the tile's actor run unheard, at most until its mode changes or its turn ends.
     [[nodiscard]] virtual bool wants_x280_steps(const l2cpu::Tile& /*tile*/) const { return true; }

@@ -22,17 +22,20 @@ def paged_line(comment):
 def test_one_session_shows_the_harts_and_the_kernels(ttcpu):
     fills = f"preprocess.c:{line_in(EXAMPLE / 'preprocess.c', 'ring->filled =')}"
     pushes = line_in(EXAMPLE / "reader.cpp", "cb_push_back(kPictures")
+    reads = line_in(EXAMPLE / "reader.cpp", "noc_semaphore_wait_min")
     gdb = debug_session(
         [EXAMPLE / "main.py"],
         f"""
-        tbreak reader.cpp:{pushes}; continue; break {fills} if n == 4 && $mhartid == 1; continue; print n; backtrace
+        tbreak reader.cpp:{reads}; continue; set $filled = &ring->filled; tbreak reader.cpp:{pushes}; continue
+        break {fills} if n == 4 && $mhartid == 1; continue; print n; backtrace
         print sizeof $sp; info threads; tt buffers; reverse-continue; reverse-step
         break reader.cpp:{pushes} if n == 4 && $logical_x == 1; continue; print n; backtrace; print sizeof $sp
-        tt buffers; next; reverse-next; delete; tbreak {fills} if n == 7 && $mhartid == 1; continue; next
+        tt buffers; next; reverse-next; delete; watch -l *(int *) $filled; reverse-continue; continue; delete
+        tbreak {fills} if n == 7 && $mhartid == 1; continue; next
         inferior 1; reverse-stepi; stepi; continue
         """,
     )
-    assert "NCRISC reader.cpp" in gdb["continue"]
+    assert all("NCRISC reader.cpp" in gdb["continue"] for _ in range(2))
     assert re.search(rf'"chip 0 cluster 0 hart 1" hit Breakpoint 2, x280_main .*{fills}', gdb["continue"])
     assert "= 4" in gdb["print n"]
     assert re.search(r"#0 +x280_main .*\n#1 .* in _start .*start.S", gdb["backtrace"])
@@ -50,6 +53,9 @@ def test_one_session_shows_the_harts_and_the_kernels(ttcpu):
     assert "(4 pushed" in gdb["tt buffers"]
     assert gdb.line_after("next") != pushes
     assert gdb.line_after("reverse-next") == pushes
+    writer = "An X280 hart wrote this: chip 0 cluster 0 hart 1"
+    assert re.search(rf"Old value = 5\nNew value = 4\n.*{writer}", gdb["reverse-continue"], re.DOTALL)
+    assert re.search(rf"Old value = 4\nNew value = 5\n.*{writer}", gdb["continue"], re.DOTALL)
 
     assert '"chip 0 cluster 0 hart 1" hit Temporary breakpoint 4' in gdb["continue"]
     assert NO_HISTORY not in gdb["reverse-stepi"]  # a kernel goes back from a hart's stop too

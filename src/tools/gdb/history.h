@@ -9,7 +9,7 @@
 namespace ttcpu::debug {
 
 /// What touches memory.
-enum class Agent : u8 { kNone, kProcessor, kCoprocessor, kNocRead, kNocWrite };
+enum class Agent : u8 { kNone, kProcessor, kCoprocessor, kNocRead, kNocWrite, kX280 };
 
 inline bool is_same_instruction(Origin one, Origin other) {
     return one.pc == other.pc && one.tile == other.tile && one.hart == other.hart;

@@ -66,6 +66,10 @@ void RunControl::end_settling() {
     while (settling_) stop_again();
 }
 
+void RunControl::catch_up() {
+    while (settling_ || needs_review_) settling_ ? stop_again() : review();
+}
+
 void RunControl::stop_again() {
     settling_.reset();
     needs_review_ = false;

@@ -60,6 +60,9 @@ public:
     /// With `origin`, it first goes back to just before that instruction last ran.
     void stop_for(Signal signal, Processor processor, std::optional<Origin> origin);
 
+    /// Call before a stop of other cores: the stops that are still to be told come first.
+    void catch_up();
+
     /// Call when the user lets the card go on from a stop of other cores. Returns in the present.
     void go_on_after_others_stop(StopCause cause, const std::optional<Resumption>& resumption);
 

@@ -44,7 +44,7 @@ void Session::stop_at(const Finding& finding) {
     if (kernel_control_) kernel_control_->end_settling();
     if (finding.sites.empty() || stop_kernel_at(finding)) return;
     const auto site = std::ranges::find_if(finding.sites, [](const auto& one) { return one.place.x280 != nullptr; });
-    if (!hart_control_ || !protocol_.follows(harts_) || site == finding.sites.end()) return;
+    if (!hart_control_ || site == finding.sites.end() || !hart_may_stop()) return;
     protocol_.print(headline_of(finding));
     hart_control_->stop_for_finding(site->place.tile, site->place.hart);
 }
@@ -78,7 +78,7 @@ void Session::hear_user(bool is_quiet) {
 
 // A hart cannot be taken back, so the card runs on unseen only until one is due to stop.
 bool Session::hart_may_stop() {
-    if (kernel_control_) kernel_control_->end_settling();
+    if (kernel_control_) kernel_control_->catch_up();
     return protocol_.follows(harts_);
 }
 

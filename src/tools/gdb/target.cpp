@@ -1,5 +1,7 @@
 #include "tools/gdb/target.h"
 
+#include "l2cpu/tile_group.h"
+
 namespace ttcpu::debug {
 namespace {
 
@@ -352,6 +354,13 @@ void Target::on_noc_arrival(TileId id, const noc::Packet& packet) {
 
 void Target::on_noc_fill(TileId id, const noc::Packet& request) {
     note_in_l1({request.origin, request.reply_address, request.bytes, id, Agent::kNocRead, Access::kStore});
+}
+
+void Target::before_x280_write(l2cpu::Tile& cluster, l2cpu::Spot spot, u32 bytes, bool /*is_for_cache*/) {
+    if (spot.node.kind != NodeKind::kWorker || cluster.actor() == nullptr || spot.address > UINT32_MAX) return;
+    const TileId id = cluster.group().floorplan.id(spot.node);
+    const Origin origin{0, cluster.id(), u16(cluster.actor()->id)};
+    if (tiles_[id]) note_in_l1({origin, u32(spot.address), bytes, id, Agent::kX280, Access::kStore});
 }
 
 }  // namespace ttcpu::debug

@@ -69,7 +69,7 @@ public:
     History history;
 
     [[nodiscard]] ProbeSet probes() const override {
-        return {Probe::kTurns, Probe::kCounters, Probe::kTensix, Probe::kNoc};
+        return {Probe::kTurns, Probe::kCounters, Probe::kTensix, Probe::kNoc, Probe::kX280Steps};
     }
     void before_harts(TileId id) override;
     void after_harts(TileId id) override;
@@ -80,6 +80,8 @@ public:
     void on_noc_request(const noc::Request& request) override;
     void on_noc_arrival(TileId id, const noc::Packet& packet) override;
     void on_noc_fill(TileId id, const noc::Packet& request) override;
+    [[nodiscard]] bool wants_x280_steps(const l2cpu::Tile& /*tile*/) const override { return false; }
+    void before_x280_write(l2cpu::Tile& cluster, l2cpu::Spot spot, u32 bytes, bool is_for_cache) override;
 
 private:
     struct Tile;

@@ -4,6 +4,7 @@
 #include "chips/register_names.h"
 #include "tensix/matrix.h"
 #include "tools/gdb/threads.h"
+#include "tools/gdb/x280_target.h"
 
 namespace ttcpu::debug {
 namespace {
@@ -167,6 +168,8 @@ std::optional<std::string> view_of(Target& target, Processor processor, std::str
 
 std::string view_of(const Target& target, const Touch& touch) {
     constexpr std::string_view kAgents[] = {"", "processor", "coprocessor", "noc read", "noc write"};
+    if (touch.agent == Agent::kX280)
+        return text_of({{"agent", "x280"}, {"name", x280_name(touch.origin.tile, touch.origin.hart)}});
     const Processor processor{touch.origin.tile, touch.origin.hart};
     if (!target.has(processor)) return "null";
     return text_of(of_thread(target, processor, touch.origin.pc,

@@ -48,8 +48,7 @@ std::vector<ThreadId> X280Inferior::running_threads() const {
 
 std::string X280Inferior::name_of_thread(ThreadId thread) const {
     const auto hart = hart_of(thread);
-    if (!hart) return "no X280 hart";
-    return formatted("chip {} cluster {} hart {}", chip_of(hart->tile->id()), hart->tile->number(), hart->hart);
+    return hart ? x280_name(hart->tile->id(), hart->hart) : "no X280 hart";
 }
 
 std::vector<u8> X280Inferior::read_registers(ThreadId thread) { return x280_registers(hart_of(thread)); }

@@ -58,6 +58,10 @@ std::vector<Extent> X280Thread::extents(u64 address, u32 bytes) const {
     return all;
 }
 
+std::string x280_name(TileId tile, u32 hart) {
+    return formatted("chip {} cluster {} hart {}", chip_of(tile), l2cpu_number(tile), hart);
+}
+
 std::vector<X280Thread> x280_threads(const Machine& machine) {
     std::vector<X280Thread> threads;
     for_each_l2cpu(machine, [&](l2cpu::Tile& tile) {

@@ -28,6 +28,8 @@ struct X280Thread {
     u32 hart;
 };
 
+std::string x280_name(TileId tile, u32 hart);
+
 /// Those that are not at rest.
 std::vector<X280Thread> x280_threads(const Machine& machine);
 std::optional<X280Thread> find_x280_thread(const Machine& machine, ThreadId id);

@@ -18,6 +18,9 @@ def explain(event: gdb.StopEvent) -> None:
     if isinstance(event, gdb.SignalEvent) and event.stop_signal not in ("SIGTRAP", "0"):
         _select_kernels_own_frame()
     elif isinstance(event, gdb.BreakpointEvent) and (touch := card.ask("touch")):
+        if touch["agent"] == "x280":
+            print(f"An X280 hart wrote this: {touch['name']}")
+            return
         agent, verb = AGENTS[touch["agent"]][touch["writes"]], "wrote" if touch["writes"] else "read"
         print(f"{agent} {verb} this: {card.thread_called(touch)}, at {card.line_at(touch['pc'])}")
 
