@@ -238,11 +238,11 @@ bool Tile::step(x280::Core& core) {
 void Tile::run(x280::Core& core, u32 count) {
     const auto wants_steps = [&](const Listener* one) { return one != nullptr && one->wants_x280_steps(*this); };
     for (const u64 end = core.hart.retired + count; core.hart.retired < end && take_interrupts(core);) {
-        if (std::ranges::none_of(group_.probes[Probe::kX280Steps].slots(), wants_steps)) {
-            core.run(u32(end - core.hart.retired));
-            continue;
+        for (bool ends = false; !ends;) {
+            const bool is_unheard = std::ranges::none_of(group_.probes[Probe::kX280Steps].slots(), wants_steps);
+            ends = (is_unheard && core.run(u32(end - std::min(end, core.hart.retired)))) ||
+                   (step(core) && (core.has_yielded() || core.hart.retired >= end));
         }
-        for (bool ends = false; !ends;) ends = step(core) && (core.has_yielded() || core.hart.retired >= end);
     }
 }
 

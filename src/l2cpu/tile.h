@@ -75,6 +75,7 @@ public:
     [[nodiscard]] TileGroup& group() const { return group_; }
     [[nodiscard]] x280::Core& core(u32 hart) { return cores_[hart]; }
     [[nodiscard]] const Scheduling& scheduling(u32 hart) const { return state_.scheduling[hart]; }
+    [[nodiscard]] x280::CodeStore& code() { return code_; }
     [[nodiscard]] const Cache& cache() const { return cache_; }
 
     /// The hart whose instruction is under way. Null for an access from the NoC.

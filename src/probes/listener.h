@@ -121,7 +121,7 @@ public:
 
     // kX280Steps. The harts run an instruction at a time. These listeners also hear `before_x280_write`.
 
-    /// False lets the tile's actor run unheard, at most until its mode changes or its turn ends.
+    /// False lets the tile's actor run unheard, until its mode changes, its turn ends or it comes to a mark.
     [[nodiscard]] virtual bool wants_x280_steps(const l2cpu::Tile& /*tile*/) const { return true; }
     virtual void before_x280_step(l2cpu::Tile& /*tile*/) {}
     virtual void after_x280_step(l2cpu::Tile& /*tile*/) {}

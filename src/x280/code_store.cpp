@@ -120,7 +120,23 @@ Code* CodeStore::fetch(Page& page, u64 physical, Bus& bus) {
     return &code;
 }
 
+bool CodeStore::has_mark(const Code& code) const {
+    for (u32 word = 0; word < code.region.words.size(); ++word)
+        if (is_marked(code.start + u64{2} * word) && code.region.holds(word)) return true;
+    return false;
+}
+
+void CodeStore::set_marks(const Marks& marks) {
+    if (marks == marks_) return;
+    marks_ = marks;
+    for (const auto& [start, page] : pages_)
+        for (const auto& one : page)
+            if (one->has_mark != has_mark(*one)) start_translation(*one);
+    for (Jumps& jumps : jumps_) jumps.forget();
+}
+
 void CodeStore::start_translation(Code& code) const {
+    code.has_mark = marks_.any() && has_mark(code);
     if (compiler_) code.translation.emplace(code.region, riscv::Target{}, compiler_->patience(), nullptr);
 }
 

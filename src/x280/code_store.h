@@ -2,6 +2,7 @@
 // A hart fetches a region whole when it first gets there, and then holds it, whatever is written, until its fence.i.
 #pragma once
 
+#include <bitset>
 #include <memory>
 #include <optional>
 #include <unordered_map>
@@ -21,6 +22,7 @@ struct Code {
     riscv::Region region;
     std::array<u64, kHarts> fetched_at{};           // by the store's count of fetches
     std::optional<riscv::Translation> translation;  // if there is a compiler
+    bool has_mark = false;                          // then it is not compiled
 };
 
 /// The places that a hart has gone to since its fence.i, by their physical addresses.
@@ -43,6 +45,10 @@ struct Jumps {
 
 class CodeStore {
 public:
+    /// Places in a page, by halves of a word. They hold for every page, so they need no translation.
+    using Marks = std::bitset<kPageBytes / 2>;
+    static constexpr size_t mark_of(u64 address) { return address % kPageBytes / 2; }
+
     /// The compiler may be null.
     explicit CodeStore(std::unique_ptr<Compiler> compiler) : compiler_(std::move(compiler)) {}
 
@@ -54,6 +60,10 @@ public:
 
     /// fence.i.
     void fence(u32 hart);
+
+    /// For a debugger: `Core::run` pauses before these.
+    void set_marks(const Marks& marks);
+    [[nodiscard]] bool is_marked(u64 pc) const { return marks_[mark_of(pc)]; }
 
     [[nodiscard]] const Jumps& jumps(u32 hart) const { return jumps_[hart]; }
     [[nodiscard]] NativeEntry native_entry() const { return compiler_->entry(); }
@@ -70,6 +80,7 @@ private:
     [[nodiscard]] bool is_held_by(const Code& code, u32 hart) const {
         return code.fetched_at[hart] > counts_.fenced_at[hart];
     }
+    [[nodiscard]] bool has_mark(const Code& code) const;
     void start_translation(Code& code) const;
 
     struct Counts {
@@ -80,6 +91,7 @@ private:
     std::unique_ptr<Compiler> compiler_;
     std::unordered_map<u64, Page> pages_;
     Counts counts_{};
+    Marks marks_;
     std::array<Jumps, kHarts> jumps_;
 };
 

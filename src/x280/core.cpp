@@ -140,21 +140,23 @@ bool Core::step() {
     }
 }
 
-void Core::run(u32 count) {
+bool Core::run(u32 count) {
     end_ = hart.retired + count;
     yields_ = false;
     try {
-        run_until_end();
+        return run_until_end();
     } catch (const Trap& trap) {
         take_exception(trap);
+        return true;
     }
 }
 
-void Core::run_until_end() {
+bool Core::run_until_end() {
     while (!yields_) {
+        if (code_.is_marked(hart.pc)) return false;
         const bool is_arrival = !has_pc_in_window();
         if (is_arrival && !move_window()) {
-            if (execute(fetch_alone()) && hart.retired >= end_) return;
+            if (execute(fetch_alone()) && hart.retired >= end_) return true;
             continue;
         }
         Code& code = *window.code;
@@ -164,14 +166,15 @@ void Core::run_until_end() {
                 enter_native(native);
                 continue;
             }
-            if (code.translation->note(word, is_arrival, 0, 0)) code_.compile(code, *this);
+            if (!code.has_mark && code.translation->note(word, is_arrival, 0, 0)) code_.compile(code, *this);
         }
         const Instruction& instruction = code.region.instructions[word];
         const u64 next = hart.pc + instruction.bytes();
         const bool may_loop = execute(instruction);
         if (code.translation && is_branch(instruction.op)) code.translation->note_branch(word, hart.pc != next);
-        if (may_loop && hart.retired >= end_) return;
+        if (may_loop && hart.retired >= end_) return true;
     }
+    return true;
 }
 
 void Core::enter_native(const u8* native) {

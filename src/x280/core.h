@@ -20,7 +20,8 @@ public:
 
     /// Runs `count` instructions, and on to a jump that may close a loop, so host code need count at no other place.
     /// It ends early after a trap, and after an instruction that may have let an interrupt in.
-    void run(u32 count);
+    /// False if it has only paused, before an instruction that the code store has marked.
+    bool run(u32 count);
 
     /// Interprets one instruction. Returns whether `run` could have ended after it.
     bool step();
@@ -123,7 +124,7 @@ private:
     class Interpreter;
 
     // core.cpp
-    void run_until_end();
+    bool run_until_end();
     [[nodiscard]] u64 word_of_pc() const { return (hart.pc - window.start) / 2; }
     [[nodiscard]] bool has_pc_in_window() const { return !window.is_stale && window.code->region.holds(word_of_pc()); }
     bool move_window();

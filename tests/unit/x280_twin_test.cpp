@@ -200,19 +200,23 @@ struct WideRig {
     void take_turn(u32 count, bool is_stepped) {
         core.begin_turn();
         for (const u64 end = core.hart.retired + count; core.hart.retired < end;) {
-            if (!is_stepped) core.run(u32(end - core.hart.retired));
-            for (bool may_end = !is_stepped; !may_end;) may_end = core.step();
+            for (bool may_end = false; !may_end;) {
+                if (!is_stepped && core.run(u32(end - std::min(end, core.hart.retired)))) break;
+                marked_steps += u32(code.is_marked(core.hart.pc));
+                may_end = core.step();
+            }
         }
     }
 
     [[nodiscard]] auto state() const {
         return std::tuple(core.hart.pc, core.hart.x, core.hart.mstatus, core.hart.retired, core.hart.traps, bus.fetches,
-                          bus.history);
+                          bus.history, marked_steps);
     }
 
     FlatBus bus;
     x280::CodeStore code;
     x280::Core core{bus, code, 0};
+    u32 marked_steps = 0;
 };
 
 /// Counts what it is asked to do.
@@ -252,17 +256,25 @@ TEST(X280Twins, RunAlike) {
         Random random(seed);
         for (u32 turn = 0; turn < 30 && program.has(interpreted->core.hart.pc); ++turn) {
             const u32 count = random.among({1, 40, 300, 1000});
+            if (seed % 3 == 0 && turn % 5 == 4) {  // as a debugger's breakpoints come and go
+                x280::CodeStore::Marks marks;
+                marks[x280::CodeStore::mark_of(interpreted->core.hart.pc)] = turn % 10 == 4;
+                interpreted->code.set_marks(marks);
+                compiled->code.set_marks(marks);
+            }
             interpreted->take_turn(count, random.one_in(2));
             compiled->take_turn(count, false);
             ASSERT_EQ(compiled->state(), interpreted->state()) << "seed " << seed << ", turn " << turn;
             ++counts["turns"];
         }
+        counts["marked steps"] += compiled->marked_steps;
         const x280::Registers &expected = interpreted->core.hart, &got = compiled->core.hart;
         ASSERT_TRUE(got == expected && compiled->bus.memory == interpreted->bus.memory) << "seed " << seed;
     }
     EXPECT_EQ(std::ssize(drawn), std::ranges::count_if(riscv::kRows, WideProgram::is_drawn));
     EXPECT_GT(counts["turns"], 2000U);
     EXPECT_GT(counts["compiles"], 500U);
+    EXPECT_GT(counts["marked steps"], 500U);
     EXPECT_GT(counts["clears"], 0U);
 }
 

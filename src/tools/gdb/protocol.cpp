@@ -129,6 +129,7 @@ bool RemoteProtocol::awaits_thread(const std::string& packet) {
     const auto [process, thread] = parse_thread(query);
     if (process != stopped_ || !query.skip(":") || !process->inferior->is_awaited_by(thread, query)) return false;
     process->inferior->resume.awaited = thread;
+    for (const Process& each : processes_) each.inferior->on_resume();
     awaiting_query_ = packet;
     return true;
 }

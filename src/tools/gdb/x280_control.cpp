@@ -20,6 +20,11 @@ Signal signal_of(Cause cause) {
 
 }  // namespace
 
+X280Control::~X280Control() {
+    machine_.detach(*this);
+    for_each_l2cpu(machine_, [](l2cpu::Tile& tile) { tile.code().set_marks({}); });
+}
+
 X280Control::X280Control(Machine& machine, X280Inferior& harts, User& user, std::function<void()> at_rest)
     : machine_(machine), harts_(harts), user_(user), at_rest_(std::move(at_rest)) {
     machine_.attach(*this);
@@ -52,10 +57,11 @@ bool X280Control::stops(X280Thread thread, IsDue is_due) {
 }
 
 // An operating system starts no image, and none of its traps stops, so it is heard only for what the user has set.
+// Breakpoints are marks in the code store.
 bool X280Control::wants_x280_steps(const l2cpu::Tile& tile) const {
     const X280Image* const image = harts_.image_of(tile);
     return image == nullptr || !image->is_system() || tile.actor()->hart.mode == Mode::kMachine ||
-           !harts_.breakpoints.empty() || !harts_.watchpoints.empty() || harts_.resume.stepper != kIdleThread ||
+           !harts_.watchpoints.empty() || harts_.resume.stepper != kIdleThread ||
            tile.group().probes.is_heard(Probe::kX280Memory);  // a finding stops at its instruction
 }
 

@@ -22,7 +22,7 @@ public:
 
     /// It attaches itself to the machine. `at_rest` is called after each step, and may call `stop_for_finding`.
     X280Control(Machine& machine, X280Inferior& harts, User& user, std::function<void()> at_rest);
-    ~X280Control() override { machine_.detach(*this); }
+    ~X280Control() override;
     X280Control(const X280Control&) = delete;
     X280Control& operator=(const X280Control&) = delete;
 

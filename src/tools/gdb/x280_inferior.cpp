@@ -25,6 +25,12 @@ const X280Image* X280Inferior::image_of(const l2cpu::Tile& tile) const {
 void X280Inferior::on_resume() {
     const auto stepper = hart_of(resume.stepper);
     step = stepper ? std::optional(Step{Position(stepper->state())}) : std::nullopt;
+
+    // Else GDB has taken a breakpoint out for one step, and its code would be compiled again for nothing.
+    if (machine_ == nullptr || resume.is_muted || (stepper && resume.only == resume.stepper)) return;
+    x280::CodeStore::Marks marks;
+    for (const u64 address : breakpoints) marks.set(x280::CodeStore::mark_of(address));
+    for_each_l2cpu(*machine_, [&](l2cpu::Tile& tile) { tile.code().set_marks(marks); });
 }
 
 std::optional<X280Thread> X280Inferior::hart_of(ThreadId thread) const {
