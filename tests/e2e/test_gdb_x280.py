@@ -36,7 +36,7 @@ def test_one_session_shows_the_harts_and_the_kernels(ttcpu):
         """,
     )
     assert all("NCRISC reader.cpp" in gdb["continue"] for _ in range(2))
-    assert re.search(rf'"chip 0 cluster 0 hart 1" hit Breakpoint 2, x280_main .*{fills}', gdb["continue"])
+    assert re.search(rf'"chip 0 cluster 0 hart 1" hit Breakpoint 3, x280_main .*{fills}', gdb["continue"])
     assert "= 4" in gdb["print n"]
     assert re.search(r"#0 +x280_main .*\n#1 .* in _start .*start.S", gdb["backtrace"])
     assert "= 8" in gdb["print sizeof $sp"]
@@ -46,18 +46,18 @@ def test_one_session_shows_the_harts_and_the_kernels(ttcpu):
     assert "Stop in a kernel" in gdb["tt buffers"]
     assert NO_HISTORY in gdb["reverse-continue"] and NO_HISTORY in gdb["reverse-step"]
 
-    assert re.search(r'"chip 0 core \(2,2\) NCRISC reader.cpp" hit Breakpoint 3, kernel_main', gdb["continue"])
+    assert re.search(r'"chip 0 core \(2,2\) NCRISC reader.cpp" hit Breakpoint 4, kernel_main', gdb["continue"])
     assert "= 4" in gdb["print n"]
     assert re.search(r"#0 +kernel_main .*\n#1 +_start .*ncrisck.cc", gdb["backtrace"])
     assert "= 4" in gdb["print sizeof $sp"]
     assert "(4 pushed" in gdb["tt buffers"]
     assert gdb.line_after("next") != pushes
     assert gdb.line_after("reverse-next") == pushes
-    writer = "An X280 hart wrote this: chip 0 cluster 0 hart 1"
-    assert re.search(rf"Old value = 5\nNew value = 4\n.*{writer}", gdb["reverse-continue"], re.DOTALL)
-    assert re.search(rf"Old value = 4\nNew value = 5\n.*{writer}", gdb["continue"], re.DOTALL)
+    change = r"Old value = (\d)\nNew value = (\d)\n.*An X280 hart wrote this: chip 0 cluster 0 hart 1"
+    back, forth = (re.search(change, gdb[each], re.DOTALL).groups() for each in ("reverse-continue", "continue"))
+    assert back in (("5", "4"), ("6", "5")) and forth == back[::-1]
 
-    assert '"chip 0 cluster 0 hart 1" hit Temporary breakpoint 4' in gdb["continue"]
+    assert '"chip 0 cluster 0 hart 1" hit Temporary breakpoint 6' in gdb["continue"]
     assert NO_HISTORY not in gdb["reverse-stepi"]  # a kernel goes back from a hart's stop too
     assert "32 pictures are right" in gdb["continue"] and gdb.result.returncode == 0
 

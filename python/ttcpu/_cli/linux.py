@@ -73,6 +73,7 @@ def _boot(options: argparse.Namespace, memory: int) -> Linux:
         copy=options.copy or (),
         firmware=options.firmware,
         kernel=options.kernel,
+        symbols=options.symbols,
         initrd=options.initrd,
         append=options.append,
         boot_timeout=BOOT_SECONDS if options.boot_timeout is None else options.boot_timeout,

@@ -191,12 +191,14 @@ def _add_linux_options(parser: argparse.ArgumentParser) -> None:
     add("--copy", metavar="DIR", action="append", help="copy a folder or a file into /root; may be repeated")
     add("--firmware", metavar="FILE", help="such as OpenSBI's fw_dynamic.bin")
     add("--kernel", metavar="FILE", help="an uncompressed Image")
+    add("--symbols", metavar="FILE", help="that kernel's vmlinux, for GDB")
     add("--initrd", metavar="FILE", help="a cpio archive, which may be compressed")
     add("--append", metavar="TEXT", default="", help="more for the kernel's command line")
     add("--memory", metavar="SIZE", help="such as 2G (default: 512M)")
     add("--cluster", metavar="N", type=int, help="0 to 3 (default: the first that works)")
     add("--chip", metavar="N", type=int, default=0, help="of a card with several (default: 0)")
     add("--boot-timeout", metavar="S", type=float, help="a longer boot has stalled (default: 60)")
+    add("--gdb", metavar="PORT", help="first wait for GDB on this port of loopback; 0 is any free one")
 
 
 def _add_tune_options(parser: argparse.ArgumentParser) -> None:
@@ -274,16 +276,20 @@ def _with_home_spelt_out(options: argparse.Namespace) -> list[str]:
     return words
 
 
-def _run(options: argparse.Namespace) -> int:
-    from ttcpu._launch import tt_run
-    from ttcpu._launch.run import run, script_of
-
-    command, settings = _command(options), _settings(options)
+def _check_gdb_can_attach(settings: Settings) -> None:
     if settings.checks.gdb is not None and _container.is_needed():
         raise UsageError(
             "--gdb listens on loopback, which GDB cannot reach from outside the container. "
             "Use `ttcpu debug`, which starts GDB in there, or open the project in its dev container."
         )
+
+
+def _run(options: argparse.Namespace) -> int:
+    from ttcpu._launch import tt_run
+    from ttcpu._launch.run import run, script_of
+
+    command, settings = _command(options), _settings(options)
+    _check_gdb_can_attach(settings)
     _move_to_container(options, settings, script_of(command))
     if options.watch:
         if tt_run.is_called(command):
@@ -348,7 +354,10 @@ def _serve(options: argparse.Namespace) -> int:
 
 
 def _linux(options: argparse.Namespace) -> int:
+    if port := variables.GDB.overruled_by(options.gdb):
+        variables.update({variables.GDB: port, variables.GDB_X280: 1})
     settings = _settings(options)
+    _check_gdb_can_attach(settings)
     _move_to_container(options, settings)
     from ttcpu._cli.linux import linux
 

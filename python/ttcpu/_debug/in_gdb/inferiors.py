@@ -36,7 +36,7 @@ class Inferiors:
     def on_exited(self, event: gdb.ExitedEvent) -> None:
         self.has_ended |= hasattr(event, "exit_code")
 
-    def before_prompt(self) -> None:
+    def before_prompt(self, *_event: object) -> None:
         """GDB hears of the end of only one, and the program waits until the other is let go."""
         if self.has_ended:
             self.has_ended = False

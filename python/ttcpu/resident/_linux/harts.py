@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ttcpu.resident._linux.images import Images
 from ttcpu.resident._linux.layout import CLINT, DOORBELL_SOURCE, PAGE, PLIC, PLIC_SOURCES, Layout
-from ttcpu.resident._x280 import STOPPED, SWEEP, TELL, TRAPPED, read_statuses, uncached
+from ttcpu.resident._linux.symbols import label
+from ttcpu.resident._x280 import LABEL, STOPPED, SWEEP, TELL, TRAPPED, read_statuses, uncached
 from ttcpu.resident._x280_boot import HARTS, PATIENCE_SECONDS, REST, SCRATCH_BYTES, boot, comes_true, send
 from ttcpu.resident._x280_claim import Claim
 from ttcpu.resident._x280_image import X280Error, flat_code, loader_code
@@ -30,6 +31,7 @@ class Harts:
         self._tile.write(layout.kernel, images.kernel)
         self._tile.write(layout.initrd(len(images.initrd)), images.initrd)
         at_once = 1 if _starts_harts_too_early(images.firmware) else len(HARTS)
+        self._tile.write(self._control + LABEL, label(images.kernel, layout.kernel, images.vmlinux))
         dynamic = (DYNAMIC_MAGIC, DYNAMIC_VERSION, layout.kernel, SUPERVISOR, NO_BANNER * is_quiet, 0)
         self._tile.write(self._control + HANDOVER, struct.pack("<9Q", layout.firmware, layout.tree, at_once, *dynamic))
         self._tile.read32(self._control + HANDOVER)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ttcpu.resident._linux import archive, build
 from ttcpu.resident._linux.layout import HOST_BYTES, KERNEL_OFFSET, MEBIBYTE, TREE_OFFSET
+from ttcpu.resident._linux.symbols import Symbols, read_symbols
 from ttcpu.resident._x280_image import Source, X280Error
 
 RISCV_KERNEL, CPIO = "a Linux kernel for RISC-V", "a cpio archive"
@@ -45,28 +46,39 @@ class Images(NamedTuple):
     firmware: bytes
     kernel: bytes
     initrd: bytes
-    symbols: Path | None  # the folder of the kernel's vmlinux and System.map
+    symbols: Path | None  # the folder of the kernel's System.map
+    vmlinux: Symbols | None
 
 
 def choose_images(
-    firmware: Source | None, kernel: Source | None, initrd: Source | None, copy: Sequence[Source], memory: int
+    firmware: Source | None,
+    kernel: Source | None,
+    initrd: Source | None,
+    copy: Sequence[Source],
+    memory: int,
+    symbols: Source | None = None,
 ) -> Images:
     """All that the user has given is checked before anything is built."""
     # An initrd is in memory twice while it is unpacked, and files may fill half of what is free.
     room = (memory - KERNEL_OFFSET - HOST_BYTES) // 3
     own_firmware = None if firmware is None else read_firmware(firmware)
     own_kernel = None if kernel is None else read_kernel(kernel, room)
+    if symbols is not None and own_kernel is None:
+        raise X280Error("symbols go with a kernel of your own; the default kernel's are found without being named")
+    vmlinux = read_symbols(symbols, own_kernel) if symbols is not None and own_kernel else None
     own_root = None if initrd is None else read_initrd(initrd, room)
     copied = archive.copies(copy, room - (len(own_root) if own_root else DEFAULT_ROOT_BYTES))
     build.require_for_defaults(firmware=not own_firmware, kernel=not own_kernel, initrd=not own_root)
 
     root = own_root or archive.pack(archive.default_root(build.busybox(), copied))
     additions = archive.pack([*archive.for_any_root(build.agent()), *copied])
+    image = own_kernel or read_kernel(build.default_kernel() / "Image", room)
     return Images(
         own_firmware or read_firmware(build.FIRMWARE),
-        own_kernel or read_kernel(build.default_kernel() / "Image", room),
+        image,
         root + bytes(4 + -len(root) % 4) + additions,  # lz4 needs the zeros to see its end
         None if own_kernel else build.default_kernel(),
+        vmlinux if own_kernel else read_symbols(build.default_kernel() / "vmlinux", image),
     )
 
 

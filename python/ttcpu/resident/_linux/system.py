@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
+from ttcpu._base import variables
 from ttcpu._bridge import library
 from ttcpu.resident._linux.console import cause_in, with_last_lines
 from ttcpu.resident._linux.harts import Harts
@@ -55,6 +56,7 @@ class Linux:
         copy: Source | Sequence[Source] = (),
         firmware: Source | None = None,
         kernel: Source | None = None,
+        symbols: Source | None = None,
         initrd: Source | None = None,
         append: str = "",
         boot_timeout: float = BOOT_SECONDS,
@@ -70,7 +72,7 @@ class Linux:
         self._claim = Claim(device, number, chip)
         self.chip, self.number = self._claim.chip, number
         images = choose_images(
-            firmware, kernel, initrd, [copy] if isinstance(copy, str | os.PathLike) else copy, memory
+            firmware, kernel, initrd, [copy] if isinstance(copy, str | os.PathLike) else copy, memory, symbols
         )
         self._processes: dict[int, Process] = {}
         self._is_ready = False
@@ -158,7 +160,8 @@ class Linux:
         self._link = Link(self._claim.tile, layout.link)
         library.pace_x280(self.chip, self.number, True)
         self._harts.start()
-        self._wait(lambda: self._is_ready or self._is_stuck(), timeout)
+        is_debugged = bool(variables.GDB.text())  # breakpoints may slow the boot by any amount
+        self._wait(lambda: self._is_ready or self._is_stuck(), None if is_debugged else timeout)
         if cause := cause_in(self.console):
             self._fail(cause)
         if not self._is_ready:
