@@ -64,11 +64,11 @@ def measure(names: list[str], repeat: int) -> Record:
     cases = {"256 KiB": lambda: all_reduce(64), "4 MiB": lambda: all_reduce(1024), "matmul": matmul}
     records = {name: cases[name]() for name in names}
     ttnn.close_mesh_device(mesh)
-    launchers = psutil.Process().parents()[:2] if int(ttnn.distributed_context_get_size()) > 1 else []
+    launchers = psutil.Process().parents()[:4] if int(ttnn.distributed_context_get_size()) > 1 else []
     return {
         "cases": records,
         "peak": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
-        "launchers": sum(process.memory_info().rss for process in launchers),  # mpirun and tt-run
+        "launchers": sum(process.memory_info().rss for process in launchers),  # its keeper, mpirun, tt-run and ttcpu
     }
 
 

@@ -21,6 +21,9 @@ public:
     [[nodiscard]] const ChipSpec& spec() const { return *card_.chip; }
     [[nodiscard]] u32 chips() const { return u32(card_.dies.size()); }
 
+    /// By which the user knows a chip: among those of all ranks.
+    [[nodiscard]] u32 number_of(u32 chip) const { return card_.die(chip).number.value_or(chip); }
+
     /// Far chips have one too, though their tiles are in another process.
     [[nodiscard]] const Floorplan& floorplan(u32 chip) const { return floorplans_[chip]; }
 

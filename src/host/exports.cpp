@@ -112,6 +112,7 @@ bool tick_for_ranks() {
     if (library.callers != 0 || library.urgent_callers != 0) return false;
     std::unique_lock lock(library.mutex, std::try_to_lock);
     if (!lock) return false;
+    if (library.supervisor.tools.keeps_time() && library.writer.may_write_more()) return false;
     const bool is_quiet = ending_on_fault([] { return library.supervisor.serve_ranks(); });
     const bool is_lively = ranks.is_lively();
     lock.unlock();
@@ -195,10 +196,11 @@ void start_afresh() {
 
 [[gnu::constructor]] void watch_from_loading() {
     pthread_atfork(nullptr, nullptr, start_afresh);
-    const auto at_exit_with_no_card = [](int status, void* /*unused*/) {
-        if (library.owner == 0) urgently([&] { library.supervisor.on_exit(status); });
+    const auto at_last = [](int status, void* /*unused*/) {
+        if (library.owner == 0 || library.supervisor.ranks.are_several())
+            urgently([&] { library.supervisor.on_exit(status, true); });
     };
-    on_exit(at_exit_with_no_card, nullptr);
+    on_exit(at_last, nullptr);
 }
 
 // It tells the closing of this card's devices from that of a mock's.
@@ -367,6 +369,14 @@ const char* ttcpu_request(const char* text) {
     const auto holding_card = [](const std::function<void()>& action) { urgently([&] { action(); }); };
     answer = ending_on_fault([&] { return answer_request(text, library.supervisor, holding_card); });
     return answer.c_str();
+}
+
+/// For python/ttcpu too. TT-Metal's handlers would wait for the other ranks, and this one now runs before them.
+void ttcpu_end_rank_if_it_fails() {
+    const auto at_first = [](int status, void* /*unused*/) {
+        if (status != 0) urgently([&] { library.supervisor.end_process(status); });
+    };
+    on_exit(at_first, nullptr);
 }
 
 /// For python/ttcpu too, which calls these two around each TT-NN operation. A request would take too long.

@@ -32,6 +32,8 @@ struct RankHooks {
     std::atomic<u64> changes = 0;
 } rank_hooks;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): a hook has no other way to its state
 
+thread_local bool skips_barriers = false;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
 /// TT-Metal tells hosts apart by their names.
 int host_name_of_rank(char* name, size_t bytes) {
     std::array<char, 256> real{};
@@ -48,6 +50,7 @@ const RemoteLinks& no_links_to_wire(const void* /*descriptor*/) {
 
 template <size_t kCall>
 int blocking_call(u64 a, u64 b, u64 c, u64 d, u64 e, u64 f, u64 g, u64 h) {
+    if (skips_barriers && std::string_view(kBlockingCalls[kCall]) == "MPI_Barrier") return 0;
     rank_hooks.before_mpi();
     const HostInMpi waiting(kBlockingCalls[kCall]);
     return rank_hooks.blocking[kCall](a, b, c, d, e, f, g, h);
@@ -72,6 +75,8 @@ void stand_in_for_host(u32 rank, void (*before_mpi)()) {
         !metal::install_within(kMetal, blocking_hooks(std::make_index_sequence<kBlockingCalls.size()>{})))
         fail(FaultKind::kBadSetting, "Several ranks need the TT-Metal of ttnn's wheel, with its UMD and Open MPI.");
 }
+
+void skip_barriers(bool on) { skips_barriers = on; }
 
 HostInMpi::HostInMpi(const char* function) {
     ++rank_hooks.changes;

@@ -10,6 +10,9 @@ namespace ttcpu {
 /// Call it as UMD starts the card. `before_mpi` is then called ahead of each of TT-Metal's blocking calls of MPI.
 void stand_in_for_host(u32 rank, void (*before_mpi)());
 
+/// For a tool that waits for this rank's card alone: while it is on, this thread's barriers return at once.
+void skip_barriers(bool on);
+
 /// While one lasts, the host waits for other ranks.
 class HostInMpi {
 public:

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "host/forks.h"
+#include "host/rank_hooks.h"
 #include "l2cpu/tile_group.h"
 #include "tools/builds/progress.h"
 #include "tools/metal/host_memory.h"
@@ -64,6 +65,8 @@ std::string answer(const Json& request, Supervisor& supervisor) {
         supervisor.verdict.totals().count_unchecked(request.at("what").get<std::string>());
     else if (name == "pace_x280")
         l2cpus_of(request, supervisor).pace(request.at("cluster"), request.at("on"));
+    else if (name == "skip_barriers")
+        skip_barriers(request.at("on"));
     else if (name == "fail_at_exit")
         supervisor.verdict.fail();
     else

@@ -197,9 +197,11 @@ int Supervisor::conclude(int status) {
     return status;
 }
 
-void Supervisor::on_exit(int status) {
+void Supervisor::on_exit(int status, bool is_last_chance) {
     exit_status_ = status;
-    if (const int concluded = conclude(status); concluded != status) exit_at_once(concluded);
+    const int concluded = conclude(status);
+    if (ranks.are_several() ? status != 0 || (concluded != 0 && is_last_chance) : concluded != status)
+        exit_at_once(concluded);
 }
 
 }  // namespace ttcpu

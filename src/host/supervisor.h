@@ -27,7 +27,10 @@ public:
 
     /// Shows them, and gives the status that the process must end with.
     int conclude(int status);
-    void on_exit(int status);
+
+    /// A rank that has only findings first ends as it would without them, or it would cut the other ranks short.
+    void on_exit(int status, bool is_last_chance = false);
+    [[noreturn]] void end_process(int status);
 
     /// For a test session or a notebook, which shows findings itself: a fatal one sends it this signal, unless that
     /// is 0, and only the kernels end.
@@ -48,7 +51,6 @@ private:
     void stop_kernels(Finding finding, std::optional<TileId> faulted = {});
     bool abandon_kernels(std::optional<TileId> faulted = {});
     void stop_interrupted_kernels();
-    [[noreturn]] void end_process(int status);
 
     std::optional<int> survival_signal_, exit_status_;
     std::optional<Clock::time_point> last_probe_;

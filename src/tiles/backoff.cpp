@@ -65,6 +65,7 @@ void Backoff::after_turn(const Turn& turn) {
     if (silence_in_run_ >= kSilenceBeforeYielding) level_ = is_long_silent() ? Level::kSilent : Level::kYielding;
 }
 
+bool Backoff::is_silent() const { return silence_ >= kSilenceBeforeYielding; }
 bool Backoff::is_long_silent() const { return silence_ >= kLongSilence; }
 
 }  // namespace ttcpu

@@ -36,6 +36,7 @@ public:
     void after_turn(const Turn& turn);
 
     [[nodiscard]] Level level() const { return level_; }
+    [[nodiscard]] bool is_silent() const;
     [[nodiscard]] bool is_long_silent() const;
 
 private:

@@ -172,8 +172,8 @@ void HartTile::send_over_link(TileId peer, u32 address, std::span<const u8> data
                                   .cycle = harts_.now(),
                                   .origin = origin});
     std::memcpy(packet.payload(), data.data(), bytes);
-    if (topology_.card().is_far(packet.chip)) return post(packet);  // the tools end at the rank's edge
-    probes_.tell(Probe::kNoc, &Listener::on_noc_request, noc::Request{.header = packet, .local_address = from});
+    if (!topology_.card().is_far(packet.chip))  // listeners end at the rank's edge
+        probes_.tell(Probe::kNoc, &Listener::on_noc_request, noc::Request{.header = packet, .local_address = from});
     policy_->on_link_write(*this, packet);
 }
 
@@ -243,8 +243,9 @@ void blame_sender(const Topology& topology, const Packet& packet, Fault& fault) 
     fault.core = topology.core(packet.origin.tile);
     fault.processor = processor_name(topology.node(packet.origin.tile).kind, packet.origin.hart);
     const Coordinate target = unpacked(packet.rectangle);
-    const std::string what =
-        packet.crosses_link() ? formatted("An Ethernet write to chip {}'s core", packet.chip) : "A NoC request to";
+    const std::string what = packet.crosses_link()
+                                 ? formatted("An Ethernet write to chip {}'s core", topology.number_of(packet.chip))
+                                 : "A NoC request to";
     fault.what_happened = formatted("{} ({},{}) goes wrong. {}", what, target.x, target.y, fault.what_happened);
 }
 

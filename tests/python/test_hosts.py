@@ -157,14 +157,14 @@ def test_a_rank_on_another_machine_gets_its_share_and_the_settings(ttcpu, tmp_pa
     for name in ("tt-run", "mpirun"):
         (tmp_path / name).write_text(
             '#!/bin/sh\nwhile [ "$1" != -- ]; do shift; done; shift\n'
-            'exec env -i TT_CPU_FOR_RANKS="$TT_CPU_FOR_RANKS" OMPI_COMM_WORLD_RANK=1 "$@"\n'
+            'for n in 0 1; do env -i TT_CPU_FOR_RANKS="$TT_CPU_FOR_RANKS" OMPI_COMM_WORLD_RANK=$n "$@"; done\n'
         )
         (tmp_path / name).chmod(0o755)
     os.environ["PATH"] += f":{tmp_path}"
     show = (sys.executable, "-c", "import os; print(os.environ['TTCPU_CONFIG'])")
     result = ttcpu("run", "--card=split-quietbox", "--shuffle=7", "--link-down=2:8", "./tt-run", "--bare", *show)
     assert result.returncode == 0, result.stderr
-    configuration = json.loads(result.stdout)
+    configuration = json.loads(result.stdout.splitlines()[1])
     card = configuration["card"]
     assert (configuration["ranks"], configuration["tools"]["shuffle"]) == (2, 7)
     assert [(die["number"], die["rank"]) for die in card["dies"] + card["far_dies"]] == [(2, 1), (3, 1), (0, 0), (1, 0)]

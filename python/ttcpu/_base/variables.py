@@ -91,6 +91,7 @@ DEADLINE = Variable("TTCPU_DEADLINE")  # when --timeout is up, in seconds since 
 DRIVER_ROOT = Variable("TTCPU_DRIVER_ROOT")  # the files of the driver's stand-in
 GDB_STARTED = Variable("TTCPU_GDB_STARTED")  # `ttcpu debug` starts GDB, so the user need not be told how
 LEDGER = Variable("TTCPU_LEDGER")  # where they enter their errors; _base/ledger.py sets it
+POST = Variable("TTCPU_POST")  # in a rank of tt-run: the job's token, the rank, and the process that keeps it
 PROFILING = Variable("TTCPU_PROFILING")  # the run's token and its folder, once that has been checked
 RECORDING = Variable("TTCPU_RECORDING")  # the program's process and the record, once that has been started
 REPORTING = Variable("TTCPU_REPORTING")  # the report, once it has been started

@@ -6,6 +6,7 @@ from typing import Any
 
 from ttcpu._bridge import jax_calls, library
 from ttcpu._bridge.operations import Call, is_capturing, tensors_in
+from ttcpu._bridge.ranks import wait_for
 from ttcpu._bridge.resident_chips import keeps_kernels
 
 
@@ -31,4 +32,4 @@ def wait_for_devices() -> None:
     used = [device for device in devices if device.num_program_cache_entries()]
     for device in used if any(device.get_submeshes() for device in devices) else devices:
         if not is_capturing(device) and not keeps_kernels(device):
-            sys.modules["ttnn"].synchronize_device(device)
+            wait_for(device)

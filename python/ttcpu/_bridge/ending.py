@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NoReturn
 
-from ttcpu._base import ledger
+from ttcpu._base import ledger, post
 from ttcpu._base.processes import employer
 from ttcpu._bridge import library
 from ttcpu._bridge.devices import wait_for_devices
@@ -28,6 +28,9 @@ _finished_in = 0  # a process
 @functools.cache
 def watch_ending() -> None:
     ledger.join()
+    if post.rank() is not None:
+        library.takes_requests()  # loaded before MPI starts, it has the last word after MPI has ended
+        atexit.register(library.end_rank_if_it_fails)
     atexit.register(at_exit)
     os.register_at_fork(after_in_child=_unlock)
     os._exit = functools.partial(_exit, os._exit)

@@ -53,6 +53,17 @@ def fail_at_exit() -> None:
     _request("fail_at_exit")
 
 
+def end_rank_if_it_fails() -> None:
+    """Call it last of all. With a status other than 0, the process then waits neither for devices nor for MPI."""
+    if library := _library():
+        library.ttcpu_end_rank_if_it_fails()
+
+
+def skip_barriers(on: bool) -> None:
+    """While it is on, MPI's barriers on this thread return at once."""
+    _request("skip_barriers", on=on)
+
+
 def conclude(status: int) -> int:
     """Shows the last reports, for a process that ends without C's `exit`. Gives the status to end with."""
     return _request("conclude", status=status) or status

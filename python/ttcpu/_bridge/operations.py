@@ -15,8 +15,10 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ttcpu._base import post
 from ttcpu._bridge import imports
 from ttcpu._bridge.attribution import Origin, origin_of_call
+from ttcpu._bridge.ranks import own_parts, spans_ranks, wait_for
 
 DEFINING_MODULE = "ttnn.decorators"
 
@@ -70,7 +72,7 @@ def tensors_in(value: Any) -> Iterator[Any]:
 def is_readable(tensor: Any) -> bool:
     """Not once it is freed, nor while its device captures a trace: nothing runs then, and a read is an error."""
     ttnn = sys.modules["ttnn"]
-    if not tensor.is_allocated():
+    if not tensor.is_allocated() or (spans_ranks(tensor) and not own_parts(tensor)):
         return False
     return not (ttnn.is_tensor_storage_on_device(tensor) and is_capturing(tensor.device()))
 
@@ -80,16 +82,25 @@ def is_capturing(device: Any) -> bool:
 
 
 def values_of(tensor: Any) -> Any:
-    """In one flat array, chip after chip, without a tile's padding, which nothing defines."""
+    """Flat, chip after chip, without a tile's padding, which nothing defines. A rank has its own chips'."""
     import numpy as np
 
     ttnn = sys.modules["ttnn"]
     if ttnn.is_tensor_storage_on_device(tensor):
-        ttnn.synchronize_device(tensor.device())  # every queue, as the read uses only one
+        wait_for(tensor.device())  # every queue, as the read uses only one
+    if post.rank() is None:
+        shards = ttnn.get_device_tensors(_for_numpy(tensor))
+    else:  # there that call, given a tensor on the host, waits for all ranks
+        shards = list(map(_for_numpy, own_parts(tensor) or [tensor]))
+    return np.concatenate([shard.to_numpy().ravel() for shard in shards])
+
+
+def _for_numpy(tensor: Any) -> Any:
+    ttnn = sys.modules["ttnn"]
+    if ttnn.is_tensor_storage_on_device(tensor):
         tensor = tensor.cpu()
-    if tensor.dtype.name in ("BFLOAT16", "FP8_E4M3"):  # numpy lacks them
-        tensor = ttnn.to_dtype(tensor, ttnn.float32)
-    return np.concatenate([shard.to_numpy().ravel() for shard in ttnn.get_device_tensors(tensor)])
+    is_lacking = tensor.dtype.name in ("BFLOAT16", "FP8_E4M3")
+    return ttnn.to_dtype(tensor, ttnn.float32) if is_lacking else tensor
 
 
 @functools.cache

@@ -3,12 +3,13 @@
 import importlib
 import sys
 
-from ttcpu._base import variables
+from ttcpu._base import post, variables
 from ttcpu._bridge import interrupt, kernel_folders
 from ttcpu._bridge.ending import watch_ending
 from ttcpu._bridge.forks import watch_forks
 from ttcpu._bridge.host_channels import allow_remote_chips
 from ttcpu._bridge.operations import watch
+from ttcpu._bridge.ranks import watch_closing
 from ttcpu._bridge.tracer import defer_tracer
 
 _started: set[str] = set()
@@ -17,6 +18,8 @@ _started: set[str] = set()
 def before_ttnn() -> None:
     if variables.CONFIG.text():
         prepare_for_virtual_card()
+    if post.rank() is not None:
+        watch_closing()
     start_watchers()
 
 

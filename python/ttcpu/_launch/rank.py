@@ -1,4 +1,4 @@
-"""What mpirun starts for each rank of `ttcpu run tt-run`: it sets up that rank's share, and becomes the program.
+"""What mpirun starts for each rank of `ttcpu run tt-run`: a keeper, whose child sets up the share and is the program.
 
 It may run on another machine than the launcher, so it takes only settings from there, and finds its own files.
 """
@@ -8,12 +8,12 @@ import os
 import sys
 from typing import NoReturn
 
-from ttcpu._base import variables
+from ttcpu._base import post, variables
 from ttcpu._base.cache import cache_folder
 from ttcpu._base.errors import TtcpuError
 from ttcpu._cards.share import Share
 from ttcpu._config.settings import MAX_THREADS, choose_settings
-from ttcpu._launch import bindings, mpi
+from ttcpu._launch import bindings, keeper, mpi
 from ttcpu._launch.environment import card_environment
 from ttcpu._launch.run import become, resolve
 
@@ -44,6 +44,11 @@ def enter() -> None:
 
 
 def main(command: list[str]) -> NoReturn:
+    post.open_office(json.loads(variables.FOR_RANKS.text() or "")["token"], int(variables.RANK.text() or 0))
+    keeper.keep(lambda: _run(command))
+
+
+def _run(command: list[str]) -> NoReturn:
     try:
         enter()
         become(*resolve(command))

@@ -16,19 +16,28 @@ from ttcpu._launch.environment import first_in_search_path
 
 def prepare(settings: Settings, command: list[str]) -> tuple[str, list[str]]:
     """Sets this process's environment, and gives the file to execute and its arguments."""
-    if sys.prefix != sys.base_prefix:  # `python` and `pytest` mean this virtual environment's, activated or not
-        variables.update({"PATH": first_in_search_path("PATH", Path(sys.executable).parent)})
-    executable, arguments = resolve(command)
+    executable, arguments = _find(command)
     if tt_run.is_called(command) and not switch.is_real(settings):
-        resolve(tt_run.program_of(command))  # so that a slip is told once, and not by each rank
-        return executable, tt_run.prepare(settings, command)
+        tt_run.refuse_lone_tools(settings)
     switch.enter(settings)
     variables.LEDGER.set(None)  # this run has a verdict of its own
     return executable, arguments
 
 
 def run(settings: Settings, command: list[str]) -> NoReturn:
+    if tt_run.is_called(command) and not switch.is_real(settings):
+        from ttcpu._launch.job import run_job
+
+        executable = _find(command)[0]
+        resolve(tt_run.program_of(command))  # so that a slip is told once, and not by each rank
+        run_job(executable, tt_run.prepare(settings, command))
     become(*prepare(settings, command))
+
+
+def _find(command: list[str]) -> tuple[str, list[str]]:
+    if sys.prefix != sys.base_prefix:  # `python` and `pytest` mean this virtual environment's, activated or not
+        variables.update({"PATH": first_in_search_path("PATH", Path(sys.executable).parent)})
+    return resolve(command)
 
 
 def become(executable: str, arguments: list[str]) -> NoReturn:

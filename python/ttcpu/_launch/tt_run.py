@@ -1,9 +1,11 @@
 """`ttcpu run tt-run ...`. TT-Metal's launcher runs as it is, and each rank's program starts through rank.py."""
 
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from ttcpu._base import variables
 from ttcpu._base.errors import TtcpuError, UsageError
@@ -19,7 +21,16 @@ WITH_A_VALUE = (
     *("--hosts", "--factory-system-descriptor", "--tcp-interface", "--rankfile-syntax", "--tracy"),
 )
 # Each rank makes these anew, from its own machine's files.
-OF_THIS_MACHINE = (variables.CONFIG, variables.BUILDS, variables.LEDGER, variables.SHARE)
+OF_THIS_MACHINE = (variables.CONFIG, variables.BUILDS, variables.LEDGER, variables.POST, variables.SHARE)
+
+
+class Plan(NamedTuple):
+    settings: Settings
+    arguments: list[str]  # tt-run's
+    environment: dict[str, str]  # in which it has no card
+    ranks: int
+    token: str  # marks the ranks' letters
+    is_dry: bool
 
 
 def is_called(command: list[str]) -> bool:
@@ -33,8 +44,8 @@ def program_of(command: list[str]) -> list[str]:
     return program
 
 
-def prepare(settings: Settings, command: list[str]) -> list[str]:
-    """Sets this process's environment, and gives tt-run's arguments. The launcher itself gets no card."""
+def prepare(settings: Settings, command: list[str]) -> Plan:
+    """This process gets a rank's environment, for the files that it writes."""
     from ttcpu._launch import bindings  # YAML is slow to import
 
     options, start = _options(command)
@@ -49,15 +60,15 @@ def prepare(settings: Settings, command: list[str]) -> list[str]:
     before = variables.environment()
     switch.enter(settings._replace(share=Share(0, holders)))  # which starts the run's files, and tells what is amiss
     after = variables.environment()
-    variables.update({name: before.get(name) for name in before | after})
     ours = {name: value for name, value in after.items() if name.startswith("TTCPU_") and name not in OF_THIS_MACHINE}
     for_mpirun = mpi.for_launcher(options.get(MPI_ARGUMENTS, ""), before, Path(after[variables.SIMULATOR]))
     for_ranks = ours | {name: before.get(name) for name in for_mpirun}  # which they would inherit
-    variables.FOR_RANKS.set(json.dumps({"variables": for_ranks, "holders": holders, "is_one_mesh": is_default}))
-    variables.update(settings.variables_for_any_card())
-    variables.update(for_mpirun)
-    variables.update({"LOGURU_LEVEL": after["LOGURU_LEVEL"]})
-    return [*arguments, "--", sys.executable, "-m", "ttcpu._launch.rank", *program_of(command)]
+    token = os.urandom(8).hex()
+    given = {"variables": for_ranks, "holders": holders, "is_one_mesh": is_default, "token": token}
+    environment = before | {variables.FOR_RANKS: json.dumps(given), "LOGURU_LEVEL": after["LOGURU_LEVEL"]}
+    environment |= settings.variables_for_any_card() | for_mpirun
+    arguments += ["--", sys.executable, "-m", "ttcpu._launch.rank", *program_of(command)]
+    return Plan(settings, arguments, environment, Share(0, holders).ranks, token, "--dry-run" in options)
 
 
 def _options(command: list[str]) -> tuple[dict[str, str], int]:
@@ -76,9 +87,15 @@ def _options(command: list[str]) -> tuple[dict[str, str], int]:
     return options, at
 
 
+def refuse_lone_tools(settings: Settings) -> None:
+    tools = {"--driver": settings.driver, "GDB": settings.checks.gdb is not None, "--save-mlir": settings.save_mlir}
+    for name, is_on in tools.items():
+        if is_on:
+            raise UsageError(f"{name} serves one process, so it cannot run tt-run")
+
+
 def _check(settings: Settings, options: dict[str, str]) -> None:
-    if settings.checks.gdb is not None or settings.driver:
-        raise UsageError(f"{'--driver' if settings.driver else 'GDB'} serves one process, so it cannot run tt-run")
+    refuse_lone_tools(settings)
     if MOCKING in options:
         raise UsageError(f"{MOCKING} opens TT-Metal's mock in place of the card; give the descriptors to --card")
     if any(name in options for name in DISCOVERING):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ttcpu._base.paths import short_name
 from ttcpu._bridge.attribution import origin_in
 from ttcpu._profile.bounds import loads, share
-from ttcpu._profile.collection import Operation, Row
+from ttcpu._profile.collection import Operation, Places, Row
 from ttcpu._profile.keeping import Kept
 from ttcpu._profile.lines import is_users, place_of
 from ttcpu._profile.totals import PHASES, Stall, Totals
@@ -54,6 +54,7 @@ class Case(NamedTuple):
     cores: int  # that a program may use
     warm: Mapping[int, bool]  # for each device operation outside a trace, whether its dispatch is only that
     kept: Mapping[int, Kept]
+    places: Places  # those that are known already
 
 
 def advise(case: Case) -> list[Piece]:
@@ -107,8 +108,8 @@ def _stalls(case: Case, kind: str) -> dict[Stall, float]:
     return dict(sorted(found.items(), key=lambda each: -each[1]))
 
 
-def _line_of(stall: Stall) -> tuple[str, int]:
-    frame = place_of(stall.build.elf, stall.address)
+def _line_of(case: Case, stall: Stall) -> tuple[str, int]:
+    frame = place_of(stall.build.elf, stall.address, case.places)
     return (frame.source.path, frame.line) if frame else (stall.build.source, 0)
 
 
@@ -141,7 +142,7 @@ def _barriers(case: Case) -> Iterator[Piece]:
             text += f" This gains once the {kinds[0]} is changed."
         elif before[1] - likely >= LEAST_SHARE * totals.cycles and len(kinds) > 1:
             text += f" The gain counts on changing the {kinds[1]} too."
-        yield Piece(kind, *_line_of(stall), text, start - least, start - likely, is_second)
+        yield Piece(kind, *_line_of(case, stall), text, start - least, start - likely, is_second)
 
 
 def _small_buffers(case: Case) -> Iterator[Piece]:
@@ -155,7 +156,7 @@ def _small_buffers(case: Case) -> Iterator[Piece]:
     subject = f"Circular buffer{'s' * (len(numbers) > 1)} {listed(numbers)} hold{'s' * (len(numbers) == 1)}"
     room = "one page" if all(pages[number] == 1 for number in numbers) else "only one batch of pages"
     text = f"{subject} {room}, so producer and consumer take turns. Double the size, so that both work at once."
-    yield Piece("small buffer", *_line_of(next(iter(stalls))), text, totals.cycles - least, gain)
+    yield Piece("small buffer", *_line_of(case, next(iter(stalls))), text, totals.cycles - least, gain)
 
 
 def _cores(case: Case) -> Iterator[Piece]:

@@ -53,7 +53,8 @@ class Analysis:
             totals = operation.slowest()
             chip = next(number for number, each in operation.chips.items() if each is totals)
             cores = operation.description.available_cores or self._most_cores
-            case = Case(operation, totals, self._rows[operation, chip], cores, self._warm, self._kept)
+            rows = self._rows[operation, chip]
+            case = Case(operation, totals, rows, cores, self._warm, self._kept, self.collection.places)
             self._advice[operation] = advise(case) if totals.cycles else []
         return self._advice[operation]
 

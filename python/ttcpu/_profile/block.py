@@ -40,10 +40,9 @@ class Profile:
     """What `ttcpu.profile()` gives. Its figures are complete once the block has ended, and `str` gives the summary."""
 
     def __init__(self, folder: str | os.PathLike[str] | None) -> None:
-        from ttcpu._config.settings import profile_folder
         from ttcpu._profile.collection import Collection
 
-        self._folder = None if folder is None else profile_folder(folder)
+        self._folder = None if folder is None else _folder_for(folder)
         self._collection = Collection()
         self._was_entered = False
         self._final: Analysis | None = None
@@ -164,10 +163,9 @@ class Profile:
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write report.html, ops.csv, trace.pftrace and host.js in the folder. Gives the report's path."""
-        from ttcpu._config.settings import profile_folder
         from ttcpu._profile.folder import prepare
 
-        prepare(path := profile_folder(folder))
+        prepare(path := _folder_for(folder))
         return self._save(path)[0]
 
     def __str__(self) -> str:
@@ -194,6 +192,14 @@ class Profile:
         from ttcpu._profile.bounds import nanoseconds
 
         return nanoseconds(cycles, self._collection.chip) if self._collection.chip else 0.0
+
+
+def _folder_for(name: str | os.PathLike[str]) -> Path:
+    """A block times one rank's chips, and the others may be given the same folder."""
+    from ttcpu._base import post
+    from ttcpu._config.settings import profile_folder
+
+    return profile_folder(name) / ("" if post.rank() is None else f"rank{post.rank()}")
 
 
 def profile(folder: str | os.PathLike[str] | None = None) -> Profile:

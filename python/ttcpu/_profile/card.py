@@ -1,7 +1,6 @@
 """Takes the timing model's records from the library, and hands them to those who listen."""
 
 import ctypes
-import sys
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ttcpu._bridge import library
+from ttcpu._bridge.ranks import wait_for
 from ttcpu._profile.records import Numbers, Records
 from ttcpu._profile.tables import tables_of
 
@@ -46,15 +46,14 @@ def _take_records() -> Records | None:
 
 
 def records_of(work: Callable[[], Result], device: Any) -> tuple[Records, Result]:
-    synchronize = sys.modules["ttnn"].synchronize_device
-    synchronize(device)
+    wait_for(device)
     hand_out()
     library.start_profile()
     heard: list[Records] = []
     listeners.append(heard.append)
     try:
         result = work()
-        synchronize(device)
+        wait_for(device)
         hand_out()
     finally:
         listeners.remove(heard.append)

@@ -1,5 +1,6 @@
 """A profile as it grows. Launches are folded into a short row each and sums for each operation."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ttcpu._base.paths import short_name
 from ttcpu._bridge.attribution import Origin, origin_in
 from ttcpu._profile.bounds import bound_of, dram_share, flops_share, loads
 from ttcpu._profile.calls import CallRecord
@@ -16,8 +18,10 @@ from ttcpu._profile.records import Build, Chip, Launch, MemoryHistory, Records
 from ttcpu._profile.tables import PROCESSORS, merged, tables_of
 from ttcpu._profile.timeline import Timeline
 from ttcpu._profile.totals import Totals, totals_of
+from ttcpu._reports.symbols import Frame
 
 Cycles = NDArray[np.int64]  # rows of address, cycles running, cycles waiting
+Places = dict[str, dict[int, Frame]]  # by ELF file and address
 
 
 @dataclass(eq=False)
@@ -75,6 +79,11 @@ class Collection:
         self.calls: list[CallRecord] = []
         self.memory_history: MemoryHistory = {"position": 0, "events": [], "regions": []}
         self.timeline = Timeline()
+        self.program = short_name(sys.argv[0]) if sys.argv else ""
+        # What ranks have read of their kernels' files, which may be on other machines:
+        self.places: Places = {}
+        self.zones: dict[str, dict[int, str]] = {}
+        self.own_chips: set[int] | None = None  # of the rank whose calls and memory these are
         self._operations: dict[object, Operation] = {}
         self._builds: dict[tuple[Build, ...], tuple[Build, ...]] = {}
         self._layouts: dict[bytes, bytes] = {}
@@ -90,6 +99,25 @@ class Collection:
     def add_history(self, history: MemoryHistory | None) -> None:
         if history:
             self.memory_history = history | {"events": self.memory_history["events"] + history["events"]}
+
+    def take_launches_of(self, other: "Collection") -> None:
+        """Another rank's, which has other chips. It is used up."""
+        ours = {}
+        for key, theirs in other._operations.items():
+            ours[theirs] = operation = self._operations.setdefault(key, theirs)
+            if operation is not theirs:
+                operation.chips.update(theirs.chips)
+                for build, cycles in theirs.addresses.items():
+                    operation.addresses[build] = merged(operation.addresses.get(build, cycles[:0]), cycles)
+        self.rows += [row._replace(operation=ours[row.operation]) for row in other.rows]
+        self.timeline.take_launches_of(other.timeline)
+        for elf, places in other.places.items():
+            self.places.setdefault(elf, {}).update(places)
+        self.zones |= other.zones
+
+    def own_rows(self) -> list[Row]:
+        """In order, those that the calls and the memory's history tell of."""
+        return [row for row in self.in_order() if self.own_chips is None or row.chip in self.own_chips]
 
     def in_order(self) -> list[Row]:
         return sorted(self.rows, key=lambda row: (row.start, row.chip))

@@ -23,7 +23,7 @@ class Kept(NamedTuple):
 def what_could_stay(collection: Collection, memory: Memory) -> dict[int, Kept]:
     """By the numbers of the calls' device operations."""
     traffic: Counter[int] = Counter()
-    for row in collection.rows:
+    for row in collection.own_rows():
         traffic[row.number] = max(traffic[row.number], row.dram_bytes)
     uses = [(use, moved) for use in memory.uses if (moved := sum(traffic[number] for number in use.call.numbers))]
     written: set[Buffer] = set()

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from ttcpu._profile.collection import Cycles, Operation
+from ttcpu._profile.collection import Cycles, Operation, Places
 from ttcpu._profile.records import Build
 from ttcpu._profile.zones import HEADER
 from ttcpu._reports.sources import Owner, runtime_root, source_at
@@ -15,8 +15,6 @@ from ttcpu._reports.symbols import Frame, frames_at
 
 # What TT-Metal and ttcpu add to a kernel lies outside TT-Metal's folders, and is not the user's all the same.
 ADDED = re.compile(rf"\w+_generated\.h|chlkc_\w+\.h|{re.escape(HEADER)}")
-
-Places = dict[str, dict[int, Frame]]  # by ELF file and address
 
 
 class Line(NamedTuple):
@@ -39,16 +37,18 @@ def is_users(source: str) -> bool:
     return not path.is_file() or source_at(str(path)).owner == Owner.USER
 
 
-def places_in(operations: Iterable[Operation]) -> Places:
+def places_in(operations: Iterable[Operation], known: Places) -> Places:
     addresses: defaultdict[str, set[int]] = defaultdict(set)
     for operation in operations:
         for build, cycles in operation.addresses.items():
             addresses[build.elf].update(cycles[:, 0].tolist())
-    return {elf: _places(elf, found) for elf, found in addresses.items()}
+        for stall in (stall for totals in operation.chips.values() for stall in totals.stall_cycles):
+            addresses[stall.build.elf].add(stall.address)
+    return {elf: known[elf] if elf in known else _places(elf, found) for elf, found in addresses.items()}
 
 
-def place_of(elf: str, address: int) -> Frame | None:
-    return _places(elf, {address}).get(address)
+def place_of(elf: str, address: int, known: Places) -> Frame | None:
+    return (known[elf] if elf in known else _places(elf, {address})).get(address)
 
 
 def _places(elf: str, addresses: set[int]) -> dict[int, Frame]:

@@ -63,7 +63,7 @@ class Memory:
     def __init__(self, collection: Collection) -> None:
         history = collection.memory_history
         self._regions = {(allocator, kind): sizes for allocator, kind, *sizes in history["regions"]}
-        self._rows = {row.number: row for row in reversed(collection.in_order())}
+        self._rows = {row.number: row for row in reversed(collection.own_rows())}
         self.buffers: list[Buffer] = []
         self.uses: list[Use] = []
         self.queued: dict[int, Queued] = {}  # by the operation's number

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import string
-import sys
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -67,7 +66,7 @@ def host_script(analysis: Analysis) -> bytes:
 def figures(analysis: Analysis) -> Json:
     collection, chip, operations = analysis.collection, analysis.chip, analysis.operations
     shown = operations[:MOST_OPERATIONS]
-    places = places_in(shown)
+    places = places_in(shown, collection.places)
     bounds: Counter[str] = Counter()
     calls: Counter[str] = Counter()
     for operation in operations:
@@ -77,7 +76,7 @@ def figures(analysis: Analysis) -> Json:
     return {
         "version": 2,
         "ttcpu": __version__,
-        "program": short_name(sys.argv[0]) if sys.argv else "",
+        "program": collection.program,
         "chip": chip,
         "phases": PHASES,
         "waits": WAITS,

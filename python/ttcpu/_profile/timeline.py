@@ -25,6 +25,11 @@ class Timeline:
         self.in_full = 0  # how many of them
         self._slices = 0
 
+    def take_launches_of(self, other: "Timeline") -> None:
+        self.launches[self.in_full : self.in_full] = other.launches[: other.in_full]
+        self.launches += other.launches[other.in_full :]
+        self.in_full += other.in_full
+
     def add(self, launch: Launch, tables: Tables, is_new: bool) -> None:
         if self._slices < SLICES_IN_FULL:
             self.in_full += 1

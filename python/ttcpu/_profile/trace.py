@@ -37,7 +37,7 @@ def trace(collection: Collection, chip: Chip) -> bytes:
         notes["cores shown"] = shown.get((row.chip, row.start), "none, to keep the trace small")
         writer.begin(track, row.start, row.operation.description.code, "launch", notes)
         writer.end(track, row.end)
-    names_of = functools.cache(zone_names)
+    names_of = functools.cache(lambda elf: collection.zones.get(elf) or zone_names(elf))
     for launch in timeline.launches:
         for processor in launch.tables.each_processor():
             (x, y), (source, elf) = processor.core, launch.kernels[processor.kernel]

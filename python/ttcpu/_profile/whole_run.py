@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 
-from ttcpu._base import ledger, variables
+from ttcpu._base import ledger, post, variables
 from ttcpu._base.errors import TtcpuError
 from ttcpu._bridge import ending, library
 from ttcpu._bridge.operations import Watcher
@@ -23,7 +23,7 @@ def watcher() -> Watcher:
 class _Run:
     def __init__(self) -> None:
         self.folder = profile_folder(variables.PROFILE.text() or "")
-        self.token = folder.start_run(self.folder)
+        self.token = folder.start_run(self.folder) if post.rank() is None else ""
         self.collection = Collection()
         listening.add(self.collection)
 
@@ -39,13 +39,18 @@ class _Run:
             listening.remove(self.collection)
         if self.collection.chip is None:  # this process had no device
             return
+        self.collection.add_history(library.memory_history(since=0))
+        if post.rank() is not None:
+            from ttcpu._profile.of_ranks import send_profile
+
+            send_profile(self.collection, self.folder)
+            return
         from ttcpu._profile.analysis import Analysis
         from ttcpu._profile.summary import EMPTY, summary
 
         if not self.collection.rows:
             print(EMPTY, file=sys.stderr, flush=True)
             return
-        self.collection.add_history(library.memory_history(since=0))
         analysis = Analysis(self.collection)
         print(summary(analysis), file=sys.stderr, flush=True)
         from ttcpu._profile.outputs import save, where

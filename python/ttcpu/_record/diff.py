@@ -50,13 +50,14 @@ def diff(first: Path, second: Path) -> int:
 
 def _parting(a: list[Record], b: list[Record]) -> tuple[Parting | None, bool]:
     """The program's own operations are compared in order. Which worker gets which task is a matter of chance."""
-    mains = [next((record for record in run if record.heading.get("worker") is False), None) for run in (a, b)]
+    mains = [[record for record in run if record.heading.get("worker") is False] for run in (a, b)]  # one a rank
+    pairs = list(zip(*mains, strict=False))
+    if partings := [parting for pair in pairs if (parting := _in_order(*pair))]:
+        return min(partings, key=lambda parting: parting[0].number), False
     ours, theirs = list(a), list(b)
-    if mains[0] and mains[1]:
-        if parting := _in_order(mains[0], mains[1]):
-            return parting, False
-        ours.remove(mains[0])
-        theirs.remove(mains[1])
+    for one, other in pairs:
+        ours.remove(one)
+        theirs.remove(other)
     for record in list(ours):
         if twin := next((other for other in theirs if not _in_order(record, other)), None):
             ours.remove(record)

@@ -31,8 +31,8 @@ def start_parts(path: Path, facts: Line) -> None:
             other.unlink(missing_ok=True)
 
 
-def take_part(path: Path, is_worker: bool) -> Writer:
-    """The first process to ask gets the file itself."""
+def take_part(path: Path, is_worker: bool, rank: int = 0) -> Writer:
+    """The first process to ask gets the file itself. A heading with no rank is rank 0's."""
     with locked(path) as file:
         heading = read_heading(file)
         if heading is None or "parts" not in heading:
@@ -45,7 +45,7 @@ def take_part(path: Path, is_worker: bool) -> Writer:
         names = (path.with_name(f"{path.stem}.{number}{path.suffix}") for number in itertools.count(2))
         other = next(name for name in names if not os.path.lexists(name))
         facts = {"card": heading["card"], "ttnn": heading["ttnn"], "part": heading["parts"], "worker": is_worker}
-        write_whole(other, empty_record(facts))
+        write_whole(other, empty_record(facts | ({"rank": rank} if rank else {})))
         return Writer(other)
 
 

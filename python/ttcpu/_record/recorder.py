@@ -12,13 +12,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ttcpu._base import ledger, variables
+from ttcpu._base import ledger, post, variables
 from ttcpu._base.errors import TtcpuError, UsageError
 from ttcpu._base.processes import employer
 from ttcpu._bridge import ending
 from ttcpu._bridge.jax_calls import JaxCall, watch_jax
 from ttcpu._bridge.operations import UNINITIALISED, Call, Watcher, is_readable, tensors_in, values_of
 from ttcpu._record.file import Line, Writer
+from ttcpu._record.of_ranks import FarWriter
 from ttcpu._record.parts import start_parts, take_part
 
 
@@ -27,7 +28,8 @@ def start_file(path: Path, card: str) -> None:
     if (variables.RECORDING.text() or "").partition(" ")[2] == str(path):
         return
     try:
-        start_parts(path, {"card": card, "ttnn": _ttnn_version()})
+        if not post.send("start", "record", str(path), card):
+            start_parts(path, {"card": card, "ttnn": _ttnn_version()})
     except OSError as error:
         raise UsageError(f"cannot record to {path}: {error.strerror}") from error
     variables.RECORDING.set(f"{employer() or os.getpid()} {path}")
@@ -48,7 +50,7 @@ class _Recorder:
         os.register_at_fork(after_in_child=self._start_afresh)  # a child must not write in its parent's part
 
     def _start_afresh(self) -> None:
-        self.writer: Writer | None = None
+        self.writer: Writer | FarWriter | None = None
         self.has_failed = False
         self.lock = threading.Lock()
 
@@ -86,7 +88,7 @@ class _Recorder:
             self._write(lambda writer: writer.finish(line))
             raise
 
-    def _write(self, action: Callable[[Writer], None]) -> None:
+    def _write(self, action: Callable[[Writer | FarWriter], None]) -> None:
         """After a failure nothing more is written, since a record with a gap would mislead."""
         with self.lock:
             try:
@@ -99,8 +101,9 @@ class _Recorder:
                 print(f"ttcpu: error: {message}", file=sys.stderr)
                 raise TtcpuError(message) from error
 
-    def _take_part(self) -> Writer:
-        self.writer = take_part(self.path, is_worker=os.getpid() != self.program)
+    def _take_part(self) -> Writer | FarWriter:
+        is_worker = os.getpid() != self.program
+        self.writer = take_part(self.path, is_worker) if post.rank() is None else FarWriter(self.path)
         if self.writer.path != self.path:
             note = f"{self.path.name} is another process's, so process {os.getpid()} records to {self.writer.path}"
             print(f"ttcpu: {note}", file=sys.stderr)

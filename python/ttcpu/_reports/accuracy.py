@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ttcpu._bridge.operations import Call
+from ttcpu._bridge.operations import Call, tensors_in
+from ttcpu._bridge.ranks import spans_ranks
 
 RANDOM = ("rand", "randn", "rand_like", "uniform", "bernoulli", "dropout", "sampling")
 
@@ -57,6 +58,8 @@ def prepare(call: Call) -> Callable[[Any], Error | str]:
         return lambda _result: "ttnn has no golden function for it"
     if call.name.rpartition(".")[2] in RANDOM:
         return lambda _result: "its result is random"
+    if any(map(spans_ranks, tensors_in((call.args, call.kwargs)))):
+        return lambda _result: "other ranks hold parts of its tensors"
     try:
         golden = _golden(call)
     except Exception as error:  # many cover only some of their operation's arguments

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ttcpu._base import variables
+from ttcpu._base import post, variables
 from ttcpu._base.errors import UsageError
 from ttcpu._base.whole_file import locked, write_whole
 from ttcpu._reports.run_file import start_once
@@ -40,16 +40,24 @@ def add(ran: Mapping[str, str]) -> None:
         return
     try:
         found = [line for elf, marks in ran.items() for line in _lines_of(elf, marks).items()]
-        with locked(Path(name)) as file:
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
+        raise UsageError(f"cannot write the coverage {name}: {error}") from error
+    if not post.send("coverage", name, found):
+        add_to(Path(name), found)
+
+
+def add_to(path: Path, found: list[tuple[tuple[str, int], bool]]) -> None:
+    try:
+        with locked(path) as file:
             header, *rows = os.fsdecode(file.read()).splitlines() or [HEADER]
             if not header.startswith(HEADER):
-                raise UsageError(f"{name} is not --coverage's file, so it is left as it is")
+                raise UsageError(f"{path} is not --coverage's file, so it is left as it is")
             lines: Lines = {}
             for place, has_run in [*_parse(rows), *found]:
                 lines[place] = has_run or lines.get(place, False)
-            write_whole(Path(name), os.fsencode("".join(f"{row}\n" for row in [header, *_rows(lines)])))
-    except (OSError, ValueError, subprocess.CalledProcessError) as error:
-        raise UsageError(f"cannot write the coverage {name}: {error}") from error
+            write_whole(path, os.fsencode("".join(f"{row}\n" for row in [header, *_rows(lines)])))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"cannot write the coverage {path}: {error}") from error
 
 
 def _lines_of(elf: str, marks: str) -> Lines:

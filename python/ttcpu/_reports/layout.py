@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ttcpu._base import variables
+from ttcpu._base import post, variables
 from ttcpu._base.paths import short_name
 from ttcpu._reports.findings import Finding, Site
 from ttcpu._reports.ranges import describe_cores
@@ -24,10 +24,11 @@ def render_late(cause: Finding, consequences: Sequence[Finding]) -> str:
 
 def heading(finding: Finding) -> str:
     start = f"tt-cpu: {'error' if finding.is_error else finding.severity}[{finding.kind}]"
+    rank = "" if post.rank() is None else f"rank {post.rank()}"
     if not finding.sites or not finding.sites[0].cores:
-        return start
+        return f"{start}: {rank}" if rank else start
     site, core = finding.sites[0], finding.sites[0].cores[0]
-    where = f"{start}: chip {core.chip} ({finding.architecture}), core ({core.x},{core.y})"
+    where = f"{start}: {rank and rank + ', '}chip {core.chip} ({finding.architecture}), core ({core.x},{core.y})"
     return f"{where}, {site.processor}" if site.processor else where
 
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ttcpu._base import variables
+from ttcpu._base import post, variables
 from ttcpu._base.errors import UsageError
 from ttcpu._base.whole_file import check_room, locked, write_whole
 from ttcpu._reports.run_file import start_once
@@ -37,22 +37,28 @@ def add(section: str, process: int, records: list[Record], *, replacing: bool = 
     """To the report, if one was asked for. With `replacing`, a record takes the place of the process's with its ids."""
     if not (records and (name := variables.REPORT.text())):
         return
+    if not post.send("report", name, process, section, records, replacing):
+        add_to(Path(name), {"process": process}, section, records, replacing)
+
+
+def add_to(path: Path, whose: dict[str, int], section: str, records: list[Record], replacing: bool) -> None:
+    """`whose` names the process, and its rank if it has one."""
     try:
-        with locked(Path(name)) as file:
+        with locked(path) as file:
             report = json.loads(file.read() or _text(_empty()))
             if report["format"] != FORMAT:
                 raise ValueError
             report = _upgraded(report)
             parts = [part for record in records for part in (record, *record.get("consequences", ()))]
-            outdated = {(process, part.get("id")) for part in parts} if replacing else set()
-            kept = [record for record in report[section] if (record["process"], record.get("id")) not in outdated]
-            report[section] = kept + [{"process": process, **record} for record in records]
+            outdated = {_key(whose | part) for part in parts} if replacing else set()
+            kept = [record for record in report[section] if _key(record) not in outdated]
+            report[section] = kept + [whose | record for record in records]
             report["errors"] = sum(map(_counts_as_error, report["findings"]))
-            write_whole(Path(name), _text(report))
+            write_whole(path, _text(report))
     except OSError as error:
-        raise UsageError(f"cannot write the report {name}: {error.strerror}") from error
+        raise UsageError(f"cannot write the report {path}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError) as error:
-        raise UsageError(f"{name} is not a report, so it is left as it is") from error
+        raise UsageError(f"{path} is not a report, so it is left as it is") from error
 
 
 def record_of(finding: "Finding", suppression: "Suppression | None") -> Record:
@@ -73,6 +79,10 @@ def record_of(finding: "Finding", suppression: "Suppression | None") -> Record:
         "sites": list(map(_site, finding.sites)),
         "consequences": [record_of(each, None) for each in finding.consequences],
     }
+
+
+def _key(record: Record) -> object:
+    return record.get("rank"), record["process"], record.get("id")
 
 
 def _site(site: "Site") -> Record:

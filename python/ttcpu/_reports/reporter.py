@@ -10,7 +10,7 @@ from pathlib import Path
 if __name__ == "__main__":  # by its path, so that it is the ttcpu that started the program
     sys.path[0] = str(Path(__file__).parents[2])
 
-from ttcpu._base import ledger
+from ttcpu._base import ledger, post
 from ttcpu._base.cache import cache_folder
 from ttcpu._base.processes import identity_of
 from ttcpu._reports.findings import Batch, Finding, findings_in
@@ -34,10 +34,12 @@ def report(batch: Batch, process: int) -> int:
         ledger.enter(process, [finding.kind for finding in new if finding.is_error])
     if not is_saved:
         ledger.enter(process, [ledger.UNWRITTEN])
-    texts = [text + "\n" for finding in shown if (text := _news(finding, seen))]
-    if final and (line := summary(kept, suppressed, batch.get("totals"))):
-        texts.append(line)
-    sys.stderr.write("".join(f"{text}\n" for text in texts))  # at once, as other processes may be reporting
+    news = [(finding, text) for finding in shown if (text := _news(finding, seen))]
+    if not post.send("shown", news):
+        texts = [text + "\n" for _, text in news]
+        if final and (line := summary(kept, suppressed, batch.get("totals"))):
+            texts.append(line)
+        sys.stderr.write("".join(f"{text}\n" for text in texts))  # at once, as other processes may be reporting
     with contextlib.suppress(OSError):  # without a cache to write in, repeats are shown again
         if final:
             memory.unlink()

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ttcpu._base import post
 from ttcpu._base.errors import UsageError
 from ttcpu._reports import coverage, report_file
 from ttcpu._reports.causes import fold_consequences
@@ -31,6 +32,8 @@ def judge(findings: list[Finding]) -> tuple[list[Finding], list[tuple[Finding, S
 
 def review(findings: list[Finding], process: int, *, replacing: bool, test: str | None = None) -> Review:
     kept, suppressed = judge(findings)
+    if findings:
+        post.send("reviewed", kept, [finding for finding, _ in suppressed])
     records = [report_file.record_of(*each) | {"test": test} for each in [*((x, None) for x in kept), *suppressed]]
     return Review(kept, len(suppressed), save("findings", process, records, replacing=replacing))
 
@@ -45,6 +48,8 @@ def save_totals(totals: Totals | None, process: int) -> bool:
     if not totals:
         return True
     record = {key: totals[key] for key in ("launches", "kernels", "unchecked")}
+    if is_checking():
+        post.send("totals", process, record | {"sources": totals.get("sources", [])})
     is_saved = not is_checking() or save("checked", process, [record], replacing=True)
     return _is_written(lambda: coverage.add(totals["ran"])) and is_saved
 

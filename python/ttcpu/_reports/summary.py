@@ -7,7 +7,7 @@ from typing import Any
 from ttcpu._base import variables
 from ttcpu._reports.findings import Finding
 
-Totals = dict[str, Any]  # as the library sends them
+Totals = dict[str, Any]  # as the library sends them, or the sum of those of all ranks
 
 MOST_NAMED_NOTES = 3
 
@@ -21,7 +21,7 @@ def summary(findings: list[Finding], suppressed: int, totals: Totals | None) -> 
             counts.append(f"{_counted(kinds.total(), noun)} ({listed})")
     is_clean = not any(finding.is_error for finding in findings)
     others = [f"{suppressed} suppressed"] * bool(suppressed) + _notes([x for x in findings if x.is_stock_note])
-    extent = _extent(totals) if totals and is_clean and is_checking() else []
+    extent = _extent(totals) if totals and is_clean and (is_checking() or "ranks" in totals) else []
     if not (counts or others or extent):
         return ""
     return "tt-cpu: summary: " + "; ".join([", ".join((counts or ["no errors"]) + others), *extent])
@@ -40,6 +40,8 @@ def _notes(notes: list[Finding]) -> list[str]:
 
 def _extent(totals: Totals) -> list[str]:
     checked = f"checked {_counted(totals['launches'], 'launch', 'es')} of {_counted(totals['kernels'], 'kernel')}"
+    if "ranks" in totals:
+        checked += f" on {totals['ranks']} rank{'s' * (totals['ranks'] != '1')}"
     return [checked, f"not checked: {', '.join(totals['unchecked'])}" if totals["unchecked"] else "nothing escaped"]
 
 

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
-from ttcpu._base import ledger, variables
+from ttcpu._base import ledger, post, variables
 from ttcpu._bridge import ending, library
 from ttcpu._bridge.operations import Call, is_capturing, tensors_in, watch
+from ttcpu._bridge.ranks import wait_for
 from ttcpu._bridge.resident_chips import keeps_kernels
 from ttcpu._reports.findings import Finding, findings_in, fold
 from ttcpu._reports.layout import render
@@ -66,7 +67,7 @@ class Survivor:
         for device in devices.values():
             with self.holding(), contextlib.suppress(RuntimeError):  # it may be closed
                 if not is_capturing(device) and not keeps_kernels(device):
-                    sys.modules["ttnn"].synchronize_device(device)
+                    wait_for(device)
 
     def take(self, ended_by: BaseException | None = None) -> tuple[KernelError | None, list[str]]:
         """The errors so far as one exception, which is `ended_by` if that told of them all; and the other reports."""
@@ -74,6 +75,8 @@ class Survivor:
             self._fetch()
             findings, suppressed, _ = _reviewed(self._findings, replacing=False, test=self.test)
             self._findings = []
+            if post.rank() is not None and (errors := [finding for finding in findings if finding.is_error]):
+                post.send("held", [(finding, render(finding)) for finding in errors])
             self._taken = fold([*self._taken, *findings])
             self._suppressed += suppressed
             raised, self._raised = self._raised, None
@@ -132,7 +135,7 @@ class Survivor:
         totals = library.take_totals()
         if not save_totals(totals, os.getpid()):
             ending.fail(ledger.UNWRITTEN)
-        if totals and (line := summary(self._taken, self._suppressed, totals)):
+        if totals and post.rank() is None and (line := summary(self._taken, self._suppressed, totals)):
             print(line, file=sys.stderr)
 
 
@@ -146,7 +149,8 @@ def announce(finding: Finding) -> bool:
         return bool(judge([finding])[0])
     if not _reviewed([finding], replacing=True).kept:
         return False
-    sys.stderr.write(f"{render(finding)}\n\n")
+    if not post.send("shown", [(finding, render(finding))]):
+        sys.stderr.write(f"{render(finding)}\n\n")
     if finding.is_error:
         ending.fail(finding.kind)
     return True

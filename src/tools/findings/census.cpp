@@ -47,7 +47,11 @@ Json Totals::take() {
         for (const std::atomic<bool>& mark : *marks) flags += mark ? '1' : '0';
         ran[elf] = flags;
     }
-    return {{"launches", launches_}, {"kernels", kernels_.size()}, {"unchecked", unchecked_}, {"ran", ran}};
+    return {{"launches", launches_},
+            {"kernels", kernels_.size()},
+            {"sources", kernels_},
+            {"unchecked", unchecked_},
+            {"ran", ran}};
 }
 
 Census::Census(const Scene& scene, Totals& totals, bool marks_instructions)
@@ -93,6 +97,7 @@ void Census::note_ethernet() {
         if (exists && !is_counted && !is_counted.exchange(true)) totals_.count_unchecked(what);
     };
     count(scene_.host.has_ethernet_routers(), has_counted_routers_, "the fabric");
+    count(!scene_.machine.topology().card().far_dies.empty(), has_counted_ranks_, "races through another rank");
     count(scene_.host.has_ethernet_programs(), has_counted_ethernet_, "kernels on Ethernet cores");
 }
 

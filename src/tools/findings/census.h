@@ -76,7 +76,7 @@ private:
     const Scene& scene_;
     Totals& totals_;
     bool marks_instructions_, has_x280_ = false;
-    std::atomic<bool> has_counted_routers_ = false, has_counted_ethernet_ = false;
+    std::atomic<bool> has_counted_routers_ = false, has_counted_ethernet_ = false, has_counted_ranks_ = false;
     std::vector<Tile> tiles_;
 };
 

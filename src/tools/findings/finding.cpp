@@ -22,7 +22,7 @@ std::string as_digits(const std::vector<u8>& bytes) {
 }
 
 Json core_as_json(TileId tile, std::optional<Coordinate> logical, const Topology& topology) {
-    Json core{{"chip", chip_of(tile)}, {"x", topology.core(tile).x}, {"y", topology.core(tile).y}};
+    Json core{{"chip", topology.number_of(chip_of(tile))}, {"x", topology.core(tile).x}, {"y", topology.core(tile).y}};
     if (logical) core.update({{"logical_x", logical->x}, {"logical_y", logical->y}});
     return core;
 }
@@ -149,10 +149,10 @@ std::string as_bare_text(const Finding& finding, const Topology* topology) {
     for (const Finding::Site& site : finding.sites) {
         const Place& place = site.place;
         const Coordinate core = topology->core(place.tile);
-        text += formatted(" chip {} ({}), core ({},{}), {}\n  pc {:#x} {} {}\n ", chip_of(place.tile),
-                          topology->spec().name, core.x, core.y, processor_of(place, *topology),
-                          place.x280 ? place.x280->pc : place.pcs.front(), place.kernel ? place.kernel->source : "",
-                          site.note);
+        text += formatted(" chip {} ({}), core ({},{}), {}\n  pc {:#x} {} {}\n ",
+                          topology->number_of(chip_of(place.tile)), topology->spec().name, core.x, core.y,
+                          processor_of(place, *topology), place.x280 ? place.x280->pc : place.pcs.front(),
+                          place.kernel ? place.kernel->source : "", site.note);
     }
     return formatted("{} {}\n", text, finding.text);
 }

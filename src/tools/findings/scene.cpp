@@ -64,7 +64,8 @@ std::string Scene::name(TileId tile, u32 hart, TileId seen_from) const {
     const Topology& topology = machine.topology();
     std::string text(processor_name(topology.node(tile).kind, hart));
     if (tile != seen_from) text += formatted(" of core ({},{})", topology.core(tile).x, topology.core(tile).y);
-    return chip_of(tile) != chip_of(seen_from) ? formatted("{} on chip {}", text, chip_of(tile)) : text;
+    if (chip_of(tile) == chip_of(seen_from)) return text;
+    return formatted("{} on chip {}", text, topology.number_of(chip_of(tile)));
 }
 
 std::string counted(u64 count, std::string_view thing) {

@@ -94,7 +94,8 @@ std::string Standstill::absent_chips() const {
             absent.erase(chip_of(worker.id()));
     });
     std::string names;
-    for (const u32 chip : absent) names += formatted("{}chip {}", names.empty() ? "" : ", ", chip);
+    for (const u32 chip : absent)
+        names += formatted("{}chip {}", names.empty() ? "" : ", ", scene_.machine.topology().number_of(chip));
     return names.empty() ? "" : formatted(" This operation was never launched on {}.", names);
 }
 

@@ -23,12 +23,13 @@ void LateRequests::add(HartTile& tile, const noc::Request& request, u64 now) {
     held_.push_back({request, channel, now + 1 + (is_read(request) ? draw_delay() : random_() % kUsualDelay)});
 }
 
-// Multicasts share the start of their trees, whatever their rectangles.
+// Multicasts share the start of their trees, whatever their rectangles. TT-Metal's fabric relies on a router having
+// a packet before the write to its register that announces it, though the manual does not promise that.
 bool LateRequests::must_land_before(const Held& earlier, const Held& later) {
     const noc::Packet &first = earlier.request.header, &second = later.request.header;
     return !is_read(earlier.request) && noc::are_same_channel(earlier.channel, later.channel) &&
            first.to.kind == second.to.kind && first.to.index == second.to.index &&
-           (noc::is_for_register(first) || !noc::is_for_register(second));
+           (noc::is_for_register(first) || !noc::is_for_register(second) || second.to.kind == NodeKind::kEthernet);
 }
 
 bool LateRequests::leave(HartTile& tile, Held& held, u64 now) {

@@ -49,6 +49,8 @@ void LaunchLog::open(const Topology& topology) {
     launch_of_.assign(topology.tile_ids(), nullptr);
     spec_ = &topology.spec();
     workers_ = topology.floorplan(0).workers();
+    numbers_.clear();
+    for (u32 chip = 0; chip < topology.chips(); ++chip) numbers_.push_back(topology.number_of(chip));
 }
 
 Json LaunchLog::chip_json() const {
@@ -200,7 +202,7 @@ LaunchLog::Ended LaunchLog::written_out(Launch launch) const {
     for (size_t n = 0; n < launch.buffers.size(); ++n)
         if (const auto& [pages, empty, full] = launch.buffers[n]; pages != 0)
             buffers.push_back({{"index", n}, {"pages", pages}, {"empty", empty}, {"full", full}});
-    ended.json = text_of({{"chip", launch.chip},
+    ended.json = text_of({{"chip", numbers_[launch.chip]},
                           {"operation", launch.operation},
                           {"name", host_.name_of(launch.operation)},
                           {"start", launch.start - launch.skipped},

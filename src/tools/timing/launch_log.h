@@ -82,6 +82,7 @@ private:
     const metal::HostRecords& host_;
     const ChipSpec* spec_ = nullptr;
     u32 workers_ = 0;
+    std::vector<u32> numbers_;  // of the chips, among those of all ranks
     std::list<Launch> open_;
     std::vector<Launch*> launch_of_;  // by tile, while it runs
     std::vector<Ended> ended_, taken_;

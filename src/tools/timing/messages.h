@@ -29,7 +29,7 @@ struct Departure {
 };
 
 struct Event {
-    enum class Kind : u8 { kArrives, kLeft, kCompleted, kThreadIsDue, kNapEnds };
+    enum class Kind : u8 { kArrives, kReachesOtherRank, kLeft, kCompleted, kThreadIsDue, kNapEnds };
 
     Kind kind;
     Tally tally{};

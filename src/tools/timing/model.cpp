@@ -17,10 +17,12 @@ Model::Model(const Scene& scene, LaunchLog& log)
       log_(log),
       clocks_(scene.machine.topology().tile_ids()),
       due_(clocks_.size(), kNever),
-      network_(scene.machine.topology(), [this](TileId tile, u64 time, Event event) {
-          clock_of(tile).expect(time, std::move(event));
-          due_[tile] = std::min(due_[tile], time);
-      }) {
+      network_(scene.machine.topology(),
+               [this](TileId tile, u64 time, Event event) {
+                   clock_of(tile).expect(time, std::move(event));
+                   due_[tile] = std::min(due_[tile], time);
+               }),
+      has_far_links_(!scene.machine.topology().card().far_dies.empty()) {
     log.open(scene.machine.topology());
     horizon_ = window_end(log.last_end());
     scene.machine.for_each_tile([&](HartTile& tile) { horizon_ = std::max(horizon_, window_end(tile.harts().now())); });
@@ -79,6 +81,9 @@ void Model::collect() {
             if (log_.start(tile, *run, traffic, skipped_)) network_.restart_dram(chip_of(tile), run->start);
             first_start = std::min(first_start, run->start);
         }
+        if (has_far_links_ && scene_.machine.topology().node(tile).kind == NodeKind::kWorker &&
+            (!clock.only_polls() || !clock.runs.empty()))
+            last_work_of_workers_ = horizon_;
         clock.runs.clear();
         due_[tile] = clock.next_time(true);
     }
@@ -112,6 +117,22 @@ void Model::limit_step(std::optional<u64> cycles) {
     if (cycles == 0) last_outside_work_ = horizon_;
 }
 
+/// How long another rank takes on its host says nothing of a card. So while a launch waits and tiles only poll, time
+/// goes back to the last work, and they run that window again and again.
+void Model::hold_time_for_other_ranks() {
+    if (!has_far_links_ || !log_.is_running() || longest_step_) return;
+    const auto is_waiting = [&](TileId tile) { return due_[tile] == kNever || clocks_[tile]->only_polls(); };
+    if (network_.next_time() != kNever || !std::ranges::all_of(known_, is_waiting)) return;
+    for (u32 chip = 0; chip < scene_.machine.topology().chips(); ++chip)
+        if (scene_.machine.l2cpus(chip) != nullptr) return;  // their clocks cannot go back
+    horizon_ = std::min(horizon_, std::max(window_end(network_.last_arrival()), last_work_of_workers_));
+    for (const TileId tile : known_) {
+        if (due_[tile] == kNever) continue;
+        clocks_[tile]->go_back_to(horizon_ - kWindow);
+        due_[tile] = clocks_[tile]->next_time(true);
+    }
+}
+
 void Model::wake_next_tile() {
     for (size_t tried = 0; tried < known_.size() && chosen_.empty(); ++tried)
         if (const TileId tile = known_[next_woken_++ % known_.size()]; clocks_[tile]->wake_on_quiet_card())
@@ -123,7 +144,7 @@ void Model::skip_wait_for_host() {
     const bool was_quiet = std::exchange(quiet_calls_, 0) != 0;
     const u64 last_end = std::max(log_.last_end() + skipped_, last_outside_work_);
     if (log_.is_running()) {
-        if (!was_quiet) return;
+        if (!was_quiet || has_far_links_) return;
         skipped_ += horizon_ - std::min(horizon_, std::max(network_.last_arrival(), last_end));
         restart_dram();
     } else if (was_quiet || network_.last_write_to_host() > last_end) {
@@ -142,6 +163,7 @@ bool Model::add_due_tiles(TileSet& tiles, Aim aim) {
         chosen_.push_back(tile);
     });
     if (aim == Aim::kHearHost && !chosen_.empty()) skip_wait_for_host();
+    if (chosen_.empty() && !is_landing_) hold_time_for_other_ranks();
     if (chosen_.empty()) choose_due(!is_landing_);
     if (chosen_.empty() && aim == Aim::kHearHost && quiet_calls_ > kQuietCallsBeforeWaking) wake_next_tile();
     for (const TileId tile : chosen_) tiles.add(tile);

@@ -32,6 +32,7 @@ private:
     void restart_dram();
     void collect();
     void choose_due(bool of_harts_too);
+    void hold_time_for_other_ranks();
     void wake_next_tile();
     void skip_wait_for_host();
 
@@ -45,7 +46,9 @@ private:
     u64 window_phase_ = 0;  // of the latest launch that found the card idle
     std::optional<u64> longest_step_;
     u64 last_outside_work_ = 0;
-    u64 skipped_ = 0;  // cycles in which the card only waited for the host
+    const bool has_far_links_;
+    u64 last_work_of_workers_ = 0;  // with far links: the end of that window
+    u64 skipped_ = 0;               // cycles in which the card only waited for the host
     u32 quiet_calls_ = 1, next_woken_ = 0;
     bool is_landing_ = false, stops_at_launch_ = false;
 };

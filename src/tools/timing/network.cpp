@@ -113,8 +113,9 @@ void Network::cross_cable(Flight& flight) {
     const noc::Packet& packet = flight.departure.parcel[0];
     const u32 chip = chip_of(flight.sender), link = index_of(flight.sender) - topology_.floorplan(chip).workers();
     const u64 sent = use(chips_[chip].traffic.ethernet[link], costs_.ethernet, flight.time, packet.bytes);
-    tell(tile_id(packet.chip, packet.to.index), sent + costs_.ethernet.latency,
-         {.kind = Kind::kArrives, .parcel = std::move(flight.departure.parcel)});
+    const bool is_far = topology_.card().is_far(packet.chip);  // then the sender's clock times all of the way
+    tell(is_far ? flight.sender : tile_id(packet.chip, packet.to.index), sent + costs_.ethernet.latency,
+         {.kind = is_far ? Kind::kReachesOtherRank : Kind::kArrives, .parcel = std::move(flight.departure.parcel)});
 }
 
 /// A request is a single flit, which slips between those of other packets.

@@ -98,6 +98,18 @@ bool TileClock::wake_on_quiet_card() {
     return true;
 }
 
+void TileClock::go_back_to(u64 time) {
+    u64 most = 0;
+    for (u32 left = awake(); left != 0; left &= left - 1) {
+        Pipeline& pipeline = clocks_[std::countr_zero(left)].pipeline;
+        if (pipeline.time <= time) continue;
+        most = std::max(most, pipeline.time - time);
+        pipeline.go_back_to(time);
+    }
+    wall_clock_lead_ += most;
+    now_ = std::min(now_, time);
+}
+
 void TileClock::take_event() {
     now_ = events_.next_time();
     const auto [kind, tally, parcel] = events_.take();
@@ -109,6 +121,7 @@ void TileClock::take_event() {
             tile_.finish_delivery();
             look_for_launch();
             break;
+        case Event::Kind::kReachesOtherRank: return tile_.post_copy(parcel[0]);
         case Event::Kind::kLeft:
             tile_.leave(tally.header());
             --unsent_;

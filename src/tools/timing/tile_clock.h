@@ -38,6 +38,12 @@ public:
     [[nodiscard]] u64 next_time(bool of_harts_too) const;
     [[nodiscard]] bool expects_anything() const { return !events_.empty() || unanswered_ != 0; }
 
+    /// Whether it has polled for a while, and expects nothing of the network.
+    [[nodiscard]] bool only_polls() const { return !expects_anything() && tile_.backoff().is_silent(); }
+
+    /// Takes back the time of its polling since then. Its wall clock goes on.
+    void go_back_to(u64 time);
+
     /// For a card with nothing else to do: the wall clock jumps for long naps, and a silent router gets a turn.
     /// False if there is neither.
     bool wake_on_quiet_card();
