@@ -225,7 +225,7 @@ private:
 bool is_compiled_arithmetic(Op op, bool is_wide) {
     constexpr Op kRare[] = {Op::kDiv,   Op::kRem,  Op::kClz,   Op::kCtz,  Op::kCpop, Op::kOrcB,  Op::kGrev, Op::kDivw,
                             Op::kDivuw, Op::kRemw, Op::kRemuw, Op::kClzw, Op::kCtzw, Op::kCpopw, Op::kRev8};
-    return is_arithmetic(op) && std::ranges::find(kRare, op) == std::end(kRare) && !(is_wide && op == Op::kMulhsu);
+    return is_arithmetic(op) && std::ranges::find(kRare, op) == std::end(kRare) && (!is_wide || op != Op::kMulhsu);
 }
 
 void emit_arithmetic(Emitter& code) {

@@ -13,12 +13,13 @@ using x280::Purpose;
 
 constexpr i32 kMiddleRegister = 16;  // rbx points to it, so that each has a short offset
 
-i32 offset_in(const x280::Core& core, const void* part) {
+template <class Part>
+i32 offset_in(const x280::Core& core, const Part* part) {
     return i32(std::bit_cast<i64>(part) - std::bit_cast<i64>(&core));
 }
 
 Layout layout_of(const x280::Core& core) {
-    const auto from_rbx = [&](const void* part) {
+    const auto from_rbx = [&](const u64* part) {
         return offset_in(core, part) - offset_in(core, &core.hart.x[kMiddleRegister]);
     };
     return {.register_bytes = 8,
@@ -35,7 +36,10 @@ public:
         : RegionCompiler(origin, *code.translation, layout_of(core), std::move(plan)), code_(code), core_(core) {}
 
 private:
-    [[nodiscard]] Operand member(const void* part) const { return qword_at({rbp, offset_in(core_, part)}); }
+    template <class Part>
+    [[nodiscard]] Operand member(const Part* part) const {
+        return qword_at({rbp, offset_in(core_, part)});
+    }
 
     /// ecx becomes the offset of the entry for `address`, in a table with one for each `span` of addresses.
     template <class Entry>
