@@ -107,8 +107,10 @@ TEST_F(ThreeRanks, DoNotCountOneThatStoodStillOnlyEarlier) {
     for (u32 turn = 0; turn < 10; ++turn) EXPECT_FALSE(stand(turn % 2, 1));
 }
 
-TEST_F(ThreeRanks, DoNotCountOneThatKeepsGettingOn) {
-    for (u32 turn = 0; turn < 30; ++turn) EXPECT_FALSE(stand(turn % 3, turn % 3 == 2 ? turn : 1)) << turn;
+TEST_F(ThreeRanks, DoNotCountOneThatAnotherMayHaveReleasedSince) {
+    for (u32 rank = 0; rank < 3; ++rank) stand(rank, 1);
+    for (u32 turn = 0; turn < 10; ++turn) EXPECT_FALSE(stand(turn % 2, turn % 2 == 0 ? 2 : 1)) << turn;
+    EXPECT_TRUE(stand(2, 1));
 }
 
 TEST_F(ThreeRanks, AreNotDeadlockedInOneBarrierButInDifferentCalls) {
