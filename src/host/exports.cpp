@@ -116,7 +116,7 @@ bool tick_for_ranks() {
     const bool is_quiet = ending_on_fault([] { return library.supervisor.serve_ranks(); });
     const bool is_lively = ranks.is_lively();
     lock.unlock();
-    if (is_quiet && is_lively) std::this_thread::yield();
+    if (is_quiet && is_lively) std::this_thread::sleep_for(Ranks::kShortNap);
     return !is_quiet || is_lively;
 }
 
@@ -341,7 +341,7 @@ void libttsim_clock(u32 /*cycles*/) {
         const bool is_quiet = clock_for_waiting_host();
         return library.supervisor.ranks.pause_for_waiting_host(is_quiet, card.host_accesses());
     });
-    if (pause) pause->count() == 0 ? std::this_thread::yield() : std::this_thread::sleep_for(*pause);
+    std::this_thread::sleep_for(pause);
     library.time_inside += std::chrono::steady_clock::now() - start;
 }
 

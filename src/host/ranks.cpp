@@ -7,6 +7,7 @@ namespace ttcpu {
 namespace {
 
 constexpr std::chrono::milliseconds kLivelyFor{5};
+constexpr std::chrono::microseconds kQuickAnswer{300};
 constexpr std::chrono::seconds kLongestTurn{60};
 constexpr u64 kIdleCallsOfAWait = 64;  // UMD also runs the clock after each read, and those come in bursts
 
@@ -103,12 +104,15 @@ bool Ranks::have_arrived(u64 mark) {
 // One way is not enough: a router greets its peer again and again, for as long as that one's rank compiles.
 bool Ranks::is_lively() const { return Clock::now() - std::min(last_sent_, last_received_) < kLivelyFor; }
 
-std::optional<std::chrono::microseconds> Ranks::pause_for_waiting_host(bool is_quiet, u64 host_accesses) {
+// It sleeps and does not yield, since on a busy machine a yield gives up whole time slices.
+std::chrono::microseconds Ranks::pause_for_waiting_host(bool is_quiet, u64 host_accesses) {
     const bool is_idle = std::exchange(host_accesses_, host_accesses) == host_accesses && is_quiet;
     idle_calls_ = is_idle ? idle_calls_ + 1 : 0;
-    if (!are_several() || !is_idle) return std::nullopt;
-    if (is_lively()) return std::chrono::microseconds{0};
-    return idle_calls_ > kIdleCallsOfAWait ? std::optional(kNap) : std::nullopt;
+    if (!are_several() || !is_idle) return {};
+    if (is_lively())
+        return Clock::now() - std::max(last_sent_, last_received_) < kQuickAnswer ? std::chrono::microseconds{}
+                                                                                  : kShortNap;
+    return idle_calls_ > kIdleCallsOfAWait ? kNap : std::chrono::microseconds{};
 }
 
 void Ranks::say_goodbye() {

@@ -16,7 +16,7 @@ public:
     using Clock = std::chrono::steady_clock;
 
     /// MPI has no wait that leaves the processor to others.
-    static constexpr std::chrono::microseconds kNap{200};
+    static constexpr std::chrono::microseconds kNap{200}, kShortNap{20};
 
     /// `before_end` is called as MPI ends, and must say goodbye and leave.
     void start(u32 rank, u32 ranks, void (*before_end)());
@@ -40,8 +40,8 @@ public:
     /// Whether writes have lately gone both ways, so that more are likely at any moment.
     [[nodiscard]] bool is_lively() const;
 
-    /// For how long a host that polls its card should leave the processor to other ranks; 0 is to yield it.
-    std::optional<std::chrono::microseconds> pause_for_waiting_host(bool is_quiet, u64 host_accesses);
+    /// For how long a host that polls its card should leave the processor to other ranks.
+    std::chrono::microseconds pause_for_waiting_host(bool is_quiet, u64 host_accesses);
 
     void say_goodbye();
     /// Once it is true, MPI is never called again.

@@ -30,6 +30,11 @@ def test_two_ranks_in_different_collectives_both_show_their_waits(on_ranks):
         assert f"These are the waits of rank {rank}." in map(str.strip, job.lines(rank, "stderr"))
 
 
+def test_hosts_in_different_barriers(on_ranks):
+    lines = chain(on_ranks("waits.py", "barriers"))
+    assert lines == [f"rank {rank}: no kernel runs, and its host waits in MPI_Barrier." for rank in (0, 1)]
+
+
 def test_a_rank_that_sleeps_past_the_patience_is_waited_for(on_ranks):
     job = on_ranks("waits.py", "slow", options=["--patience=1"])
     assert (job.status, job.lines()) == (0, ["done", "done"]), str(job)

@@ -120,5 +120,10 @@ TEST_F(ThreeRanks, AreNotDeadlockedInOneBarrierButInDifferentCalls) {
     EXPECT_TRUE(all_stand());
 }
 
+TEST_F(ThreeRanks, AreDeadlockedInBarriersThatLast) {
+    waits.fill({.in_mpi = "MPI_Barrier", .is_overdue = true});
+    EXPECT_TRUE(all_stand());
+}
+
 }  // namespace
 }  // namespace ttcpu::test

@@ -94,6 +94,7 @@ std::optional<Finding> HangWatch::judge_among_ranks(const Standstill& standstill
     if (!patience_ && has_hope && waited < kLongPatience) return std::nullopt;
     RankWait wait = standstill.as_rank_wait();
     wait.in_mpi = in_mpi_;
+    wait.is_overdue = waited > kLongPatience;
     const auto deadlock = ranks_->stand_still(vigil_.number, std::move(wait));
     if (!deadlock) return std::nullopt;
 
@@ -105,8 +106,11 @@ std::optional<Finding> HangWatch::judge_among_ranks(const Standstill& standstill
                        : "This is part of the same deadlock.";
     if (!standstill.is_empty()) finding.text += formatted("\nThese are the waits of rank {}.", ranks_->rank());
     finding.help =
-        "all ranks of a mesh must launch the same collectives in the same order, and each receive on a "
-        "socket needs its send.";
+        standstill.is_empty()
+            ? "all ranks must wait for each other in the same order. Synchronising a mesh, and closing it, are "
+              "barriers too."
+            : "all ranks of a mesh must launch the same collectives in the same order, and each receive on a "
+              "socket needs its send.";
     return finding;
 }
 

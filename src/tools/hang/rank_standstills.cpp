@@ -17,7 +17,7 @@ std::string listed(const std::vector<u32>& ranks, std::string_view between) {
 
 }  // namespace
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankWait, in_mpi, processors, operation, awaited, stretches)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankWait, in_mpi, processors, operation, awaited, is_overdue, stretches)
 
 std::optional<RankStandstills::Deadlock> RankStandstills::stand_still(u64 stretch, RankWait wait) {
     wait.stretches.assign(waits_.size(), 0);
@@ -43,14 +43,17 @@ std::optional<std::string> RankStandstills::take_news() {
 
 void RankStandstills::hear(u32 rank, std::string_view news) { waits_[rank] = Json::parse(news).get<RankWait>(); }
 
-// With no kernel that waits, a host may poll its card for any reason, and hosts in one call are about to leave it.
+// With no kernel that waits, a host may poll its card for any reason. Hosts in the same function are about to leave it,
+// unless each is in a call of its own, such as a barrier of another communicator.
 bool RankStandstills::is_deadlock() const {
     const RankWait& own = waits_[rank_];
     const auto all = [&](auto test) { return std::ranges::all_of(waits_, test); };
     if (!all([&](const RankWait& wait) { return wait.stretches == own.stretches; })) return false;
     if (!all([](const RankWait& wait) { return wait.processors == 0; })) return true;
-    return all([](const RankWait& wait) { return !wait.in_mpi.empty(); }) &&
-           !all([&](const RankWait& wait) { return wait.in_mpi == own.in_mpi; });
+    if (!all([](const RankWait& wait) { return !wait.in_mpi.empty(); })) return false;
+    if (!all([&](const RankWait& wait) { return wait.in_mpi == own.in_mpi; })) return true;
+    const bool only_waits = own.in_mpi == "MPI_Barrier" || own.in_mpi == "MPI_Recv";
+    return only_waits && all([](const RankWait& wait) { return wait.is_overdue; });
 }
 
 /// By its host: those that have not come to the same call.

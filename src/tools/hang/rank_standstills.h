@@ -17,6 +17,7 @@ struct RankWait {
     u32 processors = 0;          // that wait in kernels
     std::string operation;       // of those
     std::vector<u32> awaited;    // the ranks from which they could get what they wait for
+    bool is_overdue = false;     // the host has waited far longer than ranks that meet need to part
     std::vector<u64> stretches;  // each rank's, as far as this one has heard; 0 for none
 
     bool operator==(const RankWait&) const = default;

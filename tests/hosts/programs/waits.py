@@ -22,12 +22,12 @@ elif case == "crossed":
     ttnn.all_gather(x, dim=3, cluster_axis=1) if rank == 0 else ttnn.all_reduce(x, cluster_axis=1)
 elif case == "slow":
     time.sleep(6 * rank)  # before the launch, while the other rank's kernels wait
-    ttnn.all_gather(x, dim=3, cluster_axis=1)
-    if rank == 1:  # its card must now go on by itself, or the barrier is never reached
-        ttnn.distributed_context_barrier()
-    ttnn.synchronize_device(mesh)
-    if rank == 0:
-        ttnn.distributed_context_barrier()
+    gathered = ttnn.all_gather(x, dim=3, cluster_axis=1)
+    if rank == 0:  # rank 1 goes straight to the barrier, so its card must go on by itself
+        ttnn.to_torch(ttnn.get_device_tensors(gathered)[0])
+    ttnn.distributed_context_barrier()
+elif case == "barriers" and rank == 0:
+    ttnn.distributed_context_barrier()  # while rank 1 is in the barrier of synchronize_device
 ttnn.synchronize_device(mesh)
 ttnn.distributed_context_barrier()
 ttnn.close_mesh_device(mesh)
