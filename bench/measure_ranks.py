@@ -1,6 +1,7 @@
 """One process's part of hosts.py's measurements, over the system's whole mesh. It writes FOLDER/RANK.json."""
 
 import argparse
+import hashlib
 import json
 import resource
 import statistics
@@ -12,7 +13,7 @@ import numpy as np
 import psutil
 import torch
 import ttnn
-from measure import Card, Record, digest
+from measure import Card, Record
 
 
 class LinkedCard(Card):
@@ -31,7 +32,7 @@ def timed(mesh: ttnn.MeshDevice, operate: Callable[[], ttnn.Tensor], expected: t
         ttnn.distributed_context_barrier()
         walls.append(time.perf_counter() - start)
         is_right &= all(torch.equal(output, expected) for output in outputs)
-        digests |= {digest([output]) for output in outputs}
+        digests |= {hashlib.sha256(output.numpy().tobytes()).hexdigest() for output in outputs}
     return {
         "wall": statistics.median(walls[1:]),
         "sent": card.counters()["far_link_bytes"] - sent,

@@ -65,6 +65,9 @@ def resolve(command: list[str]) -> tuple[str, list[str]]:
     if script_of(command):
         return sys.executable, [sys.executable, "--", *command]
     if executable := shutil.which(program):
+        if tt_run.is_called(command):
+            launcher = tt_run.launcher_of(command)
+            return launcher[0], [*launcher, *command[1:]]
         return executable, command
     if os.path.exists(program):
         raise UsageError(f"{program} is neither a .py script nor a command; a program needs a path and `chmod +x`")

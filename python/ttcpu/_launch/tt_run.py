@@ -50,7 +50,7 @@ def prepare(settings: Settings, command: list[str]) -> Plan:
 
     options, start = _options(command)
     _check(settings, options)
-    arguments = [word for word in command[:start] if word != "--"]
+    arguments = [*launcher_of(command), *(word for word in command[1:start] if word != "--")]
     if is_default := BINDING not in options and MAPPING not in options:
         options[BINDING] = str(bindings.of_one_mesh(settings.card)[1])
         arguments += [BINDING, options[BINDING]]
@@ -69,6 +69,13 @@ def prepare(settings: Settings, command: list[str]) -> Plan:
     environment |= settings.variables_for_any_card() | for_mpirun
     arguments += ["--", sys.executable, "-m", "ttcpu._launch.rank", *program_of(command)]
     return Plan(settings, arguments, environment, Share(0, holders).ranks, token, "--dry-run" in options)
+
+
+def launcher_of(command: list[str]) -> list[str]:
+    """What stands for the command's first word. Another environment's tt-run needs its own Python."""
+    path = shutil.which(command[0]) or command[0]
+    is_ours = Path(path).parent == Path(sys.executable).parent
+    return [sys.executable, "-m", "ttcpu._launch.launcher", path] if is_ours else [path]
 
 
 def _options(command: list[str]) -> tuple[dict[str, str], int]:
