@@ -89,5 +89,5 @@ def test_ranks_on_one_machine_listen_on_nothing_and_mpirun_on_loopback(on_ranks)
     assert job.status == 0, str(job)
     for rank in (0, 1):
         addresses = {name: set(rest) for _, name, *rest in map(str.split, job.lines(rank))}
-        assert (addresses["rank"], addresses["tt-run"]) == (set(), set())
-        assert "127.0.0.1" in addresses["mpirun"] <= {"127.0.0.1", "::1"}
+        assert addresses.pop("mpirun") - {"::1"} == {"127.0.0.1"}
+        assert addresses == {name: set() for name in ("rank", "keeper", "tt-run", "ttcpu")}
