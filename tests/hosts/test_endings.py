@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from test_collectives import OWN_NETWORK, may_make_namespaces
 
 pytestmark = pytest.mark.hosts
 ENDINGS = Path(__file__).with_name("programs") / "endings.py"
@@ -55,6 +57,37 @@ def test_a_rank_that_fails_ends_the_other(on_ranks, folder, how, meanwhile, stat
     assert "interrupted" not in job.stderr
     segments = {word for line in job.lines() for word in line.split() if "sm_segment" in word}
     assert len(segments) == 2 and not any(map(os.path.exists, segments)), "MPI's shared memory"
+
+
+@pytest.fixture
+def over_tcp(folder):
+    """With namespaces, rank 0 is as on another machine."""
+    if not may_make_namespaces():
+        yield folder | {"tt_run": ["--tcp-interface=lo"]}
+        return
+    with tempfile.TemporaryDirectory() as name:
+        Path(name, "hosts").write_text("10.9.0.2 slots=1\n10.9.0.1 slots=1\n")
+        script = shutil.copy(ENDINGS.with_name("two_machines.sh"), name)
+        tt_run = ["--tcp-interface=cable", f"--mpi-args=--hostfile {name}/hosts"]
+        yield folder | {"tt_run": tt_run, "within": [*OWN_NETWORK, script], "PRTE_MCA_plm_ssh_agent": script}
+
+
+def test_over_tcp_a_killed_rank_is_named_and_findings_are_kept(on_ranks, over_tcp):
+    job = on_ranks(ENDINGS, "kill", "barrier", options=["--check"], **over_tcp)
+    assert job.status != 0, str(job)
+    assert "ttcpu: error: rank 1 was killed by signal 9 (Killed)" in last_words(job), str(job)
+    assert "error[missing-write-barrier]: rank 0, chip " in job.stderr
+
+
+def test_over_tcp_a_rank_that_is_not_in_mpi_is_ended(on_ranks, over_tcp, tmp_path):
+    (tmp_path / "wait.py").write_text(
+        "import os, time\ntime.sleep(7200) if os.environ['TT_RUN_RANK'] == '0' else 1 / 0"
+    )
+    job = on_ranks(tmp_path / "wait.py", **over_tcp)
+    assert last_words(job) == [
+        "ttcpu: error: rank 1 ended with status 1",
+        "ttcpu: error: rank 0 was still running, and had to be ended",
+    ], str(job)
 
 
 def test_an_exception_while_the_other_rank_opens_the_mesh(on_ranks, folder):

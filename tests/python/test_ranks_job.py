@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from ttcpu._base import post
+from ttcpu._profile import block
 from ttcpu._record.parts import read_parts
 
 # As Open MPI's does, it tags each line, passes SIGVTALRM on, and kills all ranks at SIGTERM.
@@ -197,3 +198,8 @@ main()
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
     assert done.stdout.split() == ["failing"] * fails + ["closed"]
+
+
+def test_a_profiled_block_gets_a_folder_for_its_rank(tmp_path):
+    post.open_office("abc", 1)
+    assert block._folder_for(tmp_path) == tmp_path / "rank1"
