@@ -25,9 +25,13 @@ from ttcpu.resident._linux.layout import DEFAULT_MEMORY, kernel_arguments
 QEMU = "qemu-system-riscv64"
 X280 = "rv64,v=true,vlen=512,elen=64,vext_spec=v1.0,Zfh=true,zbc=false,zbs=false,h=false,sstc=false"
 TTCPU = [sys.executable, "-m", "ttcpu"]
-PROMPT, IDLE_SECONDS, HANG_SECONDS = b"# ", 10, 300
+PROMPT, IDLE_SECONDS, HANG_SECONDS = b"# ", 10, 60
 
 Times = tuple[float, float]  # by the wall, and of the CPU
+
+
+class Silence(SystemExit):
+    """What a terminal was to show has not come."""
 
 
 def linux(results: Results) -> None:
@@ -61,6 +65,15 @@ def _on_card() -> Times:
 
 
 def _on_qemu() -> Times:
+    """Now and then OpenSBI 1.1 loses its race in starting the harts, which ttcpu keeps them out of."""
+    try:
+        return _boot_qemu()
+    except Silence:
+        print("A boot under qemu has hung, and is repeated.")
+        return _boot_qemu()
+
+
+def _boot_qemu() -> Times:
     """It is loaded and paused before the clock starts, as the card is."""
     images = choose_images(None, None, None, (), DEFAULT_MEMORY)
     ours, theirs = socket.socketpair()
@@ -121,7 +134,7 @@ def _read_until(terminal: int, end: bytes) -> None:
         while end not in text and select.select([terminal], [], [], HANG_SECONDS)[0]:
             text += os.read(terminal, 4096)
     if end not in text:
-        sys.exit(f"{text.decode(errors='replace')}\nbench: {end!r} did not come")
+        raise Silence(f"{text.decode(errors='replace')}\nbench: {end!r} did not come")
 
 
 def _cpu_seconds(process: psutil.Process) -> float:

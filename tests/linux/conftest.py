@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-HANG_SECONDS = 60  # only so that a hang fails
+HANG_SECONDS = 300  # only so that a hang fails
 TTCPU = [sys.executable, "-m", "ttcpu"]
 
 
