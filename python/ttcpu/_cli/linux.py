@@ -126,7 +126,7 @@ def _converse(system: Linux, type_keys: Callable[[bytes], None], goes_on: Callab
     """Shows the console too, as the kernel's own terminal would."""
     keeper, shown = os.getppid(), 0
     while goes_on():
-        if system.serve(math.inf, [KEYBOARD]):
+        if system.serve(math.inf, [KEYBOARD]) and goes_on():  # a new size comes before the keys that follow it
             keys = _read_input()
             if not keys or WAY_OUT in keys:
                 _pass_on(bytearray(b"\n" * bool(keys)), STDOUT)

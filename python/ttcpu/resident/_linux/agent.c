@@ -63,9 +63,23 @@ static Link* shared;
 static Job jobs[MOST_JOBS];
 static int devices;  // /dev, even after another init has taken over
 
+static void use_as_streams(const char* device) {
+    const int file = openat(devices, device, O_RDWR | O_NOCTTY);
+    if (file < 0) return;
+    for (int stream = 0; stream < 3; ++stream) dup2(file, stream);
+    if (file >= 3) close(file);
+}
+
+static const char* why_not(int error) {
+    return error == ENOEXEC ? "it is neither a program for 64-bit RISC-V nor a script that starts with #!"
+                            : strerror(error);
+}
+
 // The kernel then panics, and the host finds this line on the console.
 static _Noreturn void fail(const char* what) {
-    fprintf(stderr, "ttcpu agent: %s: %s\n", what, strerror(errno));
+    const int error = errno;
+    use_as_streams("console");
+    fprintf(stderr, "ttcpu agent: %s: %s\n", what, why_not(error));
     exit(1);
 }
 
@@ -141,11 +155,6 @@ static void connect_pipes(Job* job, int far_ends[3], posix_spawn_file_actions_t*
     }
 }
 
-static const char* why_not(int error) {
-    return error == ENOEXEC ? "it is neither a program for 64-bit RISC-V nor a script that starts with #!"
-                            : strerror(error);
-}
-
 // With a shell's statuses.
 static void refuse(Job* job, const char* program, int error) {
     const bool lacks_interpreter = error == ENOENT && strchr(program, '/') != NULL && access(program, F_OK) == 0;
@@ -198,9 +207,9 @@ static void run_init(void) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    use_as_streams("console");
     execv("/init", (char*[]){"/init", NULL});
-    fprintf(stderr, "ttcpu agent: cannot run the initrd's /init: %s\n", why_not(errno));
-    exit(1);
+    fail("cannot run the initrd's /init");
 }
 
 // Linux polls the console ever more rarely, down to once in two seconds, but at once when it is opened.
@@ -289,6 +298,7 @@ static _Noreturn void serve(void) {
     const int signals = signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
     if (signals < 0) fail("the kernel needs CONFIG_SIGNALFD");
 
+    use_as_streams("null");  // the kernel polls a console for as long as it is open
     tell(READY, jobs, "", 0);
     for (;;) {
         uint32_t count;

@@ -34,7 +34,7 @@ from ttcpu.resident._x280_claim import Claim
 from ttcpu.resident._x280_image import Source, X280Error
 
 BOOT_SECONDS = 60.0
-LONGEST_NAP_SECONDS, REAL_CARD_NAP_SECONDS = 0.05, 0.001
+LONGEST_NAP_SECONDS, REAL_CARD_NAP_SECONDS = 0.2, 0.001
 
 _running: "set[Linux]" = set()  # a forgotten one still runs, so its memory must not be freed
 
