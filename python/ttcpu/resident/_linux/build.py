@@ -51,7 +51,7 @@ UNUSED_SOURCES = (
 # BusyBox's defaults, less the folders that serve a network, disks, modules or a system of users and daemons.
 UNUSED_APPLETS = ("networking", "mailutils", "printutils", "runit", "sysklogd", "loginutils", "modutils", "e2fsprogs")
 BUSYBOX_SETTINGS = {"STATIC": "y", "HOSTNAME": "y"}
-KERNEL_STEPS, BUSYBOX_STEPS = 1050, 520  # about as many lines as `make` prints
+KERNEL_STEPS, BUSYBOX_STEPS = 1105, 520  # about as many lines as `make` prints
 
 
 def require(*packages: str) -> None:
