@@ -103,3 +103,8 @@ def test_a_timeout_shows_where_each_rank_stands_and_suppressions_hold(on_ranks, 
     assert job.status == 124, str(job)
     assert all(f"error[timeout]: rank {rank}" in job.stderr for rank in (0, 1))
     assert summaries(job) == ["tt-cpu: summary: 1 error (1 timeout), 1 suppressed"]
+
+
+def test_a_shuffle_does_not_stall_the_fabrics_routers_or_multiplexers(on_ranks):
+    job = on_ranks("collectives.py", options=["--shuffle=2"])
+    assert (job.status, len(job.lines())) == (0, 16), str(job)

@@ -10,6 +10,13 @@ constexpr size_t kMostHeld = 128;
 
 bool is_read(const noc::Request& request) { return request.header.kind == noc::PacketKind::kRead; }
 
+/// TT-Metal's fabric announces a packet to a router or a multiplexer so, and relies on the packet being there first,
+/// though the manual does not promise that.
+bool adds_to_stream(const ChipSpec& spec, const noc::Packet& packet) {
+    return packet.address - map::kStreams.start < map::kStreams.bytes &&
+           spec.noc.stream[u32(packet.address % map::kStreamStride)].role == noc::StreamRole::kSpaceUpdate;
+}
+
 }  // namespace
 
 u64 LateRequests::draw_delay() {
@@ -23,13 +30,12 @@ void LateRequests::add(HartTile& tile, const noc::Request& request, u64 now) {
     held_.push_back({request, channel, now + 1 + (is_read(request) ? draw_delay() : random_() % kUsualDelay)});
 }
 
-// Multicasts share the start of their trees, whatever their rectangles. TT-Metal's fabric relies on a router having
-// a packet before the write to its register that announces it, though the manual does not promise that.
-bool LateRequests::must_land_before(const Held& earlier, const Held& later) {
+// Multicasts share the start of their trees, whatever their rectangles.
+bool LateRequests::must_land_before(const Held& earlier, const Held& later) const {
     const noc::Packet &first = earlier.request.header, &second = later.request.header;
     return !is_read(earlier.request) && noc::are_same_channel(earlier.channel, later.channel) &&
            first.to.kind == second.to.kind && first.to.index == second.to.index &&
-           (noc::is_for_register(first) || !noc::is_for_register(second) || second.to.kind == NodeKind::kEthernet);
+           (noc::is_for_register(first) || !noc::is_for_register(second) || adds_to_stream(topology_.spec(), second));
 }
 
 bool LateRequests::leave(HartTile& tile, Held& held, u64 now) {

@@ -32,7 +32,7 @@ private:
         u32 responses = 0;
     };
 
-    static bool must_land_before(const Held& earlier, const Held& later);
+    [[nodiscard]] bool must_land_before(const Held& earlier, const Held& later) const;
     u64 draw_delay();
     /// False if it has yet to land.
     bool leave(HartTile& tile, Held& held, u64 now);
