@@ -1,4 +1,4 @@
-"""These tests start ranks with `ttcpu run tt-run`. They need mpirun, which refuses to run as root."""
+"""These tests start ranks with `ttcpu run tt-run`. They need mpirun."""
 
 import os
 import re
@@ -26,6 +26,15 @@ class Job(NamedTuple):
 
     def __str__(self):
         return f"status {self.status}\n{self.stdout}{self.stderr}"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _as_root_too():
+    """mpirun asks root to say so. CI and containers have no other user, and these jobs are the tests' own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMPI_ALLOW_RUN_AS_ROOT", "1")
+        patch.setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
+        yield
 
 
 @pytest.fixture(scope="session")
