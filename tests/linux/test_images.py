@@ -131,6 +131,8 @@ class Echo:
         if address != link.DOORBELL:
             self.memory[address : address + len(data)] = data
 
+    write_in_order = write
+
     def read32(self, address):
         return int.from_bytes(self.read(address, 4), "little")
 
@@ -163,3 +165,15 @@ def test_messages_survive_full_rings_and_the_counters_wrapping():
         ours.poll()
         tile.answer()
     assert list(ours.heard) == messages
+
+
+def test_the_console_gets_one_key_for_each_request():
+    tile = Echo()
+    ours = link.Link(tile, 0)
+    ours.keys += b"ab"
+    given = []
+    for asks in (False, True, False, True):
+        tile.write(link.FROMHOST, struct.pack("<2Q", 0, asks * link.GET_CHARACTER << 48))
+        ours.poll()
+        given.append(tile.read32(link.FROMHOST))
+    assert given == [0, ord("a"), 0, ord("b")]

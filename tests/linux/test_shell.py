@@ -67,6 +67,8 @@ def test_the_users_images_run_their_own_init_on_the_console(terminal, tmp_path):
     shell.expect(rb"# ")
     shell.type(b"echo $((6 * 7)) harts: $(nproc)\r")
     shell.expect(rb"\n42 harts: 4\r")
+    shell.type(b"echo " + b"0123456789" * 30 + b" | wc -c\r")  # keys that come while the echo is printed
+    shell.expect(rb"\n301\r")
     shell.type(b"\x1d")
     assert shell.ending() == (0, True)
 

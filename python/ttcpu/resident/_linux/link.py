@@ -45,6 +45,7 @@ class Link:
         self.keys = bytearray()  # for the console, and not yet taken
         self.heard: collections.deque[Message] = collections.deque()
         self.has_reset = False
+        self._wants_key = False  # the firmware keeps only one, so it gets one for each request
         self._tile, self._address = tile, address
         self._unsent: collections.deque[bytes] = collections.deque()
         self._down_written = self._up_read = 0
@@ -64,13 +65,15 @@ class Link:
         if tohost:
             if tohost >> 48 == PUT_CHARACTER:
                 self.console.append(tohost & 0xFF)
+            self._wants_key |= tohost >> 48 == GET_CHARACTER
             self.has_reset |= tohost >> 48 == RESET
             self._tile.write_in_order(self._address + TOHOST, bytes(8))
-        types = bool(self.keys) and not fromhost
+        types = bool(self.keys) and self._wants_key and not fromhost
         if types:
             # In one piece: the firmware traps if it sees half of this.
             self._tile.write(self._address + FROMHOST, struct.pack("<Q", GET_CHARACTER << 48 | self.keys[0]))
             del self.keys[0]
+            self._wants_key = False
             self.send(Kind.KICK)
         return bool(tohost) or types
 
