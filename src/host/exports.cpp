@@ -226,6 +226,7 @@ bool clock_for_waiting_host() {
 
 void return_memory() {
     if (!has_written) return;
+    Mpi::unlink_lone_segment();
     urgently([] {
         if (library.machine != nullptr) return_dram(*library.machine);
         if (library.host.bytes_moved <= kMostBytesKept) return;

@@ -2,6 +2,9 @@
 #include "host/mpi.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
+
+#include <fstream>
 
 #include "base/fault.h"
 
@@ -18,9 +21,13 @@ struct MpiStatus {
     size_t bytes;
 };
 
-void* mpi_symbol(const char* name) {
+void* find_in_metal(const char* name) {
     static void* const metal = dlopen("libtt_metal.so", RTLD_LAZY | RTLD_NOLOAD);
-    void* const symbol = metal != nullptr ? dlsym(metal, name) : nullptr;
+    return metal != nullptr ? dlsym(metal, name) : nullptr;
+}
+
+void* mpi_symbol(const char* name) {
+    void* const symbol = find_in_metal(name);
     if (symbol == nullptr)
         fail(FaultKind::kBadSetting, "Several ranks need a TT-Metal that has Open MPI, and this one lacks {}.", name);
     return symbol;
@@ -92,6 +99,15 @@ std::unique_ptr<Mpi> Mpi::join(void (*before_end)()) {
     auto joined = std::make_unique<Mpi>();
     joined->flights_.resize(ranks());
     return joined;
+}
+
+void Mpi::unlink_lone_segment() {
+    std::ifstream maps("/proc/self/maps");
+    for (std::string line; std::getline(maps, line);) {
+        if (line.find("/sm_segment.") == std::string::npos || find_in_metal("ompi_mpi_comm_world") == nullptr) continue;
+        const bool runs = answer_of(open_mpi().initialized) != 0 && answer_of(open_mpi().finalized) == 0;
+        if (runs && ranks() == 1) unlink(&line[line.find('/')]);
+    }
 }
 
 u32 Mpi::rank() { return u32(answer_of(open_mpi().comm_rank, open_mpi().world)); }

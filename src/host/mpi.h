@@ -20,6 +20,10 @@ public:
     /// Null until TT-Metal has started MPI, and after its end. `before_end` is called as MPI_Finalize begins.
     static std::unique_ptr<Mpi> join(void (*before_end)());
 
+    /// Open MPI leaves its file of shared memory to mpirun to delete, so each lone process would leave one behind.
+    /// TT-Metal starts MPI only after the card, so this is called as a device closes and as the process ends.
+    static void unlink_lone_segment();
+
     static u32 rank();
     static u32 ranks();
 

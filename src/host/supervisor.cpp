@@ -15,6 +15,7 @@ constexpr std::chrono::milliseconds kLongestBetweenProbes{1500};  // of one Ctrl
 
 /// Other threads are inside TT-Metal, so destructors could hang.
 [[noreturn]] void exit_at_once(int status) {
+    Mpi::unlink_lone_segment();
     std::fflush(nullptr);
     std::_Exit(status);
 }
@@ -186,6 +187,7 @@ std::optional<Report> Supervisor::on_interruption(Interruption interruption) {
 }
 
 void Supervisor::show_last_reports() {
+    Mpi::unlink_lone_segment();
     if (!survival_signal_) verdict.show_news();
     verdict.show_totals();
 }

@@ -1,4 +1,4 @@
-"""A program with an open card has no socket that another process could reach."""
+"""A program with an open card has no socket that another process could reach, and leaves no shared memory."""
 
 import os
 import shlex

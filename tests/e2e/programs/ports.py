@@ -2,7 +2,10 @@
 
 import contextlib
 import os
+import re
 from pathlib import Path
+
+from ttcpu._launch.mpi import TRANSPORTS
 
 TCP_LISTENS, UNIX_HAS_A_NAME = "0A", 8
 
@@ -33,4 +36,7 @@ if __name__ == "__main__":
 
     mesh = ttnn.open_mesh_device()
     print(f"{mesh.get_num_devices()} chips, listening on", listening(os.getpid()))
+    mapped = re.findall(r"/\S*/sm_segment\S*", Path("/proc/self/maps").read_text())
     ttnn.close_mesh_device(mesh)
+    assert mapped or "sm" not in os.environ[TRANSPORTS]
+    assert not any(map(os.path.exists, mapped)), "Open MPI's shared memory would stay behind"
