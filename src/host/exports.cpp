@@ -71,7 +71,7 @@ Library& library = *new Library;  // NOLINT(cppcoreguidelines-avoid-non-const-gl
 
 /// The ABI cannot return a fault, so one ends the process.
 template <class Action>
-auto ending_on_fault(Action action) noexcept {
+auto ending_on_fault(const Action& action) noexcept {
     try {
         return action();
     } catch (const Fault& fault) {
@@ -82,7 +82,7 @@ auto ending_on_fault(Action action) noexcept {
 }
 
 template <class Action>
-auto reporting(Action action) noexcept {
+auto reporting(const Action& action) noexcept {
     while (library.urgent_callers != 0) std::this_thread::yield();
     ++library.callers;
     const std::scoped_lock lock(library.mutex);
@@ -92,7 +92,7 @@ auto reporting(Action action) noexcept {
 
 /// For callers other than UMD, which as it waits would take the lock again before they could.
 template <class Action>
-auto urgently(Action action) noexcept {
+auto urgently(const Action& action) noexcept {
     ++library.urgent_callers;
     const std::scoped_lock lock(library.mutex);
     --library.urgent_callers;

@@ -504,7 +504,7 @@ TEST_F(X280Privileged, PacedIdleTimePassesAsTheHostsDoes) {
     const Picoseconds passed = idle();
     EXPECT_GE(passed, kSleep);
     EXPECT_LE(passed, Clock::now() - start + kWork);
-    EXPECT_NEAR(group().idle_seconds().value_or(0), kHour / 2 + 1, kHour / 2);
+    EXPECT_NEAR(group().idle_seconds().value_or(0), kHour / 2.0 + 1, kHour / 2.0);
 
     sleep_for(kTicksPerSecond / 1000);
     idle();

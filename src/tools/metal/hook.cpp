@@ -82,7 +82,7 @@ bool install_in(StrippedMetal& metal, const std::vector<Hook>& hooks) {
 
 }  // namespace
 
-bool install(std::vector<Hook> hooks, const char* library) {
+bool install(const std::vector<Hook>& hooks, const char* library) {
     void* const metal = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
     if (metal == nullptr) return StrippedMetal::loaded() != nullptr && install_in(*StrippedMetal::loaded(), hooks);
     return apply(metal, {hooks, nullptr});

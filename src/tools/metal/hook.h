@@ -19,7 +19,7 @@ Hook hook(const char* symbol, Function*& original, Function* replacement = nullp
 
 /// False, with nothing changed, unless this process has that library and it has every one of the functions.
 /// A known build of a stripped library, with TT-Metal inside, stands for any.
-bool install(std::vector<Hook> hooks, const char* library = "libtt_metal.so");
+bool install(const std::vector<Hook>& hooks, const char* library = "libtt_metal.so");
 
 /// The same, but only for the calls that this library makes. The functions may be those of a library that it needs.
 bool install_within(const char* library, const std::vector<Hook>& hooks);
