@@ -199,8 +199,9 @@ TEST_F(TimedDram, ABankClosesItsRowBeforeItOpensAnother) {
 TEST_F(TimedDram, TheBusTurnsRarelyAndWritesDoNotWaitForAllReads) {
     for (u32 n = 0; n < 10; ++n) channel.read(0, 0, kPage);
     EXPECT_EQ(channel.write(0, 64, kPage), costs.write_share * kPageCycles);
-    EXPECT_EQ(channel.read(0, 0, kPage).last, 12 * kPageCycles + costs.turn);
-    EXPECT_EQ(channel.busy(), 12 * kPageCycles + costs.turn);
+    // It starts out writing, and of its three turns the last costs nothing.
+    EXPECT_EQ(channel.read(0, 0, kPage).last, 12 * kPageCycles + 2 * costs.turn);
+    EXPECT_EQ(channel.busy(), 12 * kPageCycles + 2 * costs.turn);
 }
 
 struct TimedNoc : testing::Test {
