@@ -95,6 +95,8 @@ def run_sections(results: Results, speed: Speed, chosen: set[str]) -> None:
         "AVX2": ("avx2", "sse") * ("avx2" not in processor()["flags"].split()),
         "TTCPU_BASELINE": ("avx2",) * (not results.baseline),
         "mpirun": ("ranks", "galaxies") * (not (shutil.which("mpirun") or Path(sys.prefix, "bin/mpirun").exists())),
+        "a user that mpirun accepts": ("ranks", "galaxies")
+        * (os.geteuid() == 0 and "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM" not in os.environ),
         "a case of large.py": ("avx2", "check", "profile") * (not speed.large),
     }
     for name in (name for name in SECTIONS if name in chosen):
