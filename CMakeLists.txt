@@ -51,7 +51,11 @@ set_target_properties(${kernel_targets} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BA
 
 # Optimising instrumented code takes minutes, and pays only in the folders where the tests spend their time.
 if(TTCPU_SANITIZE)
-  foreach(group base builds check chips compiler findings gdb hang host l2cpu machine metal shuffle tiles timing x280)
+  set(plain_groups base builds check chips compiler findings gdb hang host l2cpu machine metal shuffle tiles timing x280)
+  if(TTCPU_SANITIZE STREQUAL "thread")  # the scheduler's tests compute little
+    list(APPEND plain_groups jit noc numerics riscv tensix)
+  endif()
+  foreach(group ${plain_groups})
     set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/ttcpu_core.dir/Unity/unity_${group}_cxx.cxx
       PROPERTIES COMPILE_OPTIONS -O0)
   endforeach()
