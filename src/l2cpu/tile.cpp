@@ -14,7 +14,7 @@ using x280::Activity;
 
 constexpr u32 kShortestTurn = 512, kLongestTurn = 16 * 1024, kLongestProbe = 16 * 1024, kProbeStepsPerTurn = 16;
 constexpr u32 kLongestTimedProbe = 2048;  // what a probe does at its end comes that much too early
-constexpr u64 kWorkPerInstruction = 2;    // their addresses are translated, and a Tensix tile's are not
+constexpr u64 kWorkPerInstruction = 4;    // their addresses are translated, and their vectors interpreted
 
 const x280::Shortcuts& no_shortcuts() {
     static const x280::Shortcuts none;

@@ -148,10 +148,12 @@ def test_a_hang_is_reported_without_check(ttcpu):
 
 @pytest.mark.sweep
 def test_a_missing_flush_names_its_reader(ttcpu):
-    reports = reports_in(ttcpu("run", "--check", SCENES, "readers"))
-    assert [kind for kind, text in reports if line_of("stores") in text] == 3 * ["missing-flush"] and len(reports) == 3
-    readers = ("when the host reads", "The read: NCRISC", f"The read: X280 hart 0 on core .8,7.*{line_of('loads')}")
-    assert all(re.search(reader, text, re.DOTALL) for reader, (_, text) in zip(readers, reports, strict=True)), reports
+    result = ttcpu("run", "--check", SCENES, "readers")
+    assert [kind for kind, _ in reports_in(result)] == ["missing-flush"]  # the later readers are folded under it
+    reports = [text for text in result.stderr.split("\n\n") if "error[missing-flush]" in text]
+    assert all(line_of("stores") in text for text in reports)
+    readers = ("when the host reads", "The read: NCRISC", f"{line_of('loads')}.*The read: X280 hart 0 on core .8,7")
+    assert all(re.search(reader, text) for reader, text in zip(readers, reports, strict=True)), reports
 
 
 @pytest.mark.sweep
